@@ -1,0 +1,8 @@
+sources += files(
+  'buffer.cpp',
+  'cancellation.cpp',
+  'cpu_count.cpp',
+  'error.cpp',
+  'philox.cpp',
+  'text.cpp',
+)

@@ -1,0 +1,248 @@
+#include "tensor_engine/core/tensor.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+#include <utility>
+
+#include "base/error.h"
+#include "tensor_engine/core/strided_copy.h"
+
+namespace hr {
+namespace {
+
+/// The elements that a layout reaches, counted from its first: [low, high).
+struct Reach {
+  std::int64_t low = 0;
+  std::int64_t high = 0;
+};
+
+Reach reach(const Dims& shape, const Dims& strides) {
+  if (shape.size() != strides.size()) {
+    throw std::invalid_argument(
+        fmt::format("shape {} does not match strides {}", to_string(shape), to_string(strides)));
+  }
+  if (element_count(shape) == 0) {
+    return {};
+  }
+  constexpr std::int64_t kFarthest = std::int64_t{1} << 58;
+  Reach result{0, 1};
+  for (std::size_t i = 0; i < shape.size(); ++i) {
+    std::int64_t span = 0;
+    std::int64_t& end = strides[i] < 0 ? result.low : result.high;
+    if (__builtin_mul_overflow(shape[i] - 1, strides[i], &span) ||
+        __builtin_add_overflow(end, span, &end) || end > kFarthest || end < -kFarthest) {
+      throw std::invalid_argument("strides " + to_string(strides) + " are too large");
+    }
+  }
+  return result;
+}
+
+void require_cpu(const Tensor& tensor) {
+  if (!tensor.device().is_cpu()) {
+    throw std::invalid_argument("expected a tensor on the CPU, found one on " +
+                                to_string(tensor.device()));
+  }
+}
+
+bool may_overlap(const Storage& a, const Storage& b) {
+  return std::less<>()(a.data(), b.data() + b.size()) &&
+         std::less<>()(b.data(), a.data() + a.size());
+}
+
+}  // namespace
+
+Tensor::Tensor(std::shared_ptr<Storage> storage, DType dtype, Dims shape, Dims strides,
+               std::int64_t offset) {
+  const Reach used = reach(shape, strides);
+  const auto capacity = static_cast<std::int64_t>(storage->size() / item_size(dtype));
+  const std::int64_t count = element_count(shape);
+  if (count == 0) {
+    offset = 0;
+  } else if (offset < -used.low || offset > capacity - used.high) {
+    throw std::invalid_argument(
+        fmt::format("shape {} with strides {} at offset {} does not fit a storage of {} elements",
+                    to_string(shape), to_string(strides), offset, capacity));
+  }
+  impl_ = std::make_shared<Impl>(
+      Impl{std::move(storage), dtype, std::move(shape), std::move(strides), offset, count, {}});
+}
+
+Tensor Tensor::empty(const Dims& shape, DType dtype, Allocator& allocator) {
+  const std::size_t size = static_cast<std::size_t>(element_count(shape)) * item_size(dtype);
+  return {allocator.allocate(size), dtype, shape, contiguous_strides(shape)};
+}
+
+Tensor Tensor::from_blob(void* data, DType dtype, Dims shape, Dims strides,
+                         Storage::Release release, StorageOptions options) {
+  const Reach used = reach(shape, strides);
+  const auto size = static_cast<std::int64_t>(item_size(dtype));
+  auto storage = std::make_shared<Storage>(static_cast<std::byte*>(data) + used.low * size,
+                                           static_cast<std::size_t>((used.high - used.low) * size),
+                                           std::move(release), options);
+  return {std::move(storage), dtype, std::move(shape), std::move(strides), -used.low};
+}
+
+bool Tensor::is_contiguous() const {
+  std::int64_t step = 1;
+  for (std::size_t i = shape().size(); i-- > 0;) {
+    if (shape()[i] != 1 && strides()[i] != step) {
+      return numel() == 0;
+    }
+    step *= shape()[i];
+  }
+  return true;
+}
+
+bool Tensor::is_dense() const {
+  // Walks the dimensions from the finest stride up.
+  for (std::int64_t step = 1; step < numel();) {
+    std::size_t i = 0;
+    while (i < shape().size() && (shape()[i] == 1 || strides()[i] != step)) {
+      ++i;
+    }
+    if (i == shape().size()) {
+      return false;
+    }
+    step *= shape()[i];
+  }
+  return true;
+}
+
+std::byte* Tensor::raw_data() const {
+  return storage()->data() + storage_offset() * static_cast<std::int64_t>(item_size(dtype()));
+}
+
+Tensor Tensor::select(std::int64_t dim, std::int64_t index) const {
+  const std::size_t at = axis(dim);
+  const std::int64_t length = shape()[at];
+  if (index < -length || index >= length) {
+    throw std::out_of_range(
+        fmt::format("index {} is out of range for dimension {} of size {}", index, at, length));
+  }
+  const std::int64_t skipped = (index < 0 ? index + length : index) * strides()[at];
+  return {storage(), dtype(), shape().without(at), strides().without(at),
+          storage_offset() + skipped};
+}
+
+Tensor Tensor::narrow(std::int64_t dim, std::int64_t start, std::int64_t length) const {
+  const std::int64_t first = start < 0 ? start + size(dim) : start;
+  if (first < 0 || length < 0 || length > size(dim) - first) {
+    throw std::out_of_range(fmt::format("{} elements from {} do not fit a dimension of size {}",
+                                        length, start, size(dim)));
+  }
+  return slice(dim, first, first + length, 1);
+}
+
+Tensor Tensor::slice(std::int64_t dim, std::int64_t start, std::int64_t stop,
+                     std::int64_t step) const {
+  if (step <= 0) {
+    throw std::invalid_argument("a slice's step must be greater than zero");
+  }
+  const std::size_t at = axis(dim);
+  const std::int64_t length = shape()[at];
+  const auto bounded = [length](std::int64_t index) {
+    return std::clamp<std::int64_t>(index < 0 ? index + length : index, 0, length);
+  };
+  const std::int64_t first = bounded(start);
+  const std::int64_t span = bounded(stop) - first;
+  Dims new_shape = shape();
+  Dims new_strides = strides();
+  new_shape[at] = span <= 0 ? 0 : (span - 1) / step + 1;
+  new_strides[at] *= new_shape[at] > 1 ? step : 1;
+  return {storage(), dtype(), std::move(new_shape), std::move(new_strides),
+          storage_offset() + first * strides()[at]};
+}
+
+Tensor Tensor::permute(const Dims& order) const {
+  Dims new_shape;
+  Dims new_strides;
+  std::vector<bool> seen(shape().size());
+  for (const std::int64_t dim : order) {
+    seen[axis(dim)] = true;
+    new_shape.push_back(shape()[axis(dim)]);
+    new_strides.push_back(strides()[axis(dim)]);
+  }
+  if (order.size() != seen.size() || std::find(seen.begin(), seen.end(), false) != seen.end()) {
+    throw std::invalid_argument(
+        fmt::format("{} is not an order of {} dimensions", to_string(order), dim()));
+  }
+  return {storage(), dtype(), std::move(new_shape), std::move(new_strides), storage_offset()};
+}
+
+Tensor Tensor::reshape(Dims shape) const {
+  const Dims asked = shape;
+  if (auto* open = std::find(shape.begin(), shape.end(), -1); open != shape.end()) {
+    *open = 1;
+    *open = numel() / std::max<std::int64_t>(element_count(shape), 1);
+  }
+  if (element_count(shape) != numel()) {
+    throw std::invalid_argument(
+        fmt::format("shape {} is invalid for {} elements", to_string(asked), numel()));
+  }
+  const Tensor source = contiguous();
+  return {source.storage(), dtype(), shape, contiguous_strides(shape), source.storage_offset()};
+}
+
+Tensor Tensor::clone(Allocator& allocator) const {
+  require_cpu(*this);
+  if (numel() > 0 && is_dense()) {
+    Tensor copy(allocator.allocate(nbytes()), dtype(), shape(), strides());
+    std::memcpy(copy.raw_data(), raw_data(), nbytes());
+    return copy;
+  }
+  Tensor copy = empty(shape(), dtype(), allocator);
+  copy.copy_(*this);
+  return copy;
+}
+
+Tensor Tensor::contiguous() const {
+  if (is_contiguous()) {
+    return *this;
+  }
+  Tensor copy = empty(shape(), dtype());
+  copy.copy_(*this);
+  return copy;
+}
+
+void Tensor::copy_(const Tensor& source) const {
+  require_cpu(*this);
+  require_cpu(source);
+  source.require_dtype(dtype());
+  if (source.shape() != shape()) {
+    throw std::invalid_argument(fmt::format("cannot copy shape {} into shape {}",
+                                            to_string(source.shape()), to_string(shape())));
+  }
+  if (storage()->read_only()) {
+    throw std::invalid_argument("cannot write to a read-only tensor");
+  }
+  const Tensor from = may_overlap(*storage(), *source.storage()) ? source.clone() : source;
+  strided_copy(raw_data(), strides(), from.raw_data(), from.strides(), shape(), item_size(dtype()));
+  storage()->bump_version();
+}
+
+std::size_t Tensor::axis(std::int64_t dim) const {
+  const std::int64_t count = this->dim();
+  if (dim < -count || dim >= count) {
+    throw std::out_of_range(
+        fmt::format("dimension {} is out of range for a tensor of {} dimensions", dim, count));
+  }
+  return static_cast<std::size_t>(dim < 0 ? dim + count : dim);
+}
+
+void Tensor::require_dtype(DType expected) const {
+  if (dtype() != expected) {
+    throw TypeError(
+        fmt::format("expected a {} tensor, found {}", name_of(expected), name_of(dtype())));
+  }
+}
+
+bool identical(const Tensor& a, const Tensor& b) {
+  require_cpu(a);
+  require_cpu(b);
+  return a.dtype() == b.dtype() && a.shape() == b.shape() &&
+         (a.numel() == 0 ||
+          std::memcmp(a.contiguous().raw_data(), b.contiguous().raw_data(), a.nbytes()) == 0);
+}
+
+}  // namespace hr

@@ -1,0 +1,6 @@
+sources += files(
+  'error_value.cpp',
+  'object.cpp',
+  'value.cpp',
+  'wire.cpp',
+)

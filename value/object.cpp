@@ -1,0 +1,37 @@
+#include "value/object.h"
+
+#include <utility>
+
+namespace hr {
+
+std::optional<Value> LazyTensor::lower() const {
+  Tensor tensor = Tensor::empty(shape(), dtype());
+  render(tensor);
+  return tensor;
+}
+
+Value lowered(Value value) {
+  if (value.kind() == Value::Kind::object) {
+    if (std::optional<Value> plain = value.as_object()->lower()) {
+      return std::move(*plain);
+    }
+  }
+  return value;
+}
+
+Value materialized(Value value) {
+  if (value.is_sequence()) {
+    for (Value& item : value.items()) {
+      item = materialized(std::move(item));
+    }
+  } else if (value.kind() == Value::Kind::dict) {
+    for (auto& [name, field] : value.fields()) {
+      field = materialized(std::move(field));
+    }
+  } else if (value.kind() == Value::Kind::object && value.as_object()->is_lazy()) {
+    return lowered(std::move(value));
+  }
+  return value;
+}
+
+}  // namespace hr

@@ -1,0 +1,240 @@
+#include "value/wire.h"
+
+#include <cstring>
+#include <map>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "value/object.h"
+
+namespace hr {
+namespace {
+
+// Tasks and results wrap a sample in a few more levels.
+constexpr int kDeepest = 2 * limits::kNesting;
+constexpr std::int64_t kInline = -1;
+
+auto& revivers() {
+  static std::map<std::string, Value (*)(const Value&), std::less<>> table;
+  return table;
+}
+
+class Writer {
+ public:
+  explicit Writer(std::vector<Tensor>* attachments) : attachments_(attachments) {}
+
+  std::string take() { return std::move(bytes_); }
+
+  void write(const Value& value, int depth) {
+    if (depth > kDeepest) {
+      throw TypeError("a value is nested too deeply to send to another process");
+    }
+    put(value.kind());
+    switch (value.kind()) {
+      case Value::Kind::none:
+        break;
+      case Value::Kind::boolean:
+        put<std::uint8_t>(value.as_bool() ? 1 : 0);
+        break;
+      case Value::Kind::integer:
+        put(value.as_int());
+        break;
+      case Value::Kind::real:
+        put(value.as_double());
+        break;
+      case Value::Kind::string:
+        put_text(value.as_string());
+        break;
+      case Value::Kind::bytes:
+        put_text(value.as_bytes().view());
+        break;
+      case Value::Kind::tensor:
+        put_tensor(value.as_tensor());
+        break;
+      case Value::Kind::list:
+      case Value::Kind::tuple:
+        put<std::uint64_t>(value.items().size());
+        for (const Value& item : value.items()) {
+          write(item, depth + 1);
+        }
+        break;
+      case Value::Kind::dict:
+        put<std::uint64_t>(value.fields().size());
+        for (const auto& [name, field] : value.fields()) {
+          put_text(name);
+          write(field, depth + 1);
+        }
+        break;
+      case Value::Kind::object:
+        put_text(value.as_object()->wire_name());
+        write(value.as_object()->to_wire(), depth + 1);
+        break;
+    }
+  }
+
+ private:
+  template <class T>
+  void put(T number) {
+    bytes_.append(reinterpret_cast<const char*>(&number), sizeof number);
+  }
+
+  void put_text(std::string_view text) {
+    put<std::uint64_t>(text.size());
+    bytes_.append(text);
+  }
+
+  void put_tensor(const Tensor& tensor) {
+    if (!tensor.device().is_cpu()) {
+      throw TypeError("cannot send a tensor on " + to_string(tensor.device()) + " to a process");
+    }
+    if (attachments_ != nullptr && tensor.nbytes() >= kAttachmentBytes) {
+      put<std::int64_t>(static_cast<std::int64_t>(attachments_->size()));
+      attachments_->push_back(tensor);
+      return;
+    }
+    const Tensor dense = tensor.is_dense() ? tensor : tensor.contiguous();
+    put(kInline);
+    put(dense.dtype());
+    put<std::uint64_t>(dense.shape().size());
+    for (std::size_t i = 0; i < dense.shape().size(); ++i) {
+      put(dense.shape()[i]);
+      put(dense.strides()[i]);
+    }
+    put_text({reinterpret_cast<const char*>(dense.raw_data()), dense.nbytes()});
+  }
+
+  std::string bytes_;
+  std::vector<Tensor>* attachments_;
+};
+
+void require(bool condition) {
+  if (!condition) {
+    throw DataError("a message between processes is damaged");
+  }
+}
+
+class Reader {
+ public:
+  Reader(std::string_view bytes, const std::vector<Tensor>& attachments)
+      : rest_(bytes), attachments_(attachments) {}
+
+  bool finished() const { return rest_.empty(); }
+
+  Value read(int depth) {
+    require(depth <= kDeepest);
+    const auto kind = get<std::uint8_t>();
+    require(kind <= static_cast<std::uint8_t>(Value::Kind::object));
+    switch (static_cast<Value::Kind>(kind)) {
+      case Value::Kind::none:
+        return {};
+      case Value::Kind::boolean:
+        return get<std::uint8_t>() != 0;
+      case Value::Kind::integer:
+        return get<std::int64_t>();
+      case Value::Kind::real:
+        return get<double>();
+      case Value::Kind::string:
+        return std::string(get_text());
+      case Value::Kind::bytes:
+        return Buffer::copy_of(get_text());
+      case Value::Kind::tensor:
+        return get_tensor();
+      case Value::Kind::list:
+        return get_items(depth);
+      case Value::Kind::tuple:
+        return Tuple{get_items(depth)};
+      case Value::Kind::dict:
+        return get_fields(depth);
+      case Value::Kind::object:
+        break;
+    }
+    const std::string_view name = get_text();
+    const auto found = revivers().find(name);
+    if (found == revivers().end()) {
+      throw DataError("a message holds an object of the unknown type " + quote(name));
+    }
+    return found->second(read(depth + 1));
+  }
+
+ private:
+  std::string_view take(std::uint64_t size) {
+    require(size <= rest_.size());
+    const std::string_view taken = rest_.substr(0, size);
+    rest_.remove_prefix(size);
+    return taken;
+  }
+
+  template <class T>
+  T get() {
+    T number;
+    std::memcpy(&number, take(sizeof number).data(), sizeof number);
+    return number;
+  }
+
+  std::string_view get_text() { return take(get<std::uint64_t>()); }
+
+  List get_items(int depth) {
+    List items;
+    for (auto count = get<std::uint64_t>(); count > 0; --count) {
+      items.push_back(read(depth + 1));
+    }
+    return items;
+  }
+
+  Dict get_fields(int depth) {
+    Dict fields;
+    for (auto count = get<std::uint64_t>(); count > 0; --count) {
+      const std::string_view name = get_text();
+      fields.emplace_back(name, read(depth + 1));
+    }
+    return fields;
+  }
+
+  Tensor get_tensor() {
+    if (const auto index = get<std::int64_t>(); index != kInline) {
+      require(static_cast<std::size_t>(index) < attachments_.size());
+      return attachments_[static_cast<std::size_t>(index)];
+    }
+    const auto dtype = get<std::uint8_t>();
+    require(dtype < kDTypeCount);
+    Dims shape;
+    Dims strides;
+    for (auto count = get<std::uint64_t>(); count > 0; --count) {
+      shape.push_back(get<std::int64_t>());
+      strides.push_back(get<std::int64_t>());
+    }
+    const std::string_view bytes = get_text();
+    auto storage = heap_allocator().allocate(bytes.size());
+    bytes.copy(reinterpret_cast<char*>(storage->data()), bytes.size());
+    return {std::move(storage), static_cast<DType>(dtype), shape, strides};
+  }
+
+  std::string_view rest_;
+  const std::vector<Tensor>& attachments_;
+};
+
+}  // namespace
+
+std::string to_wire(const Value& value, std::vector<Tensor>* attachments) {
+  Writer writer(attachments);
+  writer.write(value, 0);
+  return writer.take();
+}
+
+Value from_wire(std::string_view bytes, const std::vector<Tensor>& attachments) {
+  try {
+    Reader reader(bytes, attachments);
+    Value value = reader.read(0);
+    require(reader.finished());
+    return value;
+  } catch (const std::logic_error& error) {
+    throw DataError(std::string("a message between processes is damaged: ") + error.what());
+  }
+}
+
+WireReviver::WireReviver(std::string_view name, Value (*revive)(const Value&)) noexcept {
+  revivers().emplace(name, revive);
+}
+
+}  // namespace hr
