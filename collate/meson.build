@@ -1,0 +1,6 @@
+sources += files(
+  'collate.cpp',
+  'column.cpp',
+  'padded_column.cpp',
+  'stacked_columns.cpp',
+)

@@ -1,0 +1,4 @@
+sources += files(
+  'permutation.cpp',
+  'sampler.cpp',
+)
