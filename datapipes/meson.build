@@ -1,0 +1,6 @@
+subdir('model')
+subdir('storage')
+subdir('codecs')
+subdir('transforms')
+subdir('stages')
+subdir('formats')

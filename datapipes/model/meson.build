@@ -1,0 +1,5 @@
+sources += files(
+  'stage.cpp',
+  'ticket.cpp',
+  'transform.cpp',
+)

@@ -1,0 +1,187 @@
+/// The parts of which pipes are made. A stage is an immutable description, shared between
+/// threads; all that changes during an epoch lives in cursors.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/philox.h"
+#include "value/value.h"
+
+namespace hr {
+
+class Stage;
+using StagePtr = std::shared_ptr<const Stage>;
+
+/// Where a sample stands in a run.
+struct Place {
+  Key epoch;
+  std::uint64_t position = 0;
+  /// For what may become part of a batch.
+  Allocator* allocator = &heap_allocator();
+};
+
+/// Derive from MapPipe or IterPipe, not from this.
+class Stage {
+ public:
+  virtual ~Stage() = default;
+
+  /// This stage alone, as a user would write it: "shuffle(1000)".
+  virtual std::string describe() const = 0;
+
+  /// How many random streams it uses. They are numbered from `steps_before()`.
+  virtual int random_steps() const { return 0; }
+
+  /// Whether it runs Python code.
+  virtual bool foreign() const { return false; }
+
+  /// What a ticket's step for this stage does. See Note [Order and work].
+  virtual Value work(Value input, const Place& place) const;
+
+  const std::vector<StagePtr>& inputs() const { return inputs_; }
+  int steps_before() const { return steps_before_; }
+
+  /// The key by which this stage reorders an epoch.
+  Key order_key(Key epoch) const;
+
+ protected:
+  explicit Stage(std::vector<StagePtr> inputs = {});
+
+ private:
+  std::vector<StagePtr> inputs_;
+  int steps_before_ = 0;
+};
+
+/// A pipe with a size and random access. All of `get` is work: any worker may run it.
+class MapPipe : public Stage {
+ public:
+  virtual std::uint64_t size() const = 0;
+
+  /// The sample at `index`, which is below `size()`.
+  virtual Value get(std::uint64_t index, const Place& place) const = 0;
+
+  /// The sample that a sampler names. By default `key` is an integer, negative from the end.
+  virtual Value find(const Value& key, const Place& place) const;
+
+  /// The samples for all `keys` in one call, if this pipe has a faster way to get them.
+  virtual std::optional<List> find_all(const List& /*keys*/) const { return std::nullopt; }
+
+  /// The collated batch of `indices`, if this pipe can make it without making the samples.
+  virtual std::optional<Value> gather(std::span<const std::int64_t> /*indices*/,
+                                      Allocator& /*allocator*/) const {
+    return std::nullopt;
+  }
+
+  /// The file or key of a sample, for messages. May be empty, and must not block.
+  virtual std::string name(std::uint64_t /*index*/, Key /*epoch*/) const { return {}; }
+
+  /// `find`, so that a ticket for a sample of this pipe is just its index.
+  Value work(Value input, const Place& place) const final { return find(input, place); }
+
+ protected:
+  using Stage::Stage;
+};
+
+// Note [Order and work]
+// Cursors run once, in the loader's process, and decide the order. A stage that changes samples
+// one to one does not run there: it adds a step to the ticket, and a worker runs the steps when it
+// redeems the ticket. So stages that only move samples are always ahead of the work, and since a
+// step keeps the position at which it was added, that changes no result.
+
+/// A promise of one sample: a starting value, and the work still to do on it.
+struct Ticket {
+  struct Step {
+    const Stage* stage;
+    std::uint64_t position;
+  };
+
+  Ticket() = default;
+  Ticket(Value start) : value(std::move(start)) {}
+
+  Value value;
+  /// If there are any, the starting value is the list of these, redeemed.
+  std::vector<Ticket> parts;
+  std::vector<Step> steps;
+  /// If not None, a captured error that redeeming throws, and `value` is the sample's name.
+  Value error;
+};
+
+/// Redeems tickets ahead of time, for stages whose order depends on what samples hold.
+class Executor {
+ public:
+  /// Blocks until the work is done, and gives a ticket with no steps for each one started.
+  using Wait = std::function<std::vector<Ticket>()>;
+
+  virtual ~Executor() = default;
+
+  /// `number` tells this call from the others of its epoch, for seeding Python's generators.
+  virtual Wait start(std::vector<Ticket> tickets, std::uint64_t number) = 0;
+
+  /// How many calls are worth having under way.
+  virtual std::size_t width() const = 0;
+};
+
+/// What a cursor is opened for. Pass it on to the inputs.
+struct Run {
+  Key epoch;
+  /// Null where the work has to be done on the spot. Outlives the cursor.
+  Executor* executor = nullptr;
+  /// Set by a shuffle buffer: archive readers upstream take their archives in this key's order.
+  std::optional<Key> archive_order;
+};
+
+/// One pass over an IterPipe, used by one thread at a time. It does not outlive its stage.
+class Cursor {
+ public:
+  virtual ~Cursor() = default;
+
+  /// Nothing at the end, and on every call after it.
+  virtual std::optional<Ticket> next() = 0;
+
+  /// Where it stands, in None, bools, ints, strings, lists and dicts: positions, never data.
+  virtual Value save() const = 0;
+
+  /// Continues from what a cursor of the same pipe and epoch saved. Call it before `next`.
+  virtual void restore(const Value& state) = 0;
+};
+
+/// A pipe that is read from start to end.
+class IterPipe : public Stage {
+ public:
+  virtual std::unique_ptr<Cursor> open(const Run& run) const = 0;
+
+  /// How many tickets an epoch has, if that is known without reading.
+  virtual std::optional<std::uint64_t> length() const { return std::nullopt; }
+
+  /// Whether its tickets may carry steps.
+  virtual bool defers() const { return false; }
+
+  /// Whether it has its input's tickets redeemed by the run's executor, to decide its order.
+  virtual bool regroups() const { return false; }
+
+  /// Whether it redeems its input's tickets itself, which makes all before it part of the order.
+  virtual bool reads_input() const { return false; }
+
+ protected:
+  using Stage::Stage;
+};
+
+/// These take either kind of pipe; a MapPipe is read in the order of its indices.
+std::unique_ptr<Cursor> open_cursor(const Stage& stage, const Run& run);
+std::optional<std::uint64_t> length_of(const Stage& stage);
+bool defers(const Stage& stage);
+
+/// `stage` as a MapPipe, or null.
+inline const MapPipe* as_map(const Stage& stage) {
+  return dynamic_cast<const MapPipe*>(&stage);
+}
+
+/// `stage` and everything upstream of it, each once, inputs first.
+std::vector<const Stage*> stages_of(const Stage& stage);
+
+}  // namespace hr

@@ -1,0 +1,111 @@
+#include "datapipes/model/ticket.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "value/error_value.h"
+
+namespace hr {
+namespace {
+
+const std::string* text_in(const Value* value) {
+  return value != nullptr && value->kind() == Value::Kind::string ? &value->as_string() : nullptr;
+}
+
+std::string name_in(const Value& value) {
+  if (value.kind() == Value::Kind::dict) {
+    const std::string* key = text_in(value.find("__key__"));
+    const std::string* url = text_in(value.find("__url__"));
+    if (key == nullptr) {
+      return {};
+    }
+    return url == nullptr || url->empty() ? *key : *url + "/" + *key;
+  }
+  const bool pair = value.kind() == Value::Kind::tuple && !value.items().empty();
+  const std::string* path = text_in(pair ? &value[0] : &value);
+  return path == nullptr ? std::string() : *path;
+}
+
+}  // namespace
+
+Value redeem(Ticket ticket, Key epoch, Allocator& allocator) {
+  if (!ticket.error.is_none()) {
+    throw_captured(ticket.error);
+  }
+  Value value = std::move(ticket.value);
+  if (!ticket.parts.empty()) {
+    value = List();
+    for (Ticket& part : ticket.parts) {
+      value.items().push_back(redeem(std::move(part), epoch, allocator));
+    }
+  }
+  for (const Ticket::Step& step : ticket.steps) {
+    value = step.stage->work(std::move(value), {epoch, step.position, &allocator});
+  }
+  return value;
+}
+
+std::optional<Value> next_value(Cursor& cursor, Key epoch) {
+  std::optional<Ticket> ticket = cursor.next();
+  if (!ticket) {
+    return std::nullopt;
+  }
+  return redeem(std::move(*ticket), epoch);
+}
+
+Ticket settle(Ticket ticket, Key epoch) {
+  Ticket failed(ticket_name(ticket, epoch));
+  try {
+    return redeem(std::move(ticket), epoch);
+  } catch (const std::exception&) {
+    if (is_interruption(std::current_exception())) {
+      throw;
+    }
+    failed.error = capture_error(std::current_exception());
+    return failed;
+  }
+}
+
+std::string ticket_name(const Ticket& ticket, Key epoch) {
+  constexpr std::size_t kLongest = 400;
+  if (!ticket.parts.empty()) {
+    return ticket_name(ticket.parts.front(), epoch);
+  }
+  const MapPipe* map = ticket.steps.empty() ? nullptr : as_map(*ticket.steps.front().stage);
+  const std::string name = map != nullptr
+                               ? map->name(static_cast<std::uint64_t>(ticket.value.as_int()), epoch)
+                               : name_in(ticket.value);
+  return printable(std::string_view(name).substr(0, kLongest));
+}
+
+Value pack_ticket(Ticket ticket, const std::vector<const Stage*>& stages) {
+  List parts;
+  for (Ticket& part : ticket.parts) {
+    parts.push_back(pack_ticket(std::move(part), stages));
+  }
+  List steps;
+  steps.reserve(2 * ticket.steps.size());
+  for (const Ticket::Step& step : ticket.steps) {
+    steps.emplace_back(std::ranges::find(stages, step.stage) - stages.begin());
+    steps.emplace_back(step.position);
+  }
+  return list_of(std::move(ticket.value), std::move(parts), std::move(steps),
+                 std::move(ticket.error));
+}
+
+Ticket unpack_ticket(Value packed, const std::vector<const Stage*>& stages) {
+  Ticket ticket(std::move(packed[0]));
+  for (Value& part : packed[1].items()) {
+    ticket.parts.push_back(unpack_ticket(std::move(part), stages));
+  }
+  const List& steps = packed[2].items();
+  for (std::size_t i = 0; i + 1 < steps.size(); i += 2) {
+    ticket.steps.push_back({stages.at(static_cast<std::size_t>(steps[i].as_int())),
+                            static_cast<std::uint64_t>(steps[i + 1].as_int())});
+  }
+  ticket.error = std::move(packed[3]);
+  return ticket;
+}
+
+}  // namespace hr

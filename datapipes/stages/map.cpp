@@ -1,0 +1,155 @@
+#include "datapipes/stages/map.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace hr {
+namespace {
+
+/// What the two kinds of pipe share.
+template <class Base>
+class Mapping : public Base {
+ public:
+  Mapping(StagePtr input, TransformPtr transform, List fields)
+      : Base({std::move(input)}), transform_(std::move(transform)), fields_(std::move(fields)) {}
+
+  std::string describe() const override {
+    const std::string text = transform_->describe();
+    return transform_->is_stage() ? text : "map(" + text + describe_fields(fields_) + ")";
+  }
+  const Transform* transform() const { return transform_.get(); }
+  int random_steps() const override { return transform_->random_steps(); }
+  bool foreign() const override { return transform_->foreign(); }
+
+ protected:
+  const Stage& input() const { return *this->inputs().front(); }
+
+  Value apply(Value sample, const Place& place) const {
+    const Draws draws(place.epoch, place.position, this->steps_before());
+    if (fields_.empty()) {
+      return transform_->apply(std::move(sample), draws);
+    }
+    for (const Value& field : fields_) {
+      Value& part = field_of(sample, field);
+      part = transform_->apply(std::move(part), draws);
+    }
+    return sample;
+  }
+
+ private:
+  TransformPtr transform_;
+  List fields_;
+};
+
+class MapAtRandom final : public Mapping<MapPipe> {
+ public:
+  using Mapping::Mapping;
+
+  std::uint64_t size() const override { return source().size(); }
+  Value get(std::uint64_t index, const Place& place) const override {
+    return apply(source().get(index, place), place);
+  }
+  std::string name(std::uint64_t index, Key epoch) const override {
+    return source().name(index, epoch);
+  }
+
+ private:
+  const MapPipe& source() const { return static_cast<const MapPipe&>(input()); }
+};
+
+class MapCursor final : public Cursor {
+ public:
+  MapCursor(const Stage& stage, std::unique_ptr<Cursor> input)
+      : stage_(stage), input_(std::move(input)) {}
+
+  std::optional<Ticket> next() override {
+    std::optional<Ticket> ticket = input_->next();
+    if (ticket) {
+      ticket->steps.push_back({&stage_, position_++});
+    }
+    return ticket;
+  }
+
+  Value save() const override { return list_of(position_, input_->save()); }
+
+  void restore(const Value& state) override {
+    position_ = static_cast<std::uint64_t>(state[0].as_int());
+    input_->restore(state[1]);
+  }
+
+ private:
+  const Stage& stage_;
+  std::unique_ptr<Cursor> input_;
+  std::uint64_t position_ = 0;
+};
+
+class MapInOrder final : public Mapping<IterPipe> {
+ public:
+  using Mapping::Mapping;
+
+  std::unique_ptr<Cursor> open(const Run& run) const override {
+    return std::make_unique<MapCursor>(*this, open_cursor(input(), run));
+  }
+  std::optional<std::uint64_t> length() const override { return length_of(input()); }
+  bool defers() const override { return true; }
+  Value work(Value sample, const Place& place) const override {
+    return apply(std::move(sample), place);
+  }
+};
+
+}  // namespace
+
+StagePtr map_stage(StagePtr input, TransformPtr transform, List fields) {
+  if (as_map(*input) != nullptr) {
+    return std::make_shared<MapAtRandom>(std::move(input), std::move(transform), std::move(fields));
+  }
+  return std::make_shared<MapInOrder>(std::move(input), std::move(transform), std::move(fields));
+}
+
+const Transform* transform_in(const Stage& stage) {
+  if (const auto* map = dynamic_cast<const MapAtRandom*>(&stage)) {
+    return map->transform();
+  }
+  const auto* map = dynamic_cast<const MapInOrder*>(&stage);
+  return map == nullptr ? nullptr : map->transform();
+}
+
+Value& field_of(Value& sample, const Value& field) {
+  if (field.kind() == Value::Kind::string && sample.kind() == Value::Kind::dict) {
+    if (Value* part = sample.find(field.as_string())) {
+      return *part;
+    }
+    std::string names;
+    for (const auto& [name, part] : sample.fields()) {
+      names += (names.empty() ? "" : ", ") + quote(name);
+    }
+    const Value* key = sample.find("__key__");
+    const bool named = key != nullptr && key->kind() == Value::Kind::string;
+    throw DataError((named ? "sample " + quote(key->as_string()) : "a sample") + " has no field " +
+                    quote(field.as_string()) + "; its fields are " + names);
+  }
+  if (field.kind() == Value::Kind::integer && sample.is_sequence()) {
+    const auto count = static_cast<std::int64_t>(sample.items().size());
+    if (const std::int64_t index = field.as_int(); index >= -count && index < count) {
+      return sample[static_cast<std::size_t>(index < 0 ? index + count : index)];
+    }
+  }
+  throw TypeError(describe_fields({field}).substr(2) + " picks nothing from " + sample.describe());
+}
+
+std::string describe_fields(const List& fields) {
+  std::string text;
+  for (const Value& field : fields) {
+    text += text.empty() ? "" : ", ";
+    text += field.kind() == Value::Kind::string ? quote(field.as_string())
+                                                : std::to_string(field.as_int());
+  }
+  if (fields.empty()) {
+    return text;
+  }
+  return fields.size() == 1 ? ", key=" + text : ", key=(" + text + ")";
+}
+
+}  // namespace hr

@@ -1,0 +1,6 @@
+sources += files(
+  'batch.cpp',
+  'filter.cpp',
+  'map.cpp',
+  'shuffle.cpp',
+)
