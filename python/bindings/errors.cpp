@@ -1,0 +1,49 @@
+/// Native errors as Python exceptions.
+#include <cstring>
+
+#include "python/bindings/convert.h"
+#include "python/bindings/module.h"
+#include "value/error_value.h"
+
+namespace hr::python {
+namespace {
+
+void set(py::handle type, const std::exception& error) {
+  PyErr_SetObject(type.ptr(), to_text(error.what()).ptr());
+}
+
+void set_instance(const py::object& exception) {
+  PyErr_Restore(py::type::of(exception).release().ptr(), exception.inc_ref().ptr(),
+                PyException_GetTraceback(exception.ptr()));
+}
+
+void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const ForeignError& error) {
+    set_instance(to_python(error.exception()).attr("to_raise")(to_text(error.note())));
+  } catch (const FileError& error) {
+    set_instance(py::handle(PyExc_OSError)(error.code(), std::strerror(error.code()),
+                                           to_text(error.path())));
+  } catch (const DataError& error) {
+    set(helper("_errors", "DataError"), error);
+  } catch (const CollateError& error) {
+    set(helper("_errors", "CollateError"), error);
+  } catch (const WorkerTimeout& error) {
+    set(helper("_errors", "WorkerTimeout"), error);
+  } catch (const WorkerDied& error) {
+    set(helper("_errors", "WorkerDied"), error);
+  } catch (const Error& error) {
+    set(helper("_errors", "Error"), error);
+  } catch (const TypeError& error) {
+    set(PyExc_TypeError, error);
+  }
+}
+
+}  // namespace
+
+void bind_errors() {
+  py::register_local_exception_translator(translate);
+}
+
+}  // namespace hr::python

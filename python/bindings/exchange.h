@@ -1,0 +1,25 @@
+/// Tensors to and from other libraries, without a copy. Everything here needs the GIL.
+#pragma once
+
+#include <optional>
+
+#include "python/bindings/gil.h"
+#include "value/value.h"
+
+namespace hr::python {
+
+/// A DLPack capsule: of version 1 if `versioned`, which alone can mark memory read-only.
+py::capsule to_dlpack(const Tensor& tensor, bool versioned);
+Tensor from_dlpack(py::handle capsule);
+
+py::buffer_info buffer_of(const Tensor& tensor);
+Tensor from_buffer(py::handle object);
+
+py::object to_numpy(const Tensor& tensor);
+py::object to_torch(const Tensor& tensor);
+
+/// An exact numpy.ndarray or torch.Tensor as a tensor, or a NumPy scalar as a number or a
+/// tensor of no dimensions. Nothing for other types, and for arrays that a Tensor cannot view.
+std::optional<Value> plain_array(py::handle object);
+
+}  // namespace hr::python

@@ -1,0 +1,25 @@
+#include "python/bindings/module.h"
+
+#include "base/cpu_count.h"
+#include "datapipes/pipe.h"
+#include "python/bindings/python_object.h"
+
+PYBIND11_MODULE(_C, module) {
+  using namespace hr::python;
+  module.attr("version") = HEADRACE_VERSION;
+  module.def("usable_cpu_count", [] { return hr::usable_cpu_count(); });
+  py::class_<ObjectHandle>(module, "ObjectHandle")
+      .def_property_readonly("_headrace_object", [](py::object self) { return self; })
+      .def("__repr__",
+           [](const ObjectHandle& self) { return "<" + self.value().describe() + ">"; });
+  py::class_<TransformHandle>(module, "Transform").def("__repr__", [](const TransformHandle& self) {
+    return self.transform->describe();
+  });
+  py::class_<hr::Pipe>(module, "Pipe");
+  module.def("python_transform", [](py::handle function, const std::string& output) {
+    return TransformHandle{python_transform(function, parse_flavor(output))};
+  });
+  bind_errors();
+  bind_tensor(module);
+  bind_collate(module);
+}

@@ -1,0 +1,12 @@
+/// The areas of the extension module, one source file each.
+#pragma once
+
+#include "python/bindings/gil.h"
+
+namespace hr::python {
+
+void bind_errors();
+void bind_tensor(py::module_& module);
+void bind_collate(py::module_& module);
+
+}  // namespace hr::python

@@ -1,0 +1,25 @@
+"""headrace feeds training loops: data pipes, supervised workers and strict collation."""
+
+from . import _C
+from ._C import Tensor, dtype
+from ._collate import Collate, Pad, Padded, default_collate, default_convert, register_collate
+from ._errors import CollateError, DataError, Error, WorkerDied, WorkerTimeout
+from ._tensor import as_tensor, from_dlpack, from_numpy
+
+__version__: str = _C.version
+
+bool = dtype.bool
+uint8 = dtype.uint8
+uint16 = dtype.uint16
+uint32 = dtype.uint32
+uint64 = dtype.uint64
+int8 = dtype.int8
+int16 = dtype.int16
+int32 = dtype.int32
+int64 = dtype.int64
+float16 = dtype.float16
+bfloat16 = dtype.bfloat16
+float32 = dtype.float32
+float64 = dtype.float64
+complex64 = dtype.complex64
+complex128 = dtype.complex128

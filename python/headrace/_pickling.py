@@ -1,0 +1,70 @@
+"""Pickles that carry results between processes, with the memory of arrays kept out of band."""
+
+from __future__ import annotations
+
+import io
+import pickle
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from . import _C
+
+# Smaller buffers are cheaper inside the pickle.
+_OUT_OF_BAND_BYTES = 4096
+
+
+def _to_torch(tensor: _C.Tensor) -> Any:
+    return tensor._to_torch()
+
+
+def _reduce_torch(thing: Any) -> Any:
+    """PyTorch's own pickle copies a view's whole storage, and does so twice."""
+    torch = sys.modules.get("torch")
+    if torch is None or type(thing) is not torch.Tensor or thing.__dict__:
+        return NotImplemented
+    tensor = _C.plain_array(thing)
+    return NotImplemented if tensor is None else (_to_torch, (tensor,))
+
+
+class _Pickler(pickle.Pickler):
+    reducer_override = staticmethod(_reduce_torch)
+
+
+def _by_value_pickler(file: io.BytesIO, **options: Any) -> pickle.Pickler:
+    import cloudpickle
+
+    pickler: pickle.Pickler = cloudpickle.Pickler(file, **options)
+    return pickler
+
+
+def _dumps(thing: object, keep: Callable[[pickle.PickleBuffer], bool] | None, reset: Any) -> bytes:
+    file = io.BytesIO()
+    try:
+        _Pickler(file, protocol=5, buffer_callback=keep).dump(thing)
+    except (pickle.PicklingError, AttributeError):
+        # A lambda, or a class defined inside a function, cannot be pickled by name.
+        reset()
+        file = io.BytesIO()
+        _by_value_pickler(file, protocol=5, buffer_callback=keep).dump(thing)
+    return file.getvalue()
+
+
+def dumps(thing: object) -> tuple[bytes, list[_C.Tensor]]:
+    buffers: list[_C.Tensor] = []
+
+    def keep_in_band(buffer: pickle.PickleBuffer) -> bool:
+        raw = buffer.raw()
+        if raw.nbytes >= _OUT_OF_BAND_BYTES:
+            buffers.append(_C.from_buffer(raw))
+        return raw.nbytes < _OUT_OF_BAND_BYTES
+
+    return _dumps(thing, keep_in_band, buffers.clear), buffers
+
+
+def dumps_whole(thing: object) -> bytes:
+    return _dumps(thing, None, lambda: None)
+
+
+def loads(data: bytes, buffers: Sequence[Any]) -> Any:
+    return pickle.loads(data, buffers=buffers)

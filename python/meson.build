@@ -1,0 +1,29 @@
+py = import('python').find_installation(pure: false)
+
+binding_sources = files(
+  'bindings/arrays.cpp',
+  'bindings/collate.cpp',
+  'bindings/convert.cpp',
+  'bindings/dlpack.cpp',
+  'bindings/errors.cpp',
+  'bindings/gil.cpp',
+  'bindings/module.cpp',
+  'bindings/python_object.cpp',
+  'bindings/tensor.cpp',
+)
+
+# PyTorch shares the process, so the module shows it no symbol but its entry point.
+exports = meson.current_source_dir() / 'bindings/exports.map'
+
+py.extension_module(
+  '_C',
+  binding_sources,
+  dependencies: [core_dep, dependency('pybind11', version: '>=3.0', include_type: 'system')],
+  cpp_args: '-DHEADRACE_VERSION="@0@"'.format(meson.project_version()),
+  link_args: '-Wl,--version-script=' + exports,
+  override_options: ['optimization=2'],
+  install: true,
+  subdir: 'headrace',
+)
+
+install_subdir('headrace', install_dir: py.get_install_dir(), install_tag: 'python-runtime', exclude_directories: '__pycache__')

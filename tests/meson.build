@@ -1,0 +1,18 @@
+# One program a folder, so that a change relinks and reruns little.
+doctest = dependency('doctest', include_type: 'system')
+test_main = static_library('test_main', 'support/main.cpp', dependencies: doctest)
+
+suites = {}
+subdir('base')
+subdir('datapipes')
+
+foreach name, suite_sources : suites
+  program = executable(
+    name + '_test',
+    suite_sources,
+    dependencies: [core_dep, doctest],
+    link_with: test_main,
+    override_options: ['optimization=0'],
+  )
+  test(name, program, timeout: 600)
+endforeach
