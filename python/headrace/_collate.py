@@ -135,7 +135,9 @@ def default_convert(data: Any) -> Any:
 def register_collate(kind: type, collate: Callable[[list[Any]], Any]) -> None:
     """Has fields of type `kind`, or a subclass, batched by calling `collate` on a list of them."""
     if kind in (type(None), bool, int, float, str, bytes, list, tuple, dict, _C.Tensor):
-        raise ValueError(f"how {kind.__name__} collates is fixed; use Collate(keep=...) for a field")
+        raise ValueError(
+            f"how {kind.__name__} collates is fixed; use Collate(keep=...) for a field"
+        )
     _samples.registered[kind] = collate
     _C.set_custom_collation(True)
 
