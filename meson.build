@@ -23,10 +23,49 @@ add_project_arguments(
   language: 'cpp',
 )
 
+# Everything is looked for before anything is refused, so that one apt line is enough.
+missing = []
 libraries = [dependency('threads')]
-foreach name : ['fmt', 'libarchive', 'libjpeg', 'spng', 'libhwy', 'tbb', 'simdjson', 'boost']
-  libraries += dependency(name, include_type: 'system')
+if not find_program('pkg-config', 'pkgconf', required: false).found()
+  missing += 'pkg-config'
+endif
+foreach name, package : {
+  'fmt': 'libfmt-dev',
+  'libarchive': 'libarchive-dev',
+  'libjpeg': 'libjpeg62-turbo-dev',
+  'spng': 'libspng-dev',
+  'libhwy': 'libhwy-dev',
+  'tbb': 'libtbb-dev',
+  'simdjson': 'libsimdjson-dev',
+  'zlib': 'zlib1g-dev',
+}
+  found = dependency(name, method: 'pkg-config', include_type: 'system', required: false)
+  libraries += found
+  missing += found.found() ? [] : [package]
 endforeach
+
+boost = dependency('boost', include_type: 'system', required: false)
+libraries += boost
+if not boost.found() or not cpp.has_header('boost/asio.hpp', dependencies: boost)
+  missing += 'libboost-dev'
+endif
+if get_option('python')
+  py = import('python').find_installation(pure: false)
+  python_headers = py.dependency(required: false)
+  if not python_headers.found() or not cpp.has_header('Python.h', dependencies: python_headers)
+    missing += 'python3-dev'
+  endif
+  missing += cpp.has_header('dlpack/dlpack.h') ? [] : ['libdlpack-dev']
+endif
+if get_option('tests')
+  missing += cpp.has_header('doctest/doctest.h') ? [] : ['doctest-dev']
+endif
+if missing.length() > 0
+  error(
+    'headrace needs system packages that are missing. On Debian, run:\n\n    sudo apt-get install '
+    + ' '.join(missing) + '\n',
+  )
+endif
 
 includes = include_directories('.', 'include')
 sources = []
@@ -52,6 +91,14 @@ core_dep = declare_dependency(link_whole: core, include_directories: includes, d
 if get_option('python')
   subdir('python')
 endif
+# A wheel has no use for the C++ library, but the tests install it.
+if get_option('tests') or not get_option('python')
+  subdir('packaging')
+endif
 if get_option('tests')
   subdir('tests')
+  subdir('examples')
+endif
+if get_option('fuzz')
+  subdir('tests/fuzz')
 endif

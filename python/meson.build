@@ -1,5 +1,3 @@
-py = import('python').find_installation(pure: false)
-
 binding_sources = files(
   'bindings/arrays.cpp',
   'bindings/collate.cpp',
@@ -23,6 +21,7 @@ py.extension_module(
   link_args: '-Wl,--version-script=' + exports,
   override_options: ['optimization=2'],
   install: true,
+  install_tag: 'python-runtime',
   subdir: 'headrace',
 )
 

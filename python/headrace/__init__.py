@@ -6,8 +6,42 @@ from ._collate import Collate, Pad, Padded, default_collate, default_convert, re
 from ._errors import CollateError, DataError, Error, WorkerDied, WorkerTimeout
 from ._tensor import as_tensor, from_dlpack, from_numpy
 
+__all__ = [
+    "Collate",
+    "CollateError",
+    "DataError",
+    "Error",
+    "Pad",
+    "Padded",
+    "Tensor",
+    "WorkerDied",
+    "WorkerTimeout",
+    "as_tensor",
+    "bfloat16",
+    "complex64",
+    "complex128",
+    "default_collate",
+    "default_convert",
+    "dtype",
+    "float16",
+    "float32",
+    "float64",
+    "from_dlpack",
+    "from_numpy",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "register_collate",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+]
+
 __version__: str = _C.version
 
+# Not in __all__, where it would hide Python's own.
 bool = dtype.bool
 uint8 = dtype.uint8
 uint16 = dtype.uint16

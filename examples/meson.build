@@ -1,0 +1,1 @@
+# Programs that use <headrace/headrace.h> alone. They are built with the tests.

@@ -1,0 +1,12 @@
+/// The C++ interface of headrace. These headers, and what they include, are the ones installed.
+#pragma once
+
+#include "base/cpu_count.h"
+#include "base/error.h"
+#include "collate/collate.h"
+#include "collate/padded.h"
+#include "datapipes/pipe.h"
+#include "sampler/sampler.h"
+#include "tensor_engine/core/tensor.h"
+#include "value/object.h"
+#include "value/value.h"

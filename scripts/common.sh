@@ -1,0 +1,45 @@
+# Sourced by every script: moves to the root of the checkout and enters the virtual environment.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+HEADRACE_VENV=$(realpath -m "${HEADRACE_VENV:-$root/.venv}")
+export HEADRACE_VENV PATH="$HEADRACE_VENV/bin:$PATH" PIP_DISABLE_PIP_VERSION_CHECK=1
+# With relative paths in its keys, ccache serves every clone.
+export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+cd "$root"
+
+# Prints the comment at the top of the running script, and ends it.
+usage() {
+  sed -n '2,/^[^#]/s/^# \?//p' "scripts/$(basename "$0")" >&2
+  exit 2
+}
+
+# configure FOLDER OPTION...: runs `meson setup`, and shows its output only if it fails.
+configure() {
+  local output
+  output=$(meson setup --reconfigure "$@" 2>&1) || { echo "$output" >&2; return 1; }
+}
+
+results=()
+failures=0
+
+# step NAME COMMAND...: runs one check, and goes on whether or not it passes.
+step() {
+  local name=$1 start=$SECONDS verdict=passed
+  shift
+  echo "== $name"
+  "$@" || { verdict=FAILED; failures=$((failures + 1)); }
+  results+=("$(printf '%-22s %s %5d s' "$name" "$verdict" $((SECONDS - start)))")
+}
+
+# Lists the steps, and ends the script with their verdict.
+summarize() {
+  printf '\n== summary\n'
+  printf '%s\n' "${results[@]}"
+  if ((failures > 0)); then
+    echo "$failures of ${#results[@]} steps failed."
+    exit 1
+  fi
+  echo "All ${#results[@]} steps passed."
+  exit 0
+}
