@@ -1,1 +1,5 @@
-sources += files()
+sources += files(
+  'image_codec.cpp',
+  'jpeg.cpp',
+  'png.cpp',
+)

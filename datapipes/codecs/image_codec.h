@@ -1,0 +1,21 @@
+/// Decodes images of any supported format, which it tells by their content.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "datapipes/codecs/pixels.h"
+
+namespace hr::image {
+
+/// Reads the header only. Throws a DataError that starts with `name` unless the bytes begin a
+/// supported image of at most limits::kImagePixels.
+Size read_size(std::span<const std::uint8_t> bytes, std::string_view name);
+
+/// Gives `sink` the RGB pixels of `region`, which must lie inside what `read_size` returned.
+/// They equal those of the whole image. A truncated file is a DataError wherever `region` is.
+void decode(std::span<const std::uint8_t> bytes, std::string_view name, const Rect& region,
+            RowSink& sink);
+
+}  // namespace hr::image

@@ -1,0 +1,159 @@
+#include "datapipes/transforms/lazy_image.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <mutex>
+#include <utility>
+
+#include "base/error.h"
+#include "base/limits.h"
+#include "base/text.h"
+#include "datapipes/codecs/image_codec.h"
+#include "value/wire.h"
+
+namespace hr::image {
+
+class LazyImage::Source {
+ public:
+  Source(Value origin, std::string name) : origin_(std::move(origin)), name_(std::move(name)) {}
+
+  const Value& origin() const { return origin_; }
+  const std::string& name() const { return name_; }
+
+  Size size() const {
+    if (origin_.kind() != Value::Kind::tensor) {
+      return loaded().size;
+    }
+    const Tensor& pixels = origin_.as_tensor();
+    if (pixels.dim() != 3 || pixels.size(0) != 3 || pixels.numel() == 0) {
+      not_an_image(origin_);
+    }
+    return {pixels.size(1), pixels.size(2)};
+  }
+
+  void read(const Rect& region, RowSink& sink) const {
+    if (origin_.kind() == Value::Kind::tensor) {
+      read_tensor_rows(origin_.as_tensor(), region, sink);
+    } else {
+      decode(loaded().bytes.span(), name_, region, sink);
+    }
+  }
+
+ private:
+  struct Loaded {
+    Buffer bytes;
+    Size size;
+  };
+
+  [[noreturn]] void not_an_image(const Value& found) const {
+    throw TypeError(quote(name_) + " should be the bytes of an image, not " + found.describe());
+  }
+
+  Loaded loaded() const {
+    if (const std::scoped_lock lock(mutex_); loaded_) {
+      return *loaded_;
+    }
+    // Not under the lock: reading may wait for Python's, whose holder may wait for this one.
+    const Value bytes = lowered(origin_);
+    if (bytes.kind() != Value::Kind::bytes) {
+      not_an_image(bytes);
+    }
+    Loaded fresh{bytes.as_bytes(), read_size(bytes.as_bytes().span(), name_)};
+    const std::scoped_lock lock(mutex_);
+    if (!loaded_) {
+      loaded_ = std::move(fresh);
+    }
+    return *loaded_;
+  }
+
+  Value origin_;
+  std::string name_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Loaded> loaded_;
+};
+
+namespace {
+
+const WireReviver kImage("image", [](const Value& wire) {
+  LazyImage image(wire[0], wire[1].as_string());
+  if (!wire[2].is_none()) {
+    image = image.with(Recipe::from_wire(wire[2]));
+  }
+  return (wire[3].as_bool() ? image.as_picture() : image).value();
+});
+
+}  // namespace
+
+LazyImage::LazyImage(Value source, std::string name)
+    : source_(std::make_shared<Source>(std::move(source), std::move(name))) {}
+
+const std::string& LazyImage::name() const {
+  return source_->name();
+}
+
+Recipe LazyImage::recipe() const {
+  return recipe_ ? *recipe_ : Recipe::identity(source_->size());
+}
+
+LazyImage LazyImage::with(const Recipe& recipe) const {
+  LazyImage result = *this;
+  result.recipe_ = recipe;
+  return result;
+}
+
+LazyImage LazyImage::replaced_by(Tensor pixels) const {
+  LazyImage result(std::move(pixels), name());
+  result.picture_ = picture_;
+  return result;
+}
+
+LazyImage LazyImage::as_picture() const {
+  LazyImage result = *this;
+  result.picture_ = true;
+  return result;
+}
+
+Dims LazyImage::shape() const {
+  const Recipe plan = recipe();
+  const auto [height, width] = plan.size();
+  // A resize can make a sliver enormous, in its result or between its two passes.
+  const double rows_read = static_cast<double>(height) / static_cast<double>(plan.rows.resized) *
+                           static_cast<double>(plan.rows.crop.length);
+  const double rows = std::max(static_cast<double>(height), rows_read);
+  if (rows * static_cast<double>(width) > static_cast<double>(limits::kImagePixels)) {
+    throw DataError(fmt::format("resizing {} to {} by {} takes more than the limit of {} pixels",
+                                quote(name()), width, height, with_commas(limits::kImagePixels)));
+  }
+  return {3, height, width};
+}
+
+DType LazyImage::dtype() const {
+  return recipe_ && recipe_->floating ? DType::float32 : DType::uint8;
+}
+
+void LazyImage::render(const Tensor& target) const {
+  if (target.shape() != shape() || !target.is_contiguous()) {
+    throw std::invalid_argument("an image needs a contiguous target of shape " +
+                                to_string(shape()));
+  }
+  const Recipe plan = recipe();
+  // After a crossing to another process, the file has been read anew.
+  const Size size = source_->size();
+  if (plan.rows.crop.start > size.height - plan.rows.crop.length ||
+      plan.columns.crop.start > size.width - plan.columns.crop.length) {
+    throw DataError(quote(name()) + " changed while it was being loaded");
+  }
+  const auto read = [this](const Rect& region, RowSink& sink) { source_->read(region, sink); };
+  image::render(plan, read, target);
+}
+
+std::string LazyImage::describe() const {
+  return fmt::format("the {} image {}", name_of(dtype()), quote(name()));
+}
+
+Value LazyImage::to_wire() const {
+  return list_of(source_->origin(), name(), recipe_ ? recipe_->to_wire() : Value(), picture_);
+}
+
+}  // namespace hr::image

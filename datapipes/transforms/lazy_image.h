@@ -1,0 +1,49 @@
+/// An RGB image together with the operations that wait for it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "datapipes/transforms/recipe.h"
+#include "value/object.h"
+
+namespace hr::image {
+
+/// Copies share the source, and so its one read.
+class LazyImage final : public LazyTensor {
+ public:
+  /// `source` is encoded bytes, an object that lowers to them, or a uint8 [3, H, W] tensor.
+  LazyImage(Value source, std::string name);
+
+  Value value() const { return std::make_shared<LazyImage>(*this); }
+  const std::string& name() const;
+
+  /// What is to be done to the source. Unless there is something, this reads its header.
+  Recipe recipe() const;
+  LazyImage with(const Recipe& recipe) const;
+
+  /// The same pixels in another source, with an empty recipe.
+  LazyImage replaced_by(Tensor pixels) const;
+
+  /// A picture stands for a PIL image until it becomes float: it is resized by Pillow's rules,
+  /// and reaches Python callables as one.
+  bool is_picture() const { return picture_ && dtype() == DType::uint8; }
+  LazyImage as_picture() const;
+
+  Dims shape() const override;
+  DType dtype() const override;
+  void render(const Tensor& target) const override;
+  std::string describe() const override;
+  std::string_view wire_name() const override { return "image"; }
+  Value to_wire() const override;
+
+ private:
+  class Source;
+
+  std::shared_ptr<const Source> source_;
+  std::optional<Recipe> recipe_;
+  bool picture_ = false;
+};
+
+}  // namespace hr::image

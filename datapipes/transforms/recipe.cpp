@@ -1,0 +1,166 @@
+#include "datapipes/transforms/recipe.h"
+
+#include <algorithm>
+
+#include "base/cancellation.h"
+#include "base/error.h"
+#include "datapipes/codecs/scratch.h"
+#include "datapipes/transforms/resample_kernels.h"
+
+namespace hr::image {
+namespace {
+
+/// Moves the window of an axis that is not scaled into its crop, to make room for a resize.
+void resize_axis(Axis& axis, std::int64_t length) {
+  Run crop = axis.crop.part(axis.window.start, axis.window.length);
+  crop.reversed = crop.reversed != axis.window.reversed;
+  axis = {crop, length, {0, length}};
+}
+
+Value axis_to_wire(const Axis& axis) {
+  return list_of(axis.crop.start, axis.crop.length, axis.crop.reversed, axis.resized,
+                 axis.window.start, axis.window.length, axis.window.reversed);
+}
+
+Axis axis_from_wire(const Value& wire) {
+  const Axis axis{{wire[0].as_int(), wire[1].as_int(), wire[2].as_bool()},
+                  wire[3].as_int(),
+                  {wire[4].as_int(), wire[5].as_int(), wire[6].as_bool()}};
+  if (axis.crop.start < 0 || axis.crop.length <= 0 || axis.window.start < 0 ||
+      axis.window.length <= 0 || axis.resized < axis.window.length ||
+      axis.window.start > axis.resized - axis.window.length) {
+    throw DataError("an image arrived with a crop that lies outside it");
+  }
+  return axis;
+}
+
+/// The first pass, which runs on each strip as it is decoded.
+class AcrossSink final : public RowSink {
+ public:
+  AcrossSink(const Taps& taps, std::uint8_t* target, std::size_t pitch)
+      : taps_(taps), target_(target), pitch_(pitch) {}
+
+  void take(const Rows& rows) override {
+    resample_across(rows, taps_, target_, pitch_);
+    target_ += rows.count * 3 * pitch_;
+  }
+
+ private:
+  const Taps& taps_;
+  std::uint8_t* target_;
+  std::size_t pitch_;
+};
+
+}  // namespace
+
+Recipe Recipe::identity(Size size) {
+  return {.rows = Axis::whole(size.height), .columns = Axis::whole(size.width)};
+}
+
+void Recipe::crop(const Rect& region) {
+  rows.window = rows.window.part(region.top, region.height);
+  columns.window = columns.window.part(region.left, region.width);
+}
+
+void Recipe::flip() {
+  columns.window.reversed = !columns.window.reversed;
+}
+
+void Recipe::resize(Size size, const Filter& how) {
+  resize_axis(rows, size.height);
+  resize_axis(columns, size.width);
+  filter = how;
+}
+
+Value Recipe::to_wire() const {
+  List constants;
+  for (std::size_t channel = 0; normalization && channel < 3; ++channel) {
+    constants.push_back(list_of(normalization->mean[channel], normalization->deviation[channel]));
+  }
+  return list_of(axis_to_wire(rows), axis_to_wire(columns), static_cast<int>(filter.mode),
+                 filter.antialias, filter.pillow, floating, std::move(constants));
+}
+
+Recipe Recipe::from_wire(const Value& wire) {
+  Recipe recipe{.rows = axis_from_wire(wire[0]),
+                .columns = axis_from_wire(wire[1]),
+                .filter = {static_cast<transforms::InterpolationMode>(wire[2].as_int()),
+                           wire[3].as_bool(), wire[4].as_bool()},
+                .floating = wire[5].as_bool()};
+  if (!wire[6].items().empty()) {
+    Normalization& constants = recipe.normalization.emplace();
+    for (std::size_t channel = 0; channel < 3; ++channel) {
+      constants.mean[channel] = static_cast<float>(wire[6][channel][0].as_double());
+      constants.deviation[channel] = static_cast<float>(wire[6][channel][1].as_double());
+    }
+  }
+  return recipe;
+}
+
+// Across and then down, with 8 bits between the passes, is Pillow's order. It matters to filters
+// that overshoot, since the first pass clips.
+void render(const Recipe& recipe, const RowReader& read, const Tensor& target) {
+  thread_local Taps across;
+  thread_local Taps down;
+  thread_local Scratch scratch;
+  across.assign(recipe.columns, recipe.filter, kAcrossTaps);
+  down.assign(recipe.rows, recipe.filter, kDownTaps);
+
+  const std::size_t width = across.outputs();
+  const std::size_t pitch = (width + kPlaneAlignment - 1) / kPlaneAlignment * kPlaneAlignment;
+  const std::size_t rows = static_cast<std::size_t>(down.source.length) + kDownTaps;
+  std::uint8_t* between = scratch.reserve(rows * 3 * pitch);
+  AcrossSink sink(across, between, pitch);
+  read({down.source.start, across.source.start, down.source.length, across.source.length}, sink);
+
+  const Normalization constants = recipe.normalization.value_or(Normalization());
+  for (std::size_t channel = 0; channel < static_cast<std::size_t>(target.size(0)); ++channel) {
+    const Plane plane{between + channel * pitch, 3 * pitch, width};
+    const std::size_t offset = channel * down.outputs() * width;
+    if (recipe.floating) {
+      resample_down(plane, down, constants.mean.at(channel), constants.deviation.at(channel),
+                    target.data<float>() + offset);
+    } else {
+      resample_down(plane, down, target.data<std::uint8_t>() + offset);
+    }
+  }
+}
+
+void read_tensor_rows(const Tensor& pixels, const Rect& region, RowSink& sink) {
+  constexpr std::int64_t kStripRows = 16;
+  thread_local Scratch scratch;
+  const auto width = static_cast<std::size_t>(region.width);
+  const std::size_t stride = width * kPixelBytes + kRowSlack;
+  std::uint8_t* strip = scratch.reserve(kStripRows * stride);
+  const Dims& steps = pixels.strides();
+  const std::int64_t last_channel = pixels.size(0) - 1;
+  const std::uint8_t* corner =
+      pixels.data<std::uint8_t>() + region.top * steps[1] + region.left * steps[2];
+  const auto pack = [&](std::int64_t row, std::uint8_t* __restrict packed, auto step) {
+    const std::uint8_t* red = corner + row * steps[1];
+    const std::uint8_t* green = red + std::min<std::int64_t>(1, last_channel) * steps[0];
+    const std::uint8_t* blue = red + last_channel * steps[0];
+    for (std::int64_t x = 0; x < region.width; ++x, packed += kPixelBytes) {
+      packed[0] = red[x * step];
+      packed[1] = green[x * step];
+      packed[2] = blue[x * step];
+      packed[3] = 0;
+    }
+  };
+  for (std::int64_t top = 0; top < region.height; top += kStripRows) {
+    check_cancelled();
+    const auto count = static_cast<std::size_t>(std::min(kStripRows, region.height - top));
+    for (std::size_t i = 0; i < count; ++i) {
+      const std::int64_t row = top + static_cast<std::int64_t>(i);
+      // A constant step lets the compiler vectorise the usual case.
+      if (steps[2] == 1) {
+        pack(row, strip + i * stride, std::integral_constant<std::int64_t, 1>());
+      } else {
+        pack(row, strip + i * stride, steps[2]);
+      }
+    }
+    sink.take({strip, stride, count});
+  }
+}
+
+}  // namespace hr::image

@@ -1,0 +1,38 @@
+/// The two passes of an 8-bit resize, in the best SIMD that the processor has. All arithmetic
+/// before the conversion to float is in integers, so every instruction set gives the same bytes.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "datapipes/codecs/pixels.h"
+#include "datapipes/transforms/taps.h"
+
+namespace hr::image {
+
+/// What `Taps::width` must be a multiple of, for each pass.
+inline constexpr std::size_t kAcrossTaps = 4;
+inline constexpr std::size_t kDownTaps = 2;
+
+/// The rows between the passes hold the three channels one after another, each padded to a
+/// multiple of this many bytes.
+inline constexpr std::size_t kPlaneAlignment = 16;
+
+/// Resizes `rows` along their length. Channel c of row r goes to `target + (3 * r + c) * pitch`.
+void resample_across(const Rows& rows, const Taps& taps, std::uint8_t* target, std::size_t pitch);
+
+/// One channel of what `resample_across` wrote.
+struct Plane {
+  const std::uint8_t* data;
+  std::size_t stride;
+  std::size_t width;
+};
+
+/// Resizes `plane` along its columns, into `taps.outputs()` contiguous rows.
+void resample_down(const Plane& plane, const Taps& taps, std::uint8_t* target);
+
+/// The same, but that each 8-bit result v is stored as (v / 255 - mean) / deviation.
+void resample_down(const Plane& plane, const Taps& taps, float mean, float deviation,
+                   float* target);
+
+}  // namespace hr::image

@@ -1,0 +1,199 @@
+#include "datapipes/transforms/taps.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+namespace hr::image {
+namespace {
+
+using Mode = transforms::InterpolationMode;
+
+double sinc(double x) {
+  return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi);
+}
+
+/// Keys' cubic, whose slope at distance 1 is `slope`.
+double cubic(double x, double slope) {
+  if (x < 1) {
+    return ((slope + 2) * x - (slope + 3)) * x * x + 1;
+  }
+  return x < 2 ? (((x - 5) * x + 8) * x - 4) * slope : 0;
+}
+
+/// The input pixels that each output reads, and their weights, counted within the crop.
+class Kernel {
+ public:
+  Kernel(const Axis& axis, const Filter& filter)
+      : length_(axis.crop.length),
+        scale_(static_cast<double>(length_) / static_cast<double>(axis.resized)),
+        mode_(axis.scales() ? filter.mode : Mode::nearest_exact),
+        pillow_(filter.pillow || !axis.scales()),
+        sharp_(!filter.antialias && !pillow_ &&
+               (mode_ == Mode::bilinear || mode_ == Mode::bicubic)),
+        stretch_(sharp_ ? 1 : std::max(scale_, 1.0)),
+        support_(radius() * stretch_),
+        walked_centre_(axis.scales() ? scale_ / 2 : static_cast<double>(axis.window.start) + 0.5),
+        walked_(axis.scales() ? 0 : axis.window.start) {}
+
+  /// Appends the weights of output `index`, not yet normalised, and returns the pixel that the
+  /// first belongs to. Indices must not decrease from call to call.
+  std::int64_t weigh(std::int64_t index, std::vector<float>& weights) {
+    if (mode_ == Mode::nearest || mode_ == Mode::nearest_exact) {
+      weights.push_back(1);
+      return std::min(nearest(index), length_ - 1);
+    }
+    const double centre = (static_cast<double>(index) + 0.5) * scale_;
+    const auto low = static_cast<std::int64_t>(std::floor(centre - support_ + 0.5));
+    const auto high = static_cast<std::int64_t>(centre + support_ + 0.5);
+    const std::int64_t first = std::max<std::int64_t>(low, 0);
+    const std::int64_t end = std::min(high, length_);
+    const double squeeze = 1 / stretch_;
+    const auto weight = [&](std::int64_t pixel) {
+      return static_cast<float>(at((static_cast<double>(pixel) - centre + 0.5) * squeeze));
+    };
+    const std::size_t start = weights.size();
+    for (std::int64_t pixel = first; pixel < end; ++pixel) {
+      weights.push_back(weight(pixel));
+    }
+    // Without antialiasing PyTorch repeats the edge pixels; with it, it drops what lies outside.
+    for (std::int64_t pixel = low; sharp_ && pixel < high; ++pixel) {
+      if (pixel < first || pixel >= end) {
+        (pixel < first ? weights[start] : weights.back()) += weight(pixel);
+      }
+    }
+    return first;
+  }
+
+ private:
+  double radius() const {
+    switch (mode_) {
+      case Mode::box:
+        return 0.5;
+      case Mode::bicubic:
+        return 2;
+      case Mode::lanczos:
+        return 3;
+      default:
+        return 1;
+    }
+  }
+
+  double at(double offset) const {
+    const double x = std::abs(offset);
+    switch (mode_) {
+      case Mode::box:
+        return offset > -0.5 && offset <= 0.5 ? 1 : 0;
+      case Mode::bicubic:
+        return cubic(x, sharp_ ? -0.75 : -0.5);
+      case Mode::hamming:
+        return x < 1 ? sinc(x) * (0.54 + 0.46 * std::cos(x * std::numbers::pi)) : 0;
+      case Mode::lanczos:
+        return x < 3 ? sinc(x) * sinc(x / 3) : 0;
+      default:
+        return std::max(1 - x, 0.0);
+    }
+  }
+
+  /// Where a centre falls on the border of two pixels, rounding errors choose. Pillow's come
+  /// from adding up steps, and PyTorch's from single precision.
+  std::int64_t nearest(std::int64_t index) {
+    if (pillow_) {
+      for (; walked_ < index; ++walked_) {
+        walked_centre_ += scale_;
+      }
+      return static_cast<std::int64_t>(walked_centre_);
+    }
+    const float position = static_cast<float>(index) + (mode_ == Mode::nearest ? 0.0F : 0.5F);
+    return static_cast<std::int64_t>(position * static_cast<float>(scale_));
+  }
+
+  std::int64_t length_;
+  double scale_;
+  Mode mode_;
+  bool pillow_;
+  bool sharp_;
+  double stretch_;
+  double support_;
+  double walked_centre_;
+  std::int64_t walked_;
+};
+
+/// The taps of one output before they are laid out: the source pixels, and where in the list of
+/// all weights theirs start.
+struct Reach {
+  Run pixels;
+  std::size_t offset;
+};
+
+/// Rounds running totals rather than weights, so that the errors cancel.
+void quantise(Taps& taps) {
+  const float largest = std::ranges::max(taps.weights);
+  // At most 22 bits, so that sums of 8-bit pixels fit in 32.
+  taps.shift = 22;
+  while (std::ldexp(largest, taps.shift) > std::numeric_limits<std::int16_t>::max() - 2) {
+    --taps.shift;
+  }
+  const double one = std::ldexp(1.0, taps.shift);
+  taps.fixed.resize(taps.weights.size());
+  for (std::size_t start = 0; start < taps.weights.size(); start += taps.width) {
+    // Starting at `one` keeps the total positive, where truncation rounds down.
+    double total = one + 0.5;
+    auto before = static_cast<std::int32_t>(total);
+    for (std::size_t tap = start; tap < start + taps.width; ++tap) {
+      total += taps.weights[tap] * one;
+      const auto rounded = static_cast<std::int32_t>(total);
+      taps.fixed[tap] = static_cast<std::int16_t>(rounded - before);
+      before = rounded;
+    }
+  }
+}
+
+}  // namespace
+
+void Taps::assign(const Axis& axis, const Filter& filter, std::size_t multiple) {
+  thread_local std::vector<float> raw;
+  thread_local std::vector<Reach> reaches;
+  raw.clear();
+  reaches.clear();
+  Kernel kernel(axis, filter);
+  std::int64_t low = std::numeric_limits<std::int64_t>::max();
+  std::int64_t high = 0;
+  std::int64_t widest = 0;
+  for (std::int64_t i = 0; i < axis.window.length; ++i) {
+    const std::size_t offset = raw.size();
+    const std::int64_t first = kernel.weigh(axis.window.start + i, raw);
+    const Run pixels = axis.crop.part(first, static_cast<std::int64_t>(raw.size() - offset));
+    reaches.push_back({pixels, offset});
+    low = std::min(low, pixels.start);
+    high = std::max(high, pixels.start + pixels.length);
+    widest = std::max(widest, pixels.length);
+  }
+  if (axis.window.reversed) {
+    std::ranges::reverse(reaches);
+  }
+
+  source = {low, high - low};
+  width = (static_cast<std::size_t>(widest) + multiple - 1) / multiple * multiple;
+  firsts.resize(reaches.size());
+  weights.assign(reaches.size() * width, 0);
+  for (std::size_t i = 0; i < reaches.size(); ++i) {
+    const Run& pixels = reaches[i].pixels;
+    const float* own = &raw[reaches[i].offset];
+    const std::int64_t first = std::min(pixels.start, high - widest);
+    firsts[i] = static_cast<std::uint32_t>(first - low);
+    double total = 0;
+    for (std::int64_t tap = 0; tap < pixels.length; ++tap) {
+      total += own[tap];
+    }
+    const double share = 1 / total;
+    for (std::int64_t tap = 0; tap < pixels.length; ++tap) {
+      weights[i * width + static_cast<std::size_t>(pixels.at(tap) - first)] =
+          static_cast<float>(own[tap] * share);
+    }
+  }
+  quantise(*this);
+}
+
+}  // namespace hr::image
