@@ -8,6 +8,7 @@ binding_sources = files(
   'bindings/module.cpp',
   'bindings/python_object.cpp',
   'bindings/tensor.cpp',
+  'bindings/transforms.cpp',
 )
 
 # PyTorch shares the process, so the module shows it no symbol but its entry point.

@@ -22,4 +22,5 @@ PYBIND11_MODULE(_C, module) {
   bind_errors();
   bind_tensor(module);
   bind_collate(module);
+  bind_transforms(module);
 }

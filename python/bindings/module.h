@@ -8,5 +8,6 @@ namespace hr::python {
 void bind_errors();
 void bind_tensor(py::module_& module);
 void bind_collate(py::module_& module);
+void bind_transforms(py::module_& module);
 
 }  // namespace hr::python

@@ -1,6 +1,6 @@
 """headrace feeds training loops: data pipes, supervised workers and strict collation."""
 
-from . import _C
+from . import _C, transforms
 from ._C import Tensor, dtype
 from ._collate import Collate, Pad, Padded, default_collate, default_convert, register_collate
 from ._errors import CollateError, DataError, Error, WorkerDied, WorkerTimeout
@@ -33,6 +33,7 @@ __all__ = [
     "int32",
     "int64",
     "register_collate",
+    "transforms",
     "uint8",
     "uint16",
     "uint32",

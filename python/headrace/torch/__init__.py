@@ -1,0 +1,5 @@
+"""headrace with the names, arguments and results of PyTorch and torchvision."""
+
+from . import transforms
+
+__all__ = ["transforms"]
