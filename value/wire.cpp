@@ -207,7 +207,10 @@ class Reader {
     const std::string_view bytes = get_text();
     auto storage = heap_allocator().allocate(bytes.size());
     bytes.copy(reinterpret_cast<char*>(storage->data()), bytes.size());
-    return {std::move(storage), static_cast<DType>(dtype), shape, strides};
+    Tensor tensor(std::move(storage), static_cast<DType>(dtype), shape, strides);
+    // Otherwise a stride of zero would let a few bytes stand for any number of elements.
+    require(tensor.is_dense() && tensor.nbytes() == bytes.size());
+    return tensor;
   }
 
   std::string_view rest_;

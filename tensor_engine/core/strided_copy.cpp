@@ -45,12 +45,12 @@ void run(const Loops& loops, std::size_t level, std::byte* target, const std::by
 
 void strided_copy(std::byte* target, const Dims& target_strides, const std::byte* source,
                   const Dims& source_strides, const Dims& shape, std::size_t item_size) {
+  if (std::ranges::find(shape, 0) != shape.end()) {
+    return;
+  }
   Loops loops;
   loops.item_size = static_cast<std::int64_t>(item_size);
   for (std::size_t i = 0; i < shape.size(); ++i) {
-    if (shape[i] == 0) {
-      return;
-    }
     if (shape[i] == 1) {
       continue;
     }

@@ -22,20 +22,20 @@ Reach reach(const Dims& shape, const Dims& strides) {
     throw std::invalid_argument(
         fmt::format("shape {} does not match strides {}", to_string(shape), to_string(strides)));
   }
-  if (element_count(shape) == 0) {
-    return {};
-  }
+  const bool empty = element_count(shape) == 0;
+  // Strides that reach no element are bounded too, since views still multiply by them.
   constexpr std::int64_t kFarthest = std::int64_t{1} << 58;
   Reach result{0, 1};
   for (std::size_t i = 0; i < shape.size(); ++i) {
     std::int64_t span = 0;
     std::int64_t& end = strides[i] < 0 ? result.low : result.high;
-    if (__builtin_mul_overflow(shape[i] - 1, strides[i], &span) ||
+    if (__builtin_mul_overflow(std::max<std::int64_t>(shape[i] - 1, 0), strides[i], &span) ||
+        strides[i] > kFarthest || strides[i] < -kFarthest ||
         __builtin_add_overflow(end, span, &end) || end > kFarthest || end < -kFarthest) {
       throw std::invalid_argument("strides " + to_string(strides) + " are too large");
     }
   }
-  return result;
+  return empty ? Reach{} : result;
 }
 
 void require_cpu(const Tensor& tensor) {
