@@ -47,8 +47,7 @@ Sampler subset_sampler(std::vector<std::int64_t> indices) {
           }};
 }
 
-/// The weights over their largest, so that their sum cannot overflow.
-std::vector<double> scaled_weights(std::span<const double> weights, std::uint64_t needed) {
+void check_weights(std::span<const double> weights, std::uint64_t needed) {
   for (std::size_t i = 0; i < weights.size(); ++i) {
     if (!std::isfinite(weights[i]) || weights[i] < 0) {
       throw std::invalid_argument(
@@ -60,6 +59,10 @@ std::vector<double> scaled_weights(std::span<const double> weights, std::uint64_
     throw std::invalid_argument(
         fmt::format("{} weights are above zero, and at least {} must be", positive, needed));
   }
+}
+
+/// The weights over their largest, so that their sum cannot overflow.
+std::vector<double> scaled_weights(std::span<const double> weights) {
   const double largest = *std::ranges::max_element(weights);
   std::vector<double> scaled(weights.size());
   std::ranges::transform(weights, scaled.begin(), [&](double weight) { return weight / largest; });
@@ -67,7 +70,8 @@ std::vector<double> scaled_weights(std::span<const double> weights, std::uint64_
 }
 
 Sampler::Rule weighted_with_replacement(std::span<const double> weights) {
-  auto sums = std::make_shared<std::vector<double>>(scaled_weights(weights, 1));
+  check_weights(weights, 1);
+  auto sums = std::make_shared<std::vector<double>>(scaled_weights(weights));
   std::partial_sum(sums->begin(), sums->end(), sums->begin());
   return [sums](Key epoch) -> Order {
     return [sums, epoch](std::uint64_t position) -> std::int64_t {
@@ -79,15 +83,17 @@ Sampler::Rule weighted_with_replacement(std::span<const double> weights) {
 }
 
 Sampler::Rule weighted_without_replacement(std::span<const double> weights, std::uint64_t count) {
-  auto scaled = std::make_shared<const std::vector<double>>(
-      scaled_weights(weights, std::max<std::uint64_t>(count, 1)));
-  return [scaled](Key epoch) -> Order {
-    // An exponential race: each index arrives at the rate of its weight.
+  check_weights(weights, std::max<std::uint64_t>(count, 1));
+  auto rates = std::make_shared<const std::vector<double>>(weights.begin(), weights.end());
+  return [rates](Key epoch) -> Order {
+    // An exponential race: each index arrives at the rate of its weight. Times are kept as
+    // logarithms, since a tiny weight's would overflow and tie with a weight of zero.
     auto arrivals = std::make_shared<std::vector<std::pair<double, std::int64_t>>>();
     Rng rng(epoch);
-    for (std::size_t i = 0; i < scaled->size(); ++i) {
+    for (std::size_t i = 0; i < rates->size(); ++i) {
       const double wait = -std::log(1 - rng.uniform());
-      arrivals->emplace_back((*scaled)[i] > 0 ? wait / (*scaled)[i] : INFINITY, i);
+      const double rate = (*rates)[i];
+      arrivals->emplace_back(rate > 0 ? std::log(wait) - std::log(rate) : INFINITY, i);
     }
     std::ranges::sort(*arrivals);
     return [arrivals](std::uint64_t position) { return (*arrivals)[position].second; };
