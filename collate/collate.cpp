@@ -1,6 +1,6 @@
 #include "collate/collate.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "collate/column.h"
+#include "collate/named_items.h"
 #include "value/object.h"
 
 namespace hr {
@@ -117,16 +118,28 @@ Value rebuilt(const Value& first, Value parts) {
                                              : std::move(parts);
 }
 
+bool all_numbers(const List& items) {
+  return std::ranges::all_of(items, [](const Value& item) {
+    return item.kind() == Value::Kind::integer || item.kind() == Value::Kind::real;
+  });
+}
+
+std::vector<std::string> item_names(const Value& sequence) {
+  const auto* named = sequence.object_if<NamedItems>();
+  return named != nullptr ? named->item_names() : std::vector<std::string>();
+}
+
 class SequenceColumn final : public Column {
  public:
   SequenceColumn(const Table& table, const Site& site, const Value& first, const List& items)
-      : Column(table, site.path), type_(first.kind() == Value::Kind::object ? first : Value()) {
+      : Column(table, site.path),
+        type_(first.kind() == Value::Kind::object ? first : Value()),
+        names_(item_names(first)) {
     for (std::size_t i = 0; i < items.size(); ++i) {
-      columns_.push_back(make_column(table, site.below(std::to_string(i), true), items[i]));
+      const std::string name = i < names_.size() ? names_[i] : std::to_string(i);
+      columns_.push_back(make_column(table, site.below(name, true), items[i]));
     }
-    numeric_ = std::ranges::all_of(items, [](const Value& item) {
-      return item.kind() == Value::Kind::integer || item.kind() == Value::Kind::real;
-    });
+    numeric_ = all_numbers(items);
   }
 
   void put(std::size_t row, const Value& value) override {
@@ -135,10 +148,15 @@ class SequenceColumn final : public Column {
     if (!sample.is_sequence()) {
       wrong_kind(row, value, fmt::format("a sequence of {}", columns_.size()));
     }
+    if (const auto names = names_.empty() ? names_ : item_names(value);
+        !names.empty() && names != names_) {
+      differ(row, printable(fmt::format("the fields ({})", fmt::join(names, ", "))),
+             printable(fmt::format("the fields ({})", fmt::join(names_, ", "))), "keep");
+    }
     const List& items = sample.items();
     if (items.size() != columns_.size()) {
       differ(row, fmt::format("length {}", items.size()), fmt::format("length {}", columns_.size()),
-             numeric_ ? "pad" : "keep");
+             numeric_ && all_numbers(items) ? "pad" : "keep");
     }
     for (std::size_t i = 0; i < items.size(); ++i) {
       columns_[i]->put(row, items[i]);
@@ -155,6 +173,7 @@ class SequenceColumn final : public Column {
 
  private:
   Value type_;
+  std::vector<std::string> names_;
   std::vector<std::unique_ptr<Column>> columns_;
   bool numeric_ = false;
 };

@@ -13,7 +13,7 @@ std::string Table::name(std::size_t row) const {
 }
 
 void Column::differ(std::size_t row, const std::string& found, const std::string& expected,
-                    std::string_view remedy) const {
+                    Remedy remedy) const {
   throw CollateError(fmt::format("{} differs within a batch: {} has {}, {} has {}.\n{}",
                                  subject_at(path_), table_.name(0), expected, table_.name(row),
                                  found, advice(remedy, path_)));
@@ -23,7 +23,7 @@ void Column::wrong_kind(std::size_t row, const Value& found, const std::string& 
   differ(row, found.describe(), expected, found.is_none() ? "optional" : "keep");
 }
 
-void Column::refuse(const std::string& reason, std::string_view remedy) const {
+void Column::refuse(const std::string& reason, Remedy remedy) const {
   throw CollateError(fmt::format("{} cannot be collated: {}.\n{}", subject_at(path_), reason,
                                  advice(remedy, path_)));
 }
@@ -32,13 +32,16 @@ std::string subject_at(const std::string& path) {
   return path.empty() ? "the sample" : "field " + quote(path);
 }
 
-std::string advice(std::string_view remedy, const std::string& path) {
+std::string advice(Remedy remedy, const std::string& path) {
   const std::string name = printable(path);
-  if (remedy == "pad") {
+  if (remedy.option == "pad") {
+    const std::string pad = remedy.axis == 0
+                                ? fmt::format(R"("{}")", name)
+                                : fmt::format(R"({{"{}": Pad(axis={})}})", name, remedy.axis);
     return fmt::format(
-        R"(Pad it with Collate(pad="{0}"), or keep it as a list with Collate(keep="{0}").)", name);
+        R"(Pad it with Collate(pad={}), or keep it as a list with Collate(keep="{}").)", pad, name);
   }
-  if (remedy == "optional") {
+  if (remedy.option == "optional") {
     return fmt::format(R"(Allow it to be None or absent with Collate(optional="{}").)", name);
   }
   return fmt::format(R"(Keep it as a list with Collate(keep="{}").)", name);

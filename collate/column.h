@@ -21,6 +21,14 @@ struct Table {
   std::string name(std::size_t row) const;
 };
 
+/// The option that would accept a sample: "pad", "keep" or "optional".
+struct Remedy {
+  Remedy(const char* name, std::size_t padded_axis = 0) : option(name), axis(padded_axis) {}
+
+  std::string_view option;
+  std::size_t axis;
+};
+
 class Column {
  public:
   Column(const Table& table, std::string path) : table_(table), path_(std::move(path)) {}
@@ -32,16 +40,15 @@ class Column {
 
  protected:
   /// Throws the CollateError for a row that holds `found` where the first holds `expected`.
-  /// `remedy` names the option that would accept it: "pad", "keep" or "optional".
   [[noreturn]] void differ(std::size_t row, const std::string& found, const std::string& expected,
-                           std::string_view remedy) const;
+                           Remedy remedy) const;
 
   /// `differ`, for a value of another kind.
   [[noreturn]] void wrong_kind(std::size_t row, const Value& found,
                                const std::string& expected) const;
 
   /// Throws a CollateError for any other `reason`.
-  [[noreturn]] void refuse(const std::string& reason, std::string_view remedy) const;
+  [[noreturn]] void refuse(const std::string& reason, Remedy remedy) const;
 
   const Table& table_;
   std::string path_;
@@ -51,7 +58,7 @@ class Column {
 std::string subject_at(const std::string& path);
 
 /// The sentence that suggests `remedy` for the field at `path`.
-std::string advice(std::string_view remedy, const std::string& path);
+std::string advice(Remedy remedy, const std::string& path);
 
 /// The leaves. `first` is a bool, an int or a float; or a tensor, lazy or not.
 std::unique_ptr<Column> number_column(const Table& table, std::string path, const Value& first);

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "collate/column.h"
 #include "collate/padded.h"
 #include "value/wire.h"
@@ -69,7 +70,7 @@ class PaddedColumn final : public Column {
     rows_.resize(row);
     const Value sample = lowered(value);
     if (sample.is_sequence()) {
-      rows_.push_back({from_list(row, sample.items()), true});
+      rows_.push_back({from_list(row, sample.items(), 0), true});
     } else if (sample.kind() == Value::Kind::tensor) {
       // A dataset may fill the same array again for its next sample.
       rows_.push_back({sample.as_tensor().clone(), false});
@@ -114,9 +115,12 @@ class PaddedColumn final : public Column {
   };
 
   /// Collates a list's items as if they were samples, which gives their common type and shape.
-  Tensor from_list(std::size_t row, const List& items) const {
+  Tensor from_list(std::size_t row, const List& items, int depth) const {
     if (items.empty()) {
       return Tensor::empty({0}, DType::int64);
+    }
+    if (depth > limits::kNesting) {
+      refuse(table_.name(row) + " has a list that is nested too deeply, or holds itself", "keep");
     }
     std::string reason = "its items are not numbers or tensors";
     try {
@@ -124,7 +128,8 @@ class PaddedColumn final : public Column {
       Collator stacker(items.size(), strict, heap_allocator());
       for (const Value& item : items) {
         const Value inner = lowered(item);
-        stacker.add(inner.is_sequence() ? Value(from_list(row, inner.items())) : inner, 0);
+        stacker.add(inner.is_sequence() ? Value(from_list(row, inner.items(), depth + 1)) : inner,
+                    0);
       }
       if (const Value stacked = stacker.finish(); stacked.kind() == Value::Kind::tensor) {
         return stacked.as_tensor();

@@ -116,9 +116,18 @@ class TensorColumn final : public Column {
              fmt::format("dtype {}", name_of(batch_.dtype())), "keep");
     }
     if (shape != shape_) {
-      differ(row, "shape " + to_string(shape), "shape " + to_string(shape_),
-             shape.size() == shape_.size() ? "pad" : "keep");
+      differ(row, "shape " + to_string(shape), "shape " + to_string(shape_), remedy_for(shape));
     }
+  }
+
+  /// Padding helps only where a single axis differs.
+  Remedy remedy_for(const Dims& shape) const {
+    for (std::size_t axis = 0; shape.size() == shape_.size() && axis < shape.size(); ++axis) {
+      if (shape.without(axis) == shape_.without(axis)) {
+        return {"pad", axis};
+      }
+    }
+    return "keep";
   }
 
   Dims shape_;

@@ -18,7 +18,7 @@ auto& python_forms() {
 /// Thrown by a container that holds itself, or is nested past the limit.
 struct TooDeep {};
 
-/// False for a str with lone surrogates that stand for no byte.
+/// False for a str with lone surrogates that stand for no byte, or whose bytes spell other text.
 bool read_text(PyObject* text, std::string& bytes) {
   Py_ssize_t size = 0;
   if (const char* data = PyUnicode_AsUTF8AndSize(text, &size)) {
@@ -32,7 +32,7 @@ bool read_text(PyObject* text, std::string& bytes) {
     return false;
   }
   bytes = py::reinterpret_steal<py::bytes>(escaped);
-  return true;
+  return to_text(bytes).equal(py::handle(text));
 }
 
 Buffer share_bytes(PyObject* bytes) {

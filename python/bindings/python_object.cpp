@@ -1,5 +1,6 @@
 #include "python/bindings/python_object.h"
 
+#include "collate/named_items.h"
 #include "python/bindings/exchange.h"
 #include "value/wire.h"
 
@@ -31,7 +32,7 @@ class Rebuilt final : public Object, public HasPythonForm {
   Value parts_;
 };
 
-class PythonObject final : public Object, public HasPythonForm {
+class PythonObject final : public Object, public HasPythonForm, public NamedItems {
  public:
   explicit PythonObject(py::handle object) : object_(object) {}
   explicit PythonObject(Value pickle) : pickle_(std::move(pickle)) {}
@@ -57,6 +58,16 @@ class PythonObject final : public Object, public HasPythonForm {
 
   Value rebuild(Value parts) const override {
     return std::make_shared<Rebuilt>(with_python([&] { return opaque(get()); }), std::move(parts));
+  }
+
+  std::vector<std::string> item_names() const override {
+    return with_python([&] {
+      std::vector<std::string> names;
+      for (const py::handle name : helper("_samples", "item_names")(get())) {
+        names.push_back(name.cast<std::string>());
+      }
+      return names;
+    });
   }
 
   bool collates_itself() const override {

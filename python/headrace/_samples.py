@@ -29,9 +29,15 @@ def _is_record(thing: object) -> bool:
     return dataclasses.is_dataclass(thing) and not isinstance(thing, type)
 
 
+def _plain_text(text: str) -> str:
+    """Half a surrogate pair has no UTF-8, so native code sees it escaped."""
+    plain = str.__str__(text)
+    return _safe(plain) if not plain.isascii() and _C.is_opaque(plain) else plain
+
+
 def _label(key: object) -> str:
     """A key as part of a field's path. The brackets keep 1 apart from "1"."""
-    return str.__str__(key) if isinstance(key, str) else f"[{key!r}]"
+    return _plain_text(key) if isinstance(key, str) else f"[{key!r}]"
 
 
 def _safe(text: str) -> str:
@@ -66,7 +72,7 @@ def _lower_numpy(array: Any) -> Any:
 def lower(thing: Any) -> Any:
     """One level of `thing` in plain types, or None if it has no such form."""
     if isinstance(thing, str):
-        return str.__str__(thing)
+        return _plain_text(thing)
     if isinstance(thing, (bytes, bytearray)):
         return bytes(thing)
     if _is_numpy(thing):
@@ -78,10 +84,17 @@ def lower(thing: Any) -> Any:
     if isinstance(thing, int):
         return int(thing)
     if isinstance(thing, Mapping):
-        return {_label(key): thing[key] for key in thing}
+        fields = {_label(key): thing[key] for key in thing}
+        # Two keys with one label would lose a field.
+        return fields if len(fields) == len(thing) else None
     if _is_record(thing):
         return {field.name: getattr(thing, field.name) for field in dataclasses.fields(thing)}
     return list(thing) if isinstance(thing, Sequence) else None
+
+
+def item_names(thing: object) -> Sequence[str]:
+    """A named tuple's fields."""
+    return getattr(thing, "_fields", ()) if isinstance(thing, tuple) else ()
 
 
 def rebuild(model: Any, parts: Any) -> Any:
