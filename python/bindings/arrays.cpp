@@ -43,8 +43,7 @@ std::optional<DType> dtype_of(std::string_view format, std::size_t size) {
 std::optional<Dims> element_strides(const void* data, const Py_ssize_t* steps, std::size_t count,
                                     DType dtype) {
   const auto size = static_cast<Py_ssize_t>(item_size(dtype));
-  const std::size_t alignment = item_size(dtype) / (kind_of(dtype) == DTypeKind::complex ? 2 : 1);
-  if ((reinterpret_cast<std::uintptr_t>(data) & (alignment - 1)) != 0) {
+  if (!is_aligned(data, dtype)) {
     return std::nullopt;
   }
   Dims strides;
@@ -140,6 +139,11 @@ std::optional<Value> view_torch(py::handle tensor) {
 }
 
 }  // namespace
+
+bool is_aligned(const void* data, DType dtype) {
+  const std::size_t alignment = item_size(dtype) / (kind_of(dtype) == DTypeKind::complex ? 2 : 1);
+  return (reinterpret_cast<std::uintptr_t>(data) & (alignment - 1)) == 0;
+}
 
 py::buffer_info buffer_of(const Tensor& tensor) {
   return {tensor.raw_data(),

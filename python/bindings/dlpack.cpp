@@ -112,8 +112,12 @@ Tensor import_as(py::handle capsule) {
       managed->deleter(managed);
     }
   };
-  Tensor tensor = Tensor::from_blob(static_cast<std::byte*>(source.data) + source.byte_offset,
-                                    dtype_of(source.dtype), shape, strides, release, options);
+  std::byte* data = static_cast<std::byte*>(source.data) + source.byte_offset;
+  const DType dtype = dtype_of(source.dtype);
+  if (!is_aligned(data, dtype)) {
+    throw std::invalid_argument("the tensor's elements are not aligned; copy it first");
+  }
+  Tensor tensor = Tensor::from_blob(data, dtype, shape, strides, release, options);
   PyCapsule_SetName(capsule.ptr(), kUsed<Managed>);
   return tensor;
 }

@@ -22,4 +22,7 @@ py::object to_torch(const Tensor& tensor);
 /// tensor of no dimensions. Nothing for other types, and for arrays that a Tensor cannot view.
 std::optional<Value> plain_array(py::handle object);
 
+/// Whether native code may read an element of `dtype` at `data`.
+bool is_aligned(const void* data, DType dtype);
+
 }  // namespace hr::python

@@ -1,4 +1,5 @@
 /// hr.Tensor and hr.dtype.
+#include <pybind11/native_enum.h>
 #include <pybind11/stl.h>
 
 #include "base/error.h"
@@ -98,14 +99,18 @@ py::capsule export_dlpack(const Tensor& self, const py::object& /*stream*/,
 }
 
 void bind_dtype(py::module_& module) {
-  py::enum_<DType> dtype(module, "dtype", "The type of a tensor's elements.");
+  py::native_enum<DType> members(module, "dtype", "enum.Enum", "The type of a tensor's elements.");
   for (int i = 0; i < kDTypeCount; ++i) {
-    dtype.value(name_of(static_cast<DType>(i)).data(), static_cast<DType>(i));
+    members.value(std::string(name_of(static_cast<DType>(i))).c_str(), static_cast<DType>(i));
   }
+  members.finalize();
+  const py::object dtype = module.attr("dtype");
   const auto text = [](DType self) { return "headrace." + std::string(name_of(self)); };
-  dtype.attr("__repr__") = py::cpp_function(text, py::is_method(dtype));
-  dtype.attr("__str__") = dtype.attr("__repr__");
-  dtype.def_property_readonly("itemsize", &item_size);
+  for (const char* method : {"__repr__", "__str__"}) {
+    dtype.attr(method) = py::cpp_function(text, py::name(method), py::is_method(dtype));
+  }
+  dtype.attr("itemsize") =
+      py::module_::import("builtins").attr("property")(py::cpp_function(&item_size));
   dtype.attr("__module__") = "headrace";
 }
 

@@ -26,6 +26,12 @@ def from_numpy(ndarray: Any) -> Tensor:
     return _C.from_buffer(ndarray)
 
 
+def _has_dtype(data: Any) -> bool:
+    if isinstance(data, (list, tuple)):
+        return any(map(_has_dtype, data))
+    return hasattr(data, "dtype")
+
+
 def as_tensor(data: Any) -> Tensor:
     """`data` as a tensor: on its own memory if it offers DLPack or a buffer, else on a copy.
 
@@ -37,7 +43,7 @@ def as_tensor(data: Any) -> Tensor:
         import numpy as np
 
         array = np.array(data)
-        if not hasattr(data, "dtype"):
+        if not _has_dtype(data):
             narrower = {"float64": "float32", "complex128": "complex64"}
             array = array.astype(narrower.get(array.dtype.name, array.dtype))
         return _C.from_buffer(array)
