@@ -3,7 +3,7 @@ project(
   'cpp',
   version: '0.1.0',
   license: 'Apache-2.0',
-  meson_version: '>=1.1',
+  meson_version: '>=1.3',
   default_options: ['cpp_std=c++20', 'buildtype=release', 'b_ndebug=if-release', 'warning_level=2'],
 )
 

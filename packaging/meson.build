@@ -20,14 +20,19 @@ import('pkgconfig').generate(
   libraries: ['-L${libdir}', '-lheadrace', '-pthread'],
 )
 
-cmake = import('cmake')
-cmake.write_basic_package_version_file(
-  name: 'headrace',
-  version: meson.project_version(),
-  compatibility: 'SameMinorVersion',
-)
-cmake.configure_package_config_file(
-  name: 'headrace',
-  input: 'headraceConfig.cmake.in',
-  configuration: {'LIBDIR': get_option('libdir'), 'INCLUDEDIR': get_option('includedir')},
-)
+# Written out here, since meson's cmake module would make every build need CMake.
+prefix = get_option('prefix')
+cmake_dir = get_option('libdir') / 'cmake/headrace'
+foreach name : ['headraceConfig.cmake', 'headraceConfigVersion.cmake']
+  configure_file(
+    input: name + '.in',
+    output: name,
+    configuration: {
+      'VERSION': meson.project_version(),
+      'INCLUDE': import('fs').relative_to(prefix / get_option('includedir'), prefix / cmake_dir),
+    },
+    format: 'cmake@',
+    install_dir: cmake_dir,
+    install_tag: 'devel',
+  )
+endforeach

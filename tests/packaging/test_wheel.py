@@ -1,0 +1,25 @@
+"""The package as pip installed it."""
+
+import importlib.metadata
+from pathlib import Path
+
+import headrace as hr
+
+SOURCE = Path(__file__).parents[2] / "python"
+
+
+def test_the_wheel_holds_the_package_and_nothing_else():
+    distribution = importlib.metadata.distribution("headrace")
+    assert distribution.locate_file("headrace/__init__.py") == Path(hr.__file__)
+
+    def shipped(path):
+        return path.suffix != ".pyc" and not path.parts[0].endswith(".dist-info")
+
+    sources = [path.relative_to(SOURCE) for path in SOURCE.glob("headrace/**/*") if path.is_file()]
+    expected = {*map(str, filter(shipped, sources)), f"headrace/{Path(hr._C.__file__).name}"}
+    assert set(map(str, filter(shipped, distribution.files))) == expected
+
+
+def test_the_package_needs_only_numpy_and_cloudpickle():
+    assert sorted(importlib.metadata.requires("headrace")) == ["cloudpickle", "numpy"]
+    assert importlib.metadata.version("headrace") == hr.__version__
