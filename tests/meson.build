@@ -4,6 +4,10 @@ test_main = static_library('test_main', 'support/main.cpp', dependencies: doctes
 
 suites = {}
 subdir('base')
+subdir('tensor_engine')
+subdir('value')
+subdir('sampler')
+subdir('collate')
 subdir('datapipes')
 
 foreach name, suite_sources : suites

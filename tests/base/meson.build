@@ -1,1 +1,9 @@
-suites += {'base': files('philox_test.cpp')}
+suites += {
+  'base': files(
+    'buffer_test.cpp',
+    'cancellation_test.cpp',
+    'cpu_count_test.cpp',
+    'philox_test.cpp',
+    'text_test.cpp',
+  ),
+}

@@ -1,0 +1,1 @@
+suites += {'collate': files('collate_test.cpp')}

@@ -1,0 +1,1 @@
+suites += {'sampler': files('sampler_test.cpp')}

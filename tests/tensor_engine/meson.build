@@ -1,0 +1,1 @@
+suites += {'tensor_engine': files('tensor_test.cpp')}
