@@ -9,6 +9,7 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "datapipes/codecs/jpeg_entropy.h"
 #include "datapipes/codecs/libjpeg.h"
 #include "datapipes/codecs/scratch.h"
 
@@ -80,6 +81,7 @@ class JpegReader {
     info_.out_color_space = info_.num_components == 4 ? JCS_CMYK : JCS_EXT_RGBX;
     jpeg_start_decompress(&info_);
     const JDIMENSION left = narrow_to(region);
+    use_fast_entropy_decoder(info_, left);
     if (region.top > 0) {
       jpeg_skip_scanlines(&info_, static_cast<JDIMENSION>(region.top));
     }
