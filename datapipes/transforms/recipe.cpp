@@ -34,7 +34,7 @@ Axis axis_from_wire(const Value& wire) {
   return axis;
 }
 
-/// The first pass, which runs on each strip as it is decoded.
+/// Resizes each strip along its rows as soon as it is decoded.
 class AcrossSink final : public RowSink {
  public:
   AcrossSink(const Taps& taps, std::uint8_t* target, std::size_t pitch)
@@ -50,6 +50,42 @@ class AcrossSink final : public RowSink {
   std::uint8_t* target_;
   std::size_t pitch_;
 };
+
+/// Keeps all rows, `stride` bytes apart.
+class CopySink final : public RowSink {
+ public:
+  CopySink(std::uint8_t* target, std::size_t stride) : target_(target), stride_(stride) {}
+
+  void take(const Rows& rows) override {
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      target_ = std::copy_n(rows.data + row * rows.stride, stride_, target_);
+    }
+  }
+
+ private:
+  std::uint8_t* target_;
+  std::size_t stride_;
+};
+
+/// Pillow's choice of the first pass. It shows in the result, since that pass rounds and clips.
+bool goes_down_first(const Recipe& recipe) {
+  const std::int64_t rows_lost = recipe.rows.crop.length - recipe.rows.resized;
+  const std::int64_t columns_lost = recipe.columns.crop.length - recipe.columns.resized;
+  return recipe.columns.scales() && rows_lost > 0 && rows_lost > 2 * columns_lost;
+}
+
+/// Gives `sink` the rows of `region` after resizing its columns.
+void read_down(const RowReader& read, const Rect& region, const Taps& down, RowSink& sink) {
+  thread_local Scratch scratch;
+  const std::size_t stride = static_cast<std::size_t>(region.width) * kPixelBytes;
+  const auto height = static_cast<std::size_t>(region.height);
+  std::uint8_t* input = scratch.reserve((height + down.outputs()) * stride + kRowSlack);
+  std::uint8_t* output = input + height * stride;
+  CopySink copy(input, stride);
+  read(region, copy);
+  resample_down({input, stride, stride}, down, output);
+  sink.take({output, stride, down.outputs()});
+}
 
 }  // namespace
 
@@ -97,21 +133,27 @@ Recipe Recipe::from_wire(const Value& wire) {
   return recipe;
 }
 
-// Across and then down, with 8 bits between the passes, is Pillow's order. It matters to filters
-// that overshoot, since the first pass clips.
 void render(const Recipe& recipe, const RowReader& read, const Tensor& target) {
   thread_local Taps across;
   thread_local Taps down;
   thread_local Scratch scratch;
-  across.assign(recipe.columns, recipe.filter, kAcrossTaps);
-  down.assign(recipe.rows, recipe.filter, kDownTaps);
+  across.assign(recipe.columns, recipe.filter);
+  down.assign(recipe.rows, recipe.filter);
+  const Rect region{down.source.start, across.source.start, down.source.length,
+                    across.source.length};
 
+  const bool down_first = goes_down_first(recipe);
   const std::size_t width = across.outputs();
   const std::size_t pitch = (width + kPlaneAlignment - 1) / kPlaneAlignment * kPlaneAlignment;
-  const std::size_t rows = static_cast<std::size_t>(down.source.length) + kDownTaps;
+  const std::size_t rows = down_first ? down.outputs() : static_cast<std::size_t>(region.height);
   std::uint8_t* between = scratch.reserve(rows * 3 * pitch);
   AcrossSink sink(across, between, pitch);
-  read({down.source.start, across.source.start, down.source.length, across.source.length}, sink);
+  if (down_first) {
+    read_down(read, region, down, sink);
+    down.assign(Axis::whole(recipe.size().height), recipe.filter);
+  } else {
+    read(region, sink);
+  }
 
   const Normalization constants = recipe.normalization.value_or(Normalization());
   for (std::size_t channel = 0; channel < static_cast<std::size_t>(target.size(0)); ++channel) {

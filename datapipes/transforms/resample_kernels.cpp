@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
+#include <type_traits>
 
 // The kernels need vectors of a known size. Processors with SVE have NEON too.
 #define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
@@ -19,11 +19,11 @@ namespace {
 
 std::uint8_t weighted(const std::uint8_t* input, std::size_t step, const Taps& taps,
                       std::size_t output) {
-  std::int32_t sum = 1 << (taps.shift - 1);
+  std::int32_t sum = 1 << (Taps::kShift - 1);
   for (std::size_t tap = 0; tap < taps.width; ++tap) {
     sum += input[(taps.firsts[output] + tap) * step] * taps.fixed[output * taps.width + tap];
   }
-  return static_cast<std::uint8_t>(std::clamp(sum >> taps.shift, 0, 255));
+  return static_cast<std::uint8_t>(std::clamp(sum >> Taps::kShift, 0, 255));
 }
 
 void across(const Rows& rows, const Taps& taps, std::uint8_t* target, std::size_t pitch) {
@@ -58,37 +58,48 @@ void down_to_floats(const Plane& plane, const Taps& taps, float mean, float devi
 namespace hn = hwy::HWY_NAMESPACE;
 
 using Ints = hn::CappedTag<std::int32_t, 8>;
-using Shorts = hn::Repartition<std::int16_t, Ints>;
 using Bytes = hn::Repartition<std::uint8_t, Ints>;
 using IntVec = hn::Vec<Ints>;
 
 constexpr std::size_t kLanes = hn::MaxLanes(Ints());
 
-/// Sums, in each lane, the products of two pixels and two weights.
+/// A weighted sum of 8-bit levels in each lane.
 class Sum {
  public:
-  HWY_INLINE explicit Sum(int shift)
-      : even_(hn::Set(Ints(), 1 << (shift - 1))), odd_(hn::Zero(Ints())), shift_(shift) {}
+  HWY_INLINE Sum() : sum_(hn::Set(Ints(), 1 << (Taps::kShift - 1))) {}
 
-  template <class Pairs>
-  HWY_INLINE void add(Pairs pixels, const std::int16_t* weights) {
-    std::int32_t both = 0;
-    std::memcpy(&both, weights, sizeof both);
-    even_ =
-        hn::ReorderWidenMulAccumulate(Ints(), hn::BitCast(Shorts(), pixels),
-                                      hn::BitCast(Shorts(), hn::Set(Ints(), both)), even_, odd_);
+  HWY_INLINE void add(IntVec levels, std::int32_t weight) {
+    sum_ = hn::Add(sum_, hn::Mul(levels, hn::Set(Ints(), weight)));
   }
 
+  /// Only negative weights can take a sum out of range.
+  template <bool kClip>
   HWY_INLINE IntVec levels() const {
-    const IntVec sum = hn::ShiftRightSame(hn::RearrangeToOddPlusEven(even_, odd_), shift_);
-    return hn::Min(hn::Max(sum, hn::Zero(Ints())), hn::Set(Ints(), 255));
+    const IntVec sum = hn::ShiftRight<Taps::kShift>(sum_);
+    return kClip ? hn::Min(hn::Max(sum, hn::Zero(Ints())), hn::Set(Ints(), 255)) : sum;
   }
 
  private:
-  IntVec even_;
-  IntVec odd_;
-  int shift_;
+  IntVec sum_;
 };
+
+/// Calls `run` with a constant: the number of taps if they are few and none is negative, as in
+/// most bilinear resizes, and otherwise 0.
+template <class Run>
+HWY_INLINE void with_width(const Taps& taps, Run run) {
+  switch (taps.overshoots ? 0 : taps.width) {
+    case 1:
+      return run(std::integral_constant<std::size_t, 1>());
+    case 2:
+      return run(std::integral_constant<std::size_t, 2>());
+    case 3:
+      return run(std::integral_constant<std::size_t, 3>());
+    case 4:
+      return run(std::integral_constant<std::size_t, 4>());
+    default:
+      return run(std::integral_constant<std::size_t, 0>());
+  }
+}
 
 /// Each 16-byte block of a vector works on a row of its own, `next` bytes after the one before.
 constexpr std::size_t kRowsAtOnce = kLanes / 4;
@@ -114,13 +125,16 @@ HWY_INLINE void store_blocks(Tag tag, hn::Vec<Tag> blocks, std::uint8_t* row, st
   }
 }
 
-/// Shuffles that widen two of four pixels and put the same channel of both side by side.
-constexpr std::uint8_t kZero = 0x80;
-alignas(16) constexpr std::array<std::uint8_t, 32> kPairUp{
-    0, kZero, 4,  kZero, 1, kZero, 5,  kZero, 2,  kZero, 6,  kZero, kZero, kZero, kZero, kZero,
-    8, kZero, 12, kZero, 9, kZero, 13, kZero, 10, kZero, 14, kZero, kZero, kZero, kZero, kZero};
+/// Four shuffles, each of which widens one of four pixels to a channel in each lane.
+alignas(16) constexpr std::array<std::uint8_t, 64> kWiden = [] {
+  std::array<std::uint8_t, 64> indices{};
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    indices[i] = static_cast<std::uint8_t>(i % 4 == 0 ? i / 4 : 0x80);
+  }
+  return indices;
+}();
 
-/// `kWidth` is `taps.width`, or 0 if that is not known when compiling.
+/// `kWidth` is what `with_width` gives.
 template <std::size_t kWidth>
 class RowResampler {
  public:
@@ -129,7 +143,6 @@ class RowResampler {
         weights_(taps.fixed.data()),
         width_(taps.width),
         outputs_(taps.outputs()),
-        shift_(taps.shift),
         row_(row),
         next_(next) {}
 
@@ -159,16 +172,16 @@ class RowResampler {
     x = std::min(x, outputs_ - 1);
     const std::size_t width = kWidth == 0 ? width_ : kWidth;
     const std::uint8_t* input = row_ + firsts_[x] * kPixelBytes;
-    const std::int16_t* weights = weights_ + x * width;
-    Sum sum(shift_);
-    for (std::size_t tap = 0; tap < width; tap += kAcrossTaps) {
+    const std::int32_t* weights = weights_ + x * width;
+    Sum sum;
+    for (std::size_t tap = 0; tap < width; tap += 4) {
       const auto pixels = load_blocks(Bytes(), input + tap * kPixelBytes, next_);
-      sum.add(hn::TableLookupBytesOr0(pixels, hn::LoadDup128(Bytes(), kPairUp.data())),
-              weights + tap);
-      sum.add(hn::TableLookupBytesOr0(pixels, hn::LoadDup128(Bytes(), kPairUp.data() + 16)),
-              weights + tap + 2);
+      for (std::size_t i = 0; i < 4 && tap + i < width; ++i) {
+        const auto widen = hn::LoadDup128(Bytes(), &kWiden[16 * i]);
+        sum.add(hn::BitCast(Ints(), hn::TableLookupBytesOr0(pixels, widen)), weights[tap + i]);
+      }
     }
-    return sum.levels();
+    return sum.levels<kWidth == 0>();
   }
 
   /// Four outputs, a byte each in the lane of their channel.
@@ -178,10 +191,9 @@ class RowResampler {
   }
 
   const std::uint32_t* firsts_;
-  const std::int16_t* weights_;
+  const std::int32_t* weights_;
   std::size_t width_;
   std::size_t outputs_;
-  int shift_;
   const std::uint8_t* row_;
   std::size_t next_;
 };
@@ -192,12 +204,10 @@ void across(const Rows& rows, const Taps& taps, std::uint8_t* target, std::size_
     const std::size_t partner = row + 1 < rows.count ? 1 : 0;
     const std::uint8_t* input = rows.data + row * rows.stride;
     std::uint8_t* output = target + row * 3 * pitch;
-    if (taps.width == kAcrossTaps) {
-      RowResampler<kAcrossTaps>(taps, input, partner * rows.stride)
+    with_width(taps, [&](auto width) HWY_ATTR {
+      RowResampler<width>(taps, input, partner * rows.stride)
           .write(output, pitch, partner * 3 * pitch);
-    } else {
-      RowResampler<0>(taps, input, partner * rows.stride).write(output, pitch, partner * 3 * pitch);
-    }
+    });
   }
 }
 
@@ -206,19 +216,19 @@ template <std::size_t kWidth, class T, class Store>
 HWY_INLINE void down_by(const Plane plane, const Taps& taps, T* target, Store store) {
   const hn::Rebind<std::uint8_t, Ints> narrow;
   const std::size_t width = kWidth == 0 ? taps.width : kWidth;
-  const int shift = taps.shift;
   for (std::size_t y = 0; y < taps.outputs(); ++y, target += plane.width) {
     const std::uint8_t* top = plane.data + taps.firsts[y] * plane.stride;
-    const std::int16_t* weights = &taps.fixed[y * width];
+    const std::int32_t* weights = &taps.fixed[y * width];
+    // A copy, which the compiler knows that no store can change.
+    std::array<std::int32_t, kWidth> few{};
+    std::copy_n(weights, kWidth, few.begin());
     const auto levels = [&](std::size_t x) HWY_ATTR {
-      Sum sum(shift);
-      for (std::size_t tap = 0; tap < width; tap += kDownTaps) {
-        const std::uint8_t* input = top + tap * plane.stride + x;
-        const IntVec upper = hn::PromoteTo(Ints(), hn::LoadU(narrow, input));
-        const IntVec lower = hn::PromoteTo(Ints(), hn::LoadU(narrow, input + plane.stride));
-        sum.add(hn::Or(upper, hn::ShiftLeft<16>(lower)), weights + tap);
+      Sum sum;
+      for (std::size_t tap = 0; tap < width; ++tap) {
+        sum.add(hn::PromoteTo(Ints(), hn::LoadU(narrow, top + tap * plane.stride + x)),
+                kWidth == 0 ? weights[tap] : few[tap]);
       }
-      return sum.levels();
+      return sum.levels<kWidth == 0>();
     };
     std::size_t x = 0;
     for (; x + kLanes <= plane.width; x += kLanes) {
@@ -234,13 +244,7 @@ HWY_INLINE void down_by(const Plane plane, const Taps& taps, T* target, Store st
 
 template <class T, class Store>
 HWY_INLINE void down(const Plane& plane, const Taps& taps, T* target, Store store) {
-  if (taps.width == 2) {
-    down_by<2>(plane, taps, target, store);
-  } else if (taps.width == 4) {
-    down_by<4>(plane, taps, target, store);
-  } else {
-    down_by<0>(plane, taps, target, store);
-  }
+  with_width(taps, [&](auto width) HWY_ATTR { down_by<width>(plane, taps, target, store); });
 }
 
 void down_to_bytes(const Plane& plane, const Taps& taps, std::uint8_t* target) {

@@ -10,10 +10,6 @@
 
 namespace hr::image {
 
-/// What `Taps::width` must be a multiple of, for each pass.
-inline constexpr std::size_t kAcrossTaps = 4;
-inline constexpr std::size_t kDownTaps = 2;
-
 /// The rows between the passes hold the three channels one after another, each padded to a
 /// multiple of this many bytes.
 inline constexpr std::size_t kPlaneAlignment = 16;
@@ -21,7 +17,7 @@ inline constexpr std::size_t kPlaneAlignment = 16;
 /// Resizes `rows` along their length. Channel c of row r goes to `target + (3 * r + c) * pitch`.
 void resample_across(const Rows& rows, const Taps& taps, std::uint8_t* target, std::size_t pitch);
 
-/// One channel of what `resample_across` wrote.
+/// Rows of `width` bytes. A vector's worth past each may be read.
 struct Plane {
   const std::uint8_t* data;
   std::size_t stride;

@@ -39,7 +39,7 @@ class Kernel {
 
   /// Appends the weights of output `index`, not yet normalised, and returns the pixel that the
   /// first belongs to. Indices must not decrease from call to call.
-  std::int64_t weigh(std::int64_t index, std::vector<float>& weights) {
+  std::int64_t weigh(std::int64_t index, std::vector<double>& weights) {
     if (mode_ == Mode::nearest || mode_ == Mode::nearest_exact) {
       weights.push_back(1);
       return std::min(nearest(index), length_ - 1);
@@ -51,7 +51,7 @@ class Kernel {
     const std::int64_t end = std::min(high, length_);
     const double squeeze = 1 / stretch_;
     const auto weight = [&](std::int64_t pixel) {
-      return static_cast<float>(at((static_cast<double>(pixel) - centre + 0.5) * squeeze));
+      return at((static_cast<double>(pixel) - centre + 0.5) * squeeze);
     };
     const std::size_t start = weights.size();
     for (std::int64_t pixel = first; pixel < end; ++pixel) {
@@ -88,7 +88,7 @@ class Kernel {
       case Mode::bicubic:
         return cubic(x, sharp_ ? -0.75 : -0.5);
       case Mode::hamming:
-        return x < 1 ? sinc(x) * (0.54 + 0.46 * std::cos(x * std::numbers::pi)) : 0;
+        return x < 1 ? sinc(x) * (0.54F + 0.46F * std::cos(x * std::numbers::pi)) : 0;
       case Mode::lanczos:
         return x < 3 ? sinc(x) * sinc(x / 3) : 0;
       default:
@@ -127,33 +127,10 @@ struct Reach {
   std::size_t offset;
 };
 
-/// Rounds running totals rather than weights, so that the errors cancel.
-void quantise(Taps& taps) {
-  const float largest = std::ranges::max(taps.weights);
-  // At most 22 bits, so that sums of 8-bit pixels fit in 32.
-  taps.shift = 22;
-  while (std::ldexp(largest, taps.shift) > std::numeric_limits<std::int16_t>::max() - 2) {
-    --taps.shift;
-  }
-  const double one = std::ldexp(1.0, taps.shift);
-  taps.fixed.resize(taps.weights.size());
-  for (std::size_t start = 0; start < taps.weights.size(); start += taps.width) {
-    // Starting at `one` keeps the total positive, where truncation rounds down.
-    double total = one + 0.5;
-    auto before = static_cast<std::int32_t>(total);
-    for (std::size_t tap = start; tap < start + taps.width; ++tap) {
-      total += taps.weights[tap] * one;
-      const auto rounded = static_cast<std::int32_t>(total);
-      taps.fixed[tap] = static_cast<std::int16_t>(rounded - before);
-      before = rounded;
-    }
-  }
-}
-
 }  // namespace
 
-void Taps::assign(const Axis& axis, const Filter& filter, std::size_t multiple) {
-  thread_local std::vector<float> raw;
+void Taps::assign(const Axis& axis, const Filter& filter) {
+  thread_local std::vector<double> raw;
   thread_local std::vector<Reach> reaches;
   raw.clear();
   reaches.clear();
@@ -174,26 +151,28 @@ void Taps::assign(const Axis& axis, const Filter& filter, std::size_t multiple) 
     std::ranges::reverse(reaches);
   }
 
+  overshoots = std::ranges::min(raw) < 0;
   source = {low, high - low};
-  width = (static_cast<std::size_t>(widest) + multiple - 1) / multiple * multiple;
+  width = static_cast<std::size_t>(widest);
   firsts.resize(reaches.size());
   weights.assign(reaches.size() * width, 0);
+  fixed.assign(weights.size(), 0);
   for (std::size_t i = 0; i < reaches.size(); ++i) {
     const Run& pixels = reaches[i].pixels;
-    const float* own = &raw[reaches[i].offset];
+    const double* own = &raw[reaches[i].offset];
     const std::int64_t first = std::min(pixels.start, high - widest);
     firsts[i] = static_cast<std::uint32_t>(first - low);
     double total = 0;
     for (std::int64_t tap = 0; tap < pixels.length; ++tap) {
       total += own[tap];
     }
-    const double share = 1 / total;
     for (std::int64_t tap = 0; tap < pixels.length; ++tap) {
-      weights[i * width + static_cast<std::size_t>(pixels.at(tap) - first)] =
-          static_cast<float>(own[tap] * share);
+      const std::size_t place = i * width + static_cast<std::size_t>(pixels.at(tap) - first);
+      const double weight = own[tap] / total;
+      weights[place] = weight;
+      fixed[place] = static_cast<std::int32_t>(weight * (1 << kShift) + std::copysign(0.5, weight));
     }
   }
-  quantise(*this);
 }
 
 }  // namespace hr::image

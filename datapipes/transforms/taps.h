@@ -51,15 +51,16 @@ struct Taps {
   Run source;
   std::size_t width = 0;
   std::vector<std::uint32_t> firsts;
-  std::vector<float> weights;
+  std::vector<double> weights;
 
-  /// The weights times 2^shift. Those of one output add up to exactly that.
-  std::vector<std::int16_t> fixed;
-  int shift = 0;
+  /// The weights times 2^kShift, rounded as Pillow rounds them.
+  static constexpr int kShift = 22;
+  std::vector<std::int32_t> fixed;
 
-  /// `width` becomes a multiple of `multiple`. Only taps of weight zero pass the end of `source`,
-  /// and by fewer than `multiple` pixels.
-  void assign(const Axis& axis, const Filter& filter, std::size_t multiple);
+  /// Whether any weight is negative, so that a sum can leave the range of its inputs.
+  bool overshoots = false;
+
+  void assign(const Axis& axis, const Filter& filter);
 
   std::size_t outputs() const { return firsts.size(); }
 };

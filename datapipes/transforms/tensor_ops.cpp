@@ -46,7 +46,7 @@ void resize_float_rows(const float* input, std::size_t rows, std::size_t length,
     for (std::size_t x = 0; x < taps.outputs(); ++x) {
       float sum = 0;
       for (std::size_t tap = 0; tap < taps.width; ++tap) {
-        const float weight = taps.weights[x * taps.width + tap];
+        const auto weight = static_cast<float>(taps.weights[x * taps.width + tap]);
         sum += weight == 0 ? 0 : weight * input[taps.firsts[x] + tap];
       }
       *output++ = sum;
@@ -58,7 +58,7 @@ void resize_float_columns(const float* input, std::size_t length, const Taps& ta
   for (std::size_t y = 0; y < taps.outputs(); ++y, output += length) {
     std::fill_n(output, length, 0.0F);
     for (std::size_t tap = 0; tap < taps.width; ++tap) {
-      const float weight = taps.weights[y * taps.width + tap];
+      const auto weight = static_cast<float>(taps.weights[y * taps.width + tap]);
       const float* row = input + (taps.firsts[y] + tap) * length;
       for (std::size_t x = 0; weight != 0 && x < length; ++x) {
         output[x] += weight * row[x];
@@ -70,8 +70,8 @@ void resize_float_columns(const float* input, std::size_t length, const Taps& ta
 void resize_floats(const Tensor& planes, const Recipe& recipe, const Tensor& target) {
   Taps across;
   Taps down;
-  across.assign(recipe.columns, recipe.filter, 1);
-  down.assign(recipe.rows, recipe.filter, 1);
+  across.assign(recipe.columns, recipe.filter);
+  down.assign(recipe.rows, recipe.filter);
   const auto rows = static_cast<std::size_t>(down.source.length);
   std::vector<float> between(rows * across.outputs());
   for (std::int64_t index = 0; index < planes.size(0); ++index) {
