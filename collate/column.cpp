@@ -47,6 +47,7 @@ std::string advice(Remedy remedy, const std::string& path) {
   return fmt::format(R"(Keep it as a list with Collate(keep="{}").)", name);
 }
 
+// NOLINTBEGIN(bugprone-return-const-ref-from-parameter): a temporary is refused by the header.
 const Value& plain(const Value& value, Value& holder) {
   if (value.kind() != Value::Kind::object) {
     return value;
@@ -62,6 +63,7 @@ const Value& plain(const Value& value, Value& holder) {
   holder = std::move(*lower);
   return holder;
 }
+// NOLINTEND(bugprone-return-const-ref-from-parameter)
 
 bool fits_double(std::int64_t number) {
   return static_cast<__int128_t>(static_cast<double>(number)) == number;

@@ -67,6 +67,7 @@ std::unique_ptr<Column> padded_column(const Table& table, const Pad& pad);
 
 /// `value`, or what it lowers to, which `holder` then keeps. A lazy tensor stays lazy.
 const Value& plain(const Value& value, Value& holder);
+const Value& plain(Value&& value, Value& holder) = delete;
 
 /// Whether `number` survives being stored as a double.
 bool fits_double(std::int64_t number);

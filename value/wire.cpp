@@ -1,6 +1,5 @@
 #include "value/wire.h"
 
-#include <cstring>
 #include <map>
 
 #include "base/error.h"
@@ -168,7 +167,7 @@ class Reader {
   template <class T>
   T get() {
     T number;
-    std::memcpy(&number, take(sizeof number).data(), sizeof number);
+    take(sizeof number).copy(reinterpret_cast<char*>(&number), sizeof number);
     return number;
   }
 
