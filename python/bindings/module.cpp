@@ -15,7 +15,7 @@ PYBIND11_MODULE(_C, module) {
   py::class_<TransformHandle>(module, "Transform").def("__repr__", [](const TransformHandle& self) {
     return self.transform->describe();
   });
-  py::class_<hr::Pipe>(module, "Pipe");
+  const py::class_<hr::Pipe> pipe(module, "Pipe");
   module.def("python_transform", [](py::handle function, const std::string& output) {
     return TransformHandle{python_transform(function, parse_flavor(output))};
   });
