@@ -1,22 +1,230 @@
-/// Pipes as users write them: a source, then a chain of methods.
+/// Pipes as users write them: a source, then a chain of methods or of classes.
 #pragma once
 
+#include <concepts>
+#include <cstddef>
 #include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <iterator>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
 #include <utility>
+#include <vector>
 
+#include "collate/collate.h"
 #include "datapipes/model/stage.h"
+#include "datapipes/model/transform.h"
 
 namespace hr {
 
+/// The parts of a sample that a function is for: dict keys or tuple indices. None means all of it.
+struct Keys {
+  Keys() = default;
+  Keys(int index) : list(1, index) {}
+  Keys(const char* name) : list(1, name) {}
+  Keys(const std::string& name) : list(1, name) {}
+  Keys(std::initializer_list<Value> keys) : list(keys) {}
+  explicit Keys(List keys) : list(std::move(keys)) {}
+
+  List list;
+};
+
+/// What `map` and `filter` take: a transform, or a function of `(Value)` or `(Value, Rng&)`, which
+/// many threads may call at once.
+struct Callable {
+  template <std::convertible_to<TransformPtr> T>
+  Callable(T given) : transform(std::move(given)) {}
+  template <std::invocable<Value> F>
+  Callable(F function)
+      : transform(transform_of(std::function<Value(Value)>(std::move(function)))) {}
+  template <std::invocable<Value, Rng&> F>
+  Callable(F function)
+      : transform(transform_of(std::function<Value(Value, Rng&)>(std::move(function)))) {}
+
+  TransformPtr transform;
+};
+
+/// One string or several.
+struct Strings {
+  Strings() = default;
+  template <std::convertible_to<std::string> T>
+  Strings(const T& one) : list(1, one) {}
+  Strings(std::initializer_list<std::string> many) : list(many) {}
+  Strings(std::vector<std::string> many) : list(std::move(many)) {}
+
+  std::vector<std::string> list;
+};
+
+/// One pass over a pipe, all on the calling thread. Fields and images come read and decoded; the
+/// stream of a `(path, stream)` pair is read by `lowered(stream)`.
+class PipeIterator {
+ public:
+  using value_type = Value;
+  using difference_type = std::ptrdiff_t;
+
+  PipeIterator(StagePtr stage, Key epoch);
+
+  const Value& operator*() const { return sample_; }
+  PipeIterator& operator++();
+  void operator++(int) { ++*this; }
+  bool operator==(std::default_sentinel_t /*end*/) const { return cursor_ == nullptr; }
+
+ private:
+  StagePtr stage_;
+  Key epoch_;
+  std::unique_ptr<Cursor> cursor_;
+  Value sample_;
+};
+
 /// An immutable description of samples and their order. Cheap to copy, safe to share.
+/// docs/pipes.md says what each stage does.
 class Pipe {
  public:
+  struct Epoch {
+    StagePtr stage;
+    Key key;
+
+    PipeIterator begin() const { return {stage, key}; }
+    static std::default_sentinel_t end() { return {}; }
+  };
+
   explicit Pipe(StagePtr stage) : stage_(std::move(stage)) {}
 
   const StagePtr& stage() const { return stage_; }
+
+  Pipe load_files() const;
+  Pipe read_from_tar() const;
+  Pipe read_from_zip() const;
+  Pipe read_from_archive() const;
+  Pipe group_by_key() const;
+  Pipe decode() const;
+
+  /// A global permutation, which needs random access; and a buffer, which does not.
+  Pipe shuffle() const;
+  Pipe shuffle(std::int64_t buffer_size) const;
+
+  /// Several keys get the same random draws.
+  Pipe map(Callable function, Keys keys = {}) const;
+  Pipe filter(Callable predicate, Keys key = {}) const;
+
+  Pipe batch(std::int64_t batch_size, bool drop_last = false) const;
+  Pipe collate(Collate options = {}) const;
+
+  bool has_random_access() const { return as_map(*stage_) != nullptr; }
+
+  /// Throws TypeError if only reading the pipe would tell.
+  std::uint64_t size() const;
+
+  /// A sample of epoch 0, negative from the end. Throws TypeError without random access.
+  Value operator[](std::int64_t index) const;
+
+  /// The samples of one epoch, without a loader. A loop over the pipe itself gives epoch 0.
+  Epoch epoch(std::uint64_t number, std::uint64_t seed = 0) const {
+    return {stage_, epoch_key(seed, number)};
+  }
+  PipeIterator begin() const { return epoch(0).begin(); }
+  static std::default_sentinel_t end() { return {}; }
+
+  /// "ListDirFiles('shards').load_files().read_from_tar()".
+  std::string describe() const;
 
  private:
   StagePtr stage_;
 };
 
+struct ListOptions {
+  bool recursive = false;
+  bool abspath = false;
+};
+
+/// The paths of the files in each root, sorted, whose names match a mask such as "*.tar".
+/// They are listed once, here. Throws FileError for a folder that is missing.
+struct ListDirFiles : Pipe {
+  explicit ListDirFiles(const Strings& roots, const Strings& masks = {}, ListOptions options = {});
+};
+
+struct LoadFilesFromDisk : Pipe {
+  explicit LoadFilesFromDisk(const Pipe& paths) : Pipe(paths.load_files()) {}
+};
+
+struct ReadFilesFromTar : Pipe {
+  explicit ReadFilesFromTar(const Pipe& files) : Pipe(files.read_from_tar()) {}
+};
+
+struct ReadFilesFromZip : Pipe {
+  explicit ReadFilesFromZip(const Pipe& files) : Pipe(files.read_from_zip()) {}
+};
+
+struct ReadFilesFromArchive : Pipe {
+  explicit ReadFilesFromArchive(const Pipe& files) : Pipe(files.read_from_archive()) {}
+};
+
+struct GroupByKey : Pipe {
+  explicit GroupByKey(const Pipe& files) : Pipe(files.group_by_key()) {}
+};
+
+struct Decoder : Pipe {
+  explicit Decoder(const Pipe& input) : Pipe(input.decode()) {}
+};
+
+struct Shuffler : Pipe {
+  explicit Shuffler(const Pipe& input) : Pipe(input.shuffle()) {}
+  Shuffler(const Pipe& input, std::int64_t buffer_size) : Pipe(input.shuffle(buffer_size)) {}
+};
+
+struct Mapper : Pipe {
+  Mapper(const Pipe& input, Callable function, Keys keys = {})
+      : Pipe(input.map(std::move(function), std::move(keys))) {}
+};
+
+struct Filter : Pipe {
+  Filter(const Pipe& input, Callable predicate, Keys key = {})
+      : Pipe(input.filter(std::move(predicate), std::move(key))) {}
+};
+
+struct Batcher : Pipe {
+  Batcher(const Pipe& input, std::int64_t batch_size, bool drop_last = false)
+      : Pipe(input.batch(batch_size, drop_last)) {}
+};
+
+/// Python's `Collator`. Here that name is the class that builds one batch.
+struct BatchCollator : Pipe {
+  explicit BatchCollator(const Pipe& lists, Collate options = {})
+      : Pipe(lists.collate(std::move(options))) {}
+};
+
+namespace datasets {
+
+struct ImageFolderOptions {
+  TransformPtr target_transform = {};
+  /// Given each path. By default a file needs an image's extension.
+  std::function<bool(const std::string&)> is_valid_file = {};
+  bool allow_empty = false;
+  /// Another split's labels, to be used instead of numbering this one's folders.
+  std::optional<std::map<std::string, std::int64_t>> class_to_idx = {};
+};
+
+/// `(image, label)` for the images in one folder per class, in torchvision's order.
+class ImageFolder : public Pipe {
+ public:
+  explicit ImageFolder(const std::string& root, const TransformPtr& transform = {},
+                       const ImageFolderOptions& options = {});
+
+  const std::map<std::string, std::int64_t>& class_to_idx() const { return class_to_idx_; }
+
+  /// In the order of their labels.
+  std::vector<std::string> classes() const;
+
+ private:
+  std::map<std::string, std::int64_t> class_to_idx_;
+};
+
+/// Tar shards or an image folder, as dicts of raw fields. A path may be a file, a folder, a glob or
+/// a brace range. `split` is "train", "val" or "test", and is needed where there are several.
+Pipe open(const Strings& paths, const std::string& split = {});
+
+}  // namespace datasets
 }  // namespace hr

@@ -5,3 +5,4 @@ sources += files(
   'jpeg_entropy.cpp',
   'png.cpp',
 )
+sources += files('json.cpp', 'npy.cpp', 'plain_text.cpp')

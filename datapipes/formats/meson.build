@@ -1,1 +1,9 @@
-sources += files()
+sources += files(
+  'archive.cpp',
+  'entries.cpp',
+  'image_folder.cpp',
+  'layout.cpp',
+  'tar.cpp',
+  'webdataset.cpp',
+  'zip.cpp',
+)

@@ -1,6 +1,10 @@
 sources += files(
   'batch.cpp',
+  'decode.cpp',
+  'files.cpp',
   'filter.cpp',
+  'group.cpp',
   'map.cpp',
+  'read_archives.cpp',
   'shuffle.cpp',
 )

@@ -1,1 +1,6 @@
-sources += files()
+sources += files(
+  'file.cpp',
+  'folder.cpp',
+  'inflate.cpp',
+  'path.cpp',
+)

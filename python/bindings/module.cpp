@@ -1,7 +1,6 @@
 #include "python/bindings/module.h"
 
 #include "base/cpu_count.h"
-#include "datapipes/pipe.h"
 #include "python/bindings/python_object.h"
 
 PYBIND11_MODULE(_C, module) {
@@ -15,7 +14,6 @@ PYBIND11_MODULE(_C, module) {
   py::class_<TransformHandle>(module, "Transform").def("__repr__", [](const TransformHandle& self) {
     return self.transform->describe();
   });
-  const py::class_<hr::Pipe> pipe(module, "Pipe");
   module.def("python_transform", [](py::handle function, const std::string& output) {
     return TransformHandle{python_transform(function, parse_flavor(output))};
   });
@@ -23,4 +21,6 @@ PYBIND11_MODULE(_C, module) {
   bind_tensor(module);
   bind_collate(module);
   bind_transforms(module);
+  bind_pipes(module);
+  bind_datasets(module);
 }

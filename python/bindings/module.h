@@ -9,5 +9,7 @@ void bind_errors();
 void bind_tensor(py::module_& module);
 void bind_collate(py::module_& module);
 void bind_transforms(py::module_& module);
+void bind_pipes(py::module_& module);
+void bind_datasets(py::module_& module);
 
 }  // namespace hr::python

@@ -1,6 +1,6 @@
 """headrace feeds training loops: data pipes, supervised workers and strict collation."""
 
-from . import _C, transforms
+from . import _C, datapipes, datasets, transforms
 from ._C import Tensor, dtype
 from ._collate import Collate, Pad, Padded, default_collate, default_convert, register_collate
 from ._errors import CollateError, DataError, Error, WorkerDied, WorkerTimeout
@@ -20,6 +20,8 @@ __all__ = [
     "bfloat16",
     "complex64",
     "complex128",
+    "datapipes",
+    "datasets",
     "default_collate",
     "default_convert",
     "dtype",

@@ -1,5 +1,5 @@
 """headrace with the names, arguments and results of PyTorch and torchvision."""
 
-from . import transforms
+from . import datasets, transforms
 
-__all__ = ["transforms"]
+__all__ = ["datasets", "transforms"]

@@ -1,0 +1,17 @@
+/// Text and integers as people save them. `subject` is how messages name the data.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace hr {
+
+/// UTF-8 with "\n" for "\r\n" and no byte order mark, from UTF-8, UTF-16 or UTF-32.
+/// Throws DataError for any other encoding, rather than guess.
+std::string decode_text(std::string_view bytes, const std::string& subject);
+
+/// One decimal integer, with any white space around it. Throws DataError for anything else.
+std::int64_t decode_integer(std::string_view bytes, const std::string& subject);
+
+}  // namespace hr

@@ -1,0 +1,40 @@
+/// Walks the members of tar, zip and 7z archives.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "datapipes/storage/file.h"
+
+namespace hr {
+
+/// What a reader accepts. It goes by content, never by name. A tar may be compressed.
+enum class ArchiveKind : std::uint8_t { tar, zip, any };
+
+class Archive {
+ public:
+  virtual ~Archive() = default;
+
+  /// The next file: never a folder, a symbolic link or litter. It is a range of the archive
+  /// where that can be read in place, and carries its bytes elsewhere. Throws DataError for an
+  /// archive that is cut short, damaged or encrypted, after which it must not be called again.
+  std::optional<File> next();
+
+  /// Whether members are found without reading their data.
+  virtual bool in_place() const = 0;
+
+ protected:
+  virtual std::optional<File> next_file() = 0;
+
+ private:
+  bool started_ = false;
+};
+
+/// Throws DataError if `file` is not an archive of this kind.
+std::unique_ptr<Archive> open_archive(const File& file, ArchiveKind kind);
+
+/// Whether `file` starts as a tar does, compressed or not.
+bool is_tar(const File& file);
+
+}  // namespace hr

@@ -1,0 +1,75 @@
+#include "datapipes/stages/files.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "datapipes/stages/map.h"
+#include "datapipes/storage/file.h"
+#include "datapipes/storage/folder.h"
+#include "datapipes/storage/string_list.h"
+#include "value/object.h"
+
+namespace hr {
+namespace {
+
+class Paths final : public MapPipe {
+ public:
+  Paths(const std::vector<std::string>& paths, std::string description)
+      : description_(std::move(description)) {
+    for (const std::string& path : paths) {
+      paths_.push_back(path);
+    }
+  }
+
+  std::string describe() const override { return description_; }
+  std::uint64_t size() const override { return paths_.size(); }
+  Value get(std::uint64_t index, const Place& place) const override {
+    return name(index, place.epoch);
+  }
+  std::string name(std::uint64_t index, Key /*epoch*/) const override {
+    return std::string(paths_[index]);
+  }
+
+ private:
+  StringList paths_;
+  std::string description_;
+};
+
+class Loading final : public Transform {
+ public:
+  Value apply(Value input, const Draws& /*draws*/) const override {
+    const Value path = lowered(input);
+    if (path.kind() != Value::Kind::string) {
+      throw TypeError("load_files() takes paths, not " + input.describe());
+    }
+    return tuple_of(path, lazy_stream(File::at(path.as_string())));
+  }
+
+  std::string describe() const override { return "load_files()"; }
+  bool is_stage() const override { return true; }
+};
+
+}  // namespace
+
+StagePtr paths_stage(const std::vector<std::string>& paths, std::string description) {
+  return std::make_shared<Paths>(paths, std::move(description));
+}
+
+std::vector<std::string> list_roots(const std::vector<std::string>& roots,
+                                    const std::vector<std::string>& masks, bool recursive,
+                                    bool abspath) {
+  std::vector<std::string> paths;
+  for (const std::string& root : roots) {
+    for (std::string& path :
+         list_files(abspath ? absolute_path(root) : root, masks, {.recursive = recursive})) {
+      paths.push_back(std::move(path));
+    }
+  }
+  return paths;
+}
+
+StagePtr load_files_stage(StagePtr input) {
+  return map_stage(std::move(input), std::make_shared<Loading>());
+}
+
+}  // namespace hr

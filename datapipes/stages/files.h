@@ -1,0 +1,23 @@
+/// The stages that list files and open them.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "datapipes/model/stage.h"
+
+namespace hr {
+
+/// These paths, with random access.
+StagePtr paths_stage(const std::vector<std::string>& paths, std::string description);
+
+/// The paths in each root in turn, sorted. See `list_files`.
+std::vector<std::string> list_roots(const std::vector<std::string>& roots,
+                                    const std::vector<std::string>& masks, bool recursive,
+                                    bool abspath);
+
+/// Makes each path a `(path, stream)` pair. The file is not opened until it is read.
+StagePtr load_files_stage(StagePtr input);
+
+}  // namespace hr

@@ -1,0 +1,99 @@
+/// Files and archive members that nobody has read yet. None holds a descriptor.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/buffer.h"
+#include "base/unique_fd.h"
+#include "value/value.h"
+
+namespace hr {
+
+/// Where some bytes lie, and what they are called.
+struct File {
+  /// How a zip holds a member.
+  struct Packing {
+    bool deflated = false;
+    std::uint64_t unpacked_size = 0;
+    std::uint32_t crc = 0;
+  };
+
+  /// The name of the archive that it is a member of, or "".
+  std::string archive;
+  /// Its name in the archive, or else its path.
+  std::string name;
+  /// Whether it starts its archive, which tells apart two passes over the same one.
+  bool first = false;
+
+  /// The bytes are a range of the file at `path`, or, if that is "", `carried`.
+  std::string path;
+  std::uint64_t offset = 0;
+  /// Absent for all that follows `offset`.
+  std::optional<std::uint64_t> size;
+  Buffer carried;
+  std::optional<Packing> packing;
+
+  static File at(const std::string& path);
+  static File holding(Buffer bytes, std::string name);
+
+  /// "shard.tar/0071.jpg".
+  std::string full_name() const;
+
+  /// For messages: "member '0071.jpg' of 'shard.tar'".
+  std::string subject() const;
+
+  /// All the content. Throws FileError, or DataError if it is cut short, damaged or too large.
+  Buffer read() const;
+};
+
+/// An open File, read at any offset and from any thread. A packed one is unpacked whole.
+class FileReader {
+ public:
+  explicit FileReader(File file);
+
+  const File& file() const { return file_; }
+  std::uint64_t size() const { return size_; }
+
+  /// Fills `target`, or as much of it as lies before `size()`, and returns how much.
+  std::size_t read_at(std::uint64_t offset, std::span<std::uint8_t> target) const;
+  Buffer read_at(std::uint64_t offset, std::uint64_t length) const;
+
+  /// A range inside this file, as its member `name`.
+  File member(std::string name, std::uint64_t offset, std::uint64_t size) const;
+
+ private:
+  void open();
+  void unpack(File::Packing packing);
+
+  File file_;
+  UniqueFd fd_;
+  std::uint64_t size_ = 0;
+};
+
+/// Throws DataError if `size` bytes of `file` are more than may be read into memory.
+void check_member_size(const File& file, std::uint64_t size);
+
+/// A value that users are given as bytes.
+Value lazy_bytes(File file);
+
+/// A value that stays unread until someone asks: a file object in Python, `lowered` in C++.
+Value lazy_stream(File file);
+
+inline constexpr const char* kStreamWireName = "file.stream";
+
+/// The file behind `lazy_bytes`, `lazy_stream`, bytes, or a host language's file object. One that
+/// has no name of its own is called `name`.
+std::optional<File> file_in(const Value& value, const std::string& name);
+
+/// Teaches `file_in` the host language's file objects. Call it before any pipe runs.
+void set_file_adapter(std::optional<File> (*adapter)(const Value&));
+
+/// The file of a `(name, stream)` pair. If the pair renames it, the new name counts.
+/// Throws a TypeError that names `stage` for any other value.
+File file_in_pair(const Value& pair, const char* stage);
+
+}  // namespace hr

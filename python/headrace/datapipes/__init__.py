@@ -1,0 +1,37 @@
+"""Pipes: a source, then stages, written as classes or as methods."""
+
+from . import iter as iter
+from . import map as map
+from ._pipe import DataPipe
+from ._sources import IterableWrapper, ListDirFiles, SequenceWrapper
+from ._stages import (
+    Batcher,
+    Collator,
+    Decoder,
+    Filter,
+    GroupByKey,
+    LoadFilesFromDisk,
+    Mapper,
+    ReadFilesFromArchive,
+    ReadFilesFromTar,
+    ReadFilesFromZip,
+    Shuffler,
+)
+
+__all__ = [
+    "Batcher",
+    "Collator",
+    "DataPipe",
+    "Decoder",
+    "Filter",
+    "GroupByKey",
+    "IterableWrapper",
+    "ListDirFiles",
+    "LoadFilesFromDisk",
+    "Mapper",
+    "ReadFilesFromArchive",
+    "ReadFilesFromTar",
+    "ReadFilesFromZip",
+    "SequenceWrapper",
+    "Shuffler",
+]

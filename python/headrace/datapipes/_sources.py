@@ -1,0 +1,68 @@
+"""The pipes that have no input."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from .. import _C, _paths
+from ._pipe import DataPipe, length_of
+
+
+class Scanned(DataPipe):
+    """A source that keeps what it found. A copy in another process is built from that again."""
+
+    _native: _C.Pipe | None = None
+
+    def _rebuild(self) -> _C.Pipe:
+        raise NotImplementedError
+
+    def _build(self) -> _C.Pipe:
+        if self._native is None:
+            self._native = self._rebuild()
+        return self._native
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_native": None}
+
+
+class ListDirFiles(Scanned):
+    """The paths of the files in `root`, sorted, whose names match one of `masks` ("*.tar").
+
+    Several roots come one after another. The files are listed once, when the pipe is made.
+    """
+
+    def __init__(
+        self,
+        root: _paths.Paths = ".",
+        masks: str | Iterable[str] = "",
+        *,
+        recursive: bool = False,
+        abspath: bool = False,
+    ) -> None:
+        patterns = [_paths.encode(mask) for mask in _paths.each(masks) if mask]
+        self._found = _C.list_files(_paths.encode_all(root), patterns, recursive, abspath)
+
+    def _rebuild(self) -> _C.Pipe:
+        return _C.paths_pipe(*self._found)
+
+
+class IterableWrapper(DataPipe):
+    """The items of an iterable, which is started again for each epoch. A generator lasts one."""
+
+    def __init__(self, iterable: Iterable[Any]) -> None:
+        self.iterable = iterable
+
+    def _build(self) -> _C.Pipe:
+        return _C.iterable_pipe(self.iterable, length_of(self.iterable))
+
+
+class SequenceWrapper(DataPipe):
+    """The items of anything with `__len__` and `__getitem__`, with random access."""
+
+    def __init__(self, sequence: Any) -> None:
+        self.sequence = sequence
+        self._build()
+
+    def _build(self) -> _C.Pipe:
+        return _C.sequence_pipe(self.sequence)

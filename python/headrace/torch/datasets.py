@@ -1,0 +1,52 @@
+"""Datasets that give what torchvision's give, and work in PyTorch's own loader too."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from torch.utils.data import Dataset
+
+from .. import _images
+from ..datasets import _folder
+from ..datasets._open import open
+
+__all__ = ["ImageFolder", "open"]
+
+
+def default_loader(path: str) -> Any:
+    """The image at `path`, as an RGB PIL image."""
+    return _images.to_pil(_folder.default_loader(path))
+
+
+class ImageFolder(_folder.ImageFolder, Dataset):  # type: ignore[misc]
+    """`(image, label)` for the images in one folder per class. An image starts as a PIL image.
+
+    Hidden files and folders are ignored. Pass another split's `class_to_idx` to use its labels,
+    which matters when this split lacks some of the classes.
+    """
+
+    _pil = True
+    _native_loader = staticmethod(default_loader)
+
+    def __init__(
+        self,
+        root: str | os.PathLike[str],
+        transform: Callable[[Any], Any] | None = None,
+        target_transform: Callable[[Any], Any] | None = None,
+        loader: Callable[[str], Any] = default_loader,
+        is_valid_file: Callable[[str], bool] | None = None,
+        allow_empty: bool = False,
+        *,
+        class_to_idx: Mapping[str, int] | None = None,
+    ) -> None:
+        super().__init__(
+            root,
+            transform,
+            target_transform,
+            loader,
+            is_valid_file,
+            allow_empty,
+            class_to_idx=class_to_idx,
+        )
