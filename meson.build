@@ -44,9 +44,10 @@ foreach name, package : {
   missing += found.found() ? [] : [package]
 endforeach
 
+# This finds a Boost in an unusual place, but misses one that is only headers, as Debian's is.
 boost = dependency('boost', include_type: 'system', required: false)
 libraries += boost
-if not boost.found() or not cpp.has_header('boost/asio.hpp', dependencies: boost)
+if not cpp.has_header('boost/asio.hpp', dependencies: boost)
   missing += 'libboost-dev'
 endif
 if get_option('python')
