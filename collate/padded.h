@@ -13,6 +13,7 @@ struct Padded final : Object {
       : data(std::move(padded)), lengths(std::move(sizes)), mask(std::move(real)) {}
 
   std::string describe() const override { return "a Padded"; }
+  std::size_t footprint() const override { return data.nbytes(); }
   std::string_view wire_name() const override { return "padded"; }
   Value to_wire() const override;
 

@@ -19,6 +19,24 @@ Value lowered(Value value) {
   return value;
 }
 
+std::size_t footprint(const Value& value) {
+  std::size_t bytes = sizeof value;
+  if (value.is_sequence()) {
+    for (const Value& item : value.items()) {
+      bytes += footprint(item);
+    }
+  } else if (value.kind() == Value::Kind::dict) {
+    for (const auto& [name, field] : value.fields()) {
+      bytes += footprint(field);
+    }
+  }
+  return bytes + (value.kind() == Value::Kind::string   ? value.as_string().size()
+                  : value.kind() == Value::Kind::bytes  ? value.as_bytes().size()
+                  : value.kind() == Value::Kind::tensor ? value.as_tensor().nbytes()
+                  : value.kind() == Value::Kind::object ? value.as_object()->footprint()
+                                                        : 0);
+}
+
 Value materialized(Value value) {
   if (value.is_sequence()) {
     for (Value& item : value.items()) {

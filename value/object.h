@@ -17,6 +17,12 @@ class Object {
   /// What it is, for messages: "a PIL.Image.Image".
   virtual std::string describe() const = 0;
 
+  /// Which one it is, for messages that name a key.
+  virtual std::string text() const { return describe(); }
+
+  /// About how many bytes it holds in memory. Must not call into Python.
+  virtual std::size_t footprint() const { return 0; }
+
   /// Whether it only stands in for `lower()`, which is what a user is given.
   virtual bool is_lazy() const { return false; }
 
@@ -55,6 +61,9 @@ class LazyTensor : public Object {
 
 /// `value.as_object()->lower()` where there is one, else `value`. One level only.
 Value lowered(Value value);
+
+/// About how many bytes `value` holds in memory.
+std::size_t footprint(const Value& value);
 
 /// `value` with every lazy object in it, at any depth, read or computed.
 Value materialized(Value value);

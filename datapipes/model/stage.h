@@ -68,8 +68,9 @@ class MapPipe : public Stage {
   /// The sample that a sampler names. By default `key` is an integer, negative from the end.
   virtual Value find(const Value& key, const Place& place) const;
 
-  /// The samples for all `keys` in one call, if this pipe has a faster way to get them.
-  virtual std::optional<List> find_all(const List& /*keys*/) const { return std::nullopt; }
+  /// The samples for all `keys` in one call, if this pipe has a faster way to get them: a list
+  /// of one for each, or whatever else a `collate_fn` expects.
+  virtual std::optional<Value> find_all(const List& /*keys*/) const { return std::nullopt; }
 
   /// The collated batch of `indices`, if this pipe can make it without making the samples.
   virtual std::optional<Value> gather(std::span<const std::int64_t> /*indices*/,

@@ -7,4 +7,5 @@ sources += files(
   'map.cpp',
   'read_archives.cpp',
   'shuffle.cpp',
+  'subset.cpp',
 )
