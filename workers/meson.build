@@ -1,1 +1,17 @@
-sources += files()
+sources += files(
+  'channel.cpp',
+  'inline_pool.cpp',
+  'launcher.cpp',
+  'mapping.cpp',
+  'origin.cpp',
+  'pool.cpp',
+  'process_pool.cpp',
+  'procfs.cpp',
+  'slab_allocator.cpp',
+  'stoppable_thread.cpp',
+  'supervisor.cpp',
+  'template_process.cpp',
+  'thread_pool.cpp',
+  'transport.cpp',
+  'worker_process.cpp',
+)
