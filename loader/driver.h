@@ -1,0 +1,63 @@
+/// What outlives an epoch: persistent workers, recycled memory, statistics.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "loader/epoch.h"
+#include "workers/origin.h"
+
+namespace hr {
+
+/// Shares `object` so that it is leaked, not destroyed, if its last owner is in a forked child:
+/// its threads are not there to be joined, and its workers are not the child's to stop.
+template <class T>
+std::shared_ptr<T> share_in_this_process(std::unique_ptr<T> object) {
+  return {object.release(), [origin = Origin()](T* owned) {
+            if (origin.is_here()) {
+              delete owned;
+            }
+          }};
+}
+
+/// Keys that the host language draws itself, in place of the plan's sampler.
+struct HostKeys {
+  KeyBatches batches;
+  std::uint64_t rank = 0;
+  std::uint64_t world_size = 1;
+};
+
+/// Safe between threads. In a forked child it must be replaced, not used.
+class Driver {
+ public:
+  Driver();
+
+  /// Persistent workers go on with the plan that started them, and their last epoch is closed.
+  std::shared_ptr<Epoch> start(Plan plan, Key epoch, HostKeys keys = {});
+
+  /// Whether `start` would find persistent workers waiting.
+  bool has_workers() const;
+
+  /// Of the latest epoch. Waits for processes that are still being started.
+  std::vector<int> worker_pids() const;
+
+  LoaderStats stats() const { return ledger_->stats(); }
+
+  /// Ends every epoch and worker. A later `start` begins anew.
+  void close();
+
+ private:
+  std::shared_ptr<Pool> make_pool(const Plan& plan) const;
+
+  std::shared_ptr<Ledger> ledger_;
+  std::shared_ptr<Allocator> allocator_;
+  mutable std::mutex mutex_;  // never held while a Value dies, which may need Python's lock
+  std::shared_ptr<const Plan> persistent_plan_;
+  std::shared_ptr<Pool> persistent_pool_;
+  std::weak_ptr<Pool> latest_pool_;
+  std::vector<std::weak_ptr<Epoch>> epochs_;
+  std::atomic<std::uint64_t> passes_ = 0;
+};
+
+}  // namespace hr

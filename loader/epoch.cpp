@@ -1,0 +1,188 @@
+#include "loader/epoch.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/cancellation.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "loader/reports.h"
+#include "value/error_value.h"
+
+namespace hr {
+namespace {
+
+/// How often a waiting consumer looks for signals and failures.
+constexpr Seconds kSlice{0.02};
+
+/// Until this many samples are seen, their share of errors is taken as if there were this many.
+constexpr std::uint64_t kFairSample = 100;
+
+std::shared_ptr<Window> window_for(const LoaderOptions& options) {
+  const auto workers = static_cast<std::uint64_t>(options.num_workers);
+  const std::uint64_t size = workers * static_cast<std::uint64_t>(options.prefetch_factor);
+  return std::make_shared<Window>(std::max<std::uint64_t>(size, 1), workers, options.in_order);
+}
+
+}  // namespace
+
+Epoch::Epoch(Parts parts)
+    : plan_(std::move(parts.plan)),
+      pool_(std::move(parts.pool)),
+      ledger_(std::move(parts.ledger)),
+      group_(parts.group),
+      window_(window_for(plan_->options)),
+      feeder_(std::make_shared<Feeder>(std::move(parts.order), pool_, window_, group_)),
+      counted_restarts_(pool_->restarts()) {
+  if (plan_->options.num_workers > 0 && feeder_->order().reads()) {
+    order_thread_.emplace("headrace-order", [feeder = feeder_] { feeder->run(); });
+  } else if (plan_->options.num_workers > 0) {
+    feeder_->top_up();
+  }
+}
+
+std::optional<Value> Epoch::next() {
+  const std::scoped_lock lock(consuming_);
+  if (fatal_) {
+    std::rethrow_exception(fatal_);
+  }
+  while (!finished_) {
+    std::optional<Window::Entry> entry;
+    BatchResult result;
+    try {
+      entry = await_entry();
+      if (entry && entry->outcome.error.is_none()) {
+        result = BatchResult::unpack(std::move(entry->outcome.result));
+      } else if (entry) {
+        result.error = std::move(entry->outcome.error);
+      }
+      if (entry && entry->worker != kAnyWorker) {
+        feeder_->order().taken(entry->worker, result);
+      }
+      if (plan_->options.num_workers > 0 && !order_thread_) {
+        feeder_->top_up();
+      }
+      seen_ += result.samples + result.bad.size() - result.replaced;
+      bad_ += result.bad.size();
+      last_bad_ = result.bad.empty() ? std::move(last_bad_) : result.bad.back();
+      count_restarts();
+      check_error_share(!entry);
+    } catch (const std::exception&) {
+      give_up(std::current_exception());
+    }
+    // The workers leave while the last batches are being used.
+    if (!plan_->options.persistent_workers && window_->all_done()) {
+      pool_->dismiss();
+    }
+    ledger_->record(result, plan_->options.warn);
+    if (!result.error.is_none()) {
+      throw_captured(result.error);
+    }
+    if (result.batch) {
+      return std::move(result.batch);
+    }
+    finished_ = !entry;
+  }
+  close();
+  return std::nullopt;
+}
+
+void Epoch::close() {
+  const std::scoped_lock lock(closing_);
+  window_->close();
+  pool_->cancel(group_);
+  if (!plan_->options.persistent_workers) {
+    pool_->close();
+  }
+  if (order_thread_) {
+    // One that is stuck in a read cannot be woken. It holds no worker, and ends when it can.
+    order_thread_->join_by(deadline_in(Seconds(0.25)));
+  }
+  count_restarts();
+}
+
+std::optional<Window::Entry> Epoch::await_entry() {
+  const LoaderOptions& options = plan_->options;
+  Seconds waited{};
+  order_silence_ = {};
+  while (true) {
+    if (window_->closed()) {
+      throw Error(
+          "this iterator was closed before its end: by close(), or by a newer iterator "
+          "taking over the persistent workers");
+    }
+    if (const std::optional<Failure> failure = pool_->failure()) {
+      throw_failure(*failure, *plan_->recipe, options);
+    }
+    if (!order_thread_) {
+      feeder_->top_up();
+    }
+    if (window_->drained()) {
+      return std::nullopt;
+    }
+    const auto before = std::chrono::steady_clock::now();
+    if (std::optional<Window::Entry> entry = window_->take(kSlice, !order_thread_)) {
+      return entry;
+    }
+    check_cancelled();
+    // A longer gap means that this process was stopped.
+    const auto elapsed = std::min<Seconds>(std::chrono::steady_clock::now() - before, 5 * kSlice);
+    waited += elapsed;
+    watch_order(elapsed);
+    if (options.timeout == 0 && waited.count() > options.stall_warning &&
+        !std::exchange(warned_of_stall_, true)) {
+      const bool reading = order_thread_ && feeder_->progress().reading;
+      options.warn(
+          fmt::format("no batch has come for {:g} s, and there is no timeout.{}{}",
+                      options.stall_warning, describe_standings(pool_->standings(), *plan_->recipe),
+                      reading ? "\n  the order side is reading " + quote(feeder_->source()) : ""));
+    }
+  }
+}
+
+void Epoch::watch_order(Seconds elapsed) {
+  const Feeder::Progress progress = feeder_->progress();
+  const bool silent = std::exchange(order_beats_, progress.beats) == progress.beats;
+  order_silence_ = silent && progress.reading ? order_silence_ + elapsed : Seconds();
+  const double timeout = plan_->options.timeout;
+  if (timeout > 0 && order_silence_.count() > timeout) {
+    const std::string source = feeder_->source();
+    throw WorkerTimeout(fmt::format("reading ahead passed the timeout of {:g} s{}", timeout,
+                                    source.empty() ? "" : " at " + quote(source)));
+  }
+}
+
+void Epoch::check_error_share(bool at_end) {
+  const double share = plan_->options.max_error_share;
+  const std::uint64_t base = at_end ? seen_ : std::max(seen_, kFairSample);
+  if (static_cast<double>(bad_) > share * static_cast<double>(base)) {
+    throw DataError(fmt::format(
+        "{} of {} samples could not be loaded, which is more than max_error_share={:g}. "
+        "The last was {}: {}",
+        with_commas(bad_), with_commas(seen_), share, last_bad_.sample, last_bad_.error));
+  }
+}
+
+void Epoch::count_restarts() {
+  const int restarts = pool_->restarts();
+  if (const int counted = counted_restarts_.exchange(restarts); restarts > counted) {
+    ledger_->add_restarts(static_cast<std::uint64_t>(restarts - counted));
+  }
+}
+
+void Epoch::give_up(const std::exception_ptr& error) {
+  // Raising a stored KeyboardInterrupt again would look like another Ctrl-C.
+  fatal_ = is_interruption(error)
+               ? std::make_exception_ptr(Error("this iterator was interrupted; start a new one"))
+               : error;
+  // Workers that a newer iterator has taken over are no longer this one's to stop.
+  if (!window_->closed()) {
+    window_->close();
+    pool_->close();
+  }
+  close();
+  std::rethrow_exception(error);
+}
+
+}  // namespace hr

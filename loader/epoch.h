@@ -1,0 +1,68 @@
+/// One pass of a loader: delivers batches in order, and says what went wrong when one cannot come.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "loader/feeder.h"
+#include "loader/ledger.h"
+#include "loader/plan.h"
+#include "workers/stoppable_thread.h"
+
+namespace hr {
+
+/// Safe between threads: in particular, `close` may come while `next` waits.
+class Epoch {
+ public:
+  struct Parts {
+    std::shared_ptr<const Plan> plan;
+    std::shared_ptr<Pool> pool;
+    std::unique_ptr<Order> order;
+    std::shared_ptr<Ledger> ledger;
+    /// Tells this epoch's tasks from those of others on the same pool.
+    std::uint64_t group = 0;
+  };
+
+  /// With workers, prefetching starts at once.
+  explicit Epoch(Parts parts);
+  Epoch(const Epoch&) = delete;
+  Epoch& operator=(const Epoch&) = delete;
+  ~Epoch() { close(); }
+
+  /// The next batch, or nothing at the end. After an error of one batch it can go on. After a
+  /// worker's death or timeout, or an interruption, the workers are gone and it throws again.
+  std::optional<Value> next();
+
+  /// Stops this epoch's work, and its workers unless they are persistent.
+  void close();
+
+ private:
+  std::optional<Window::Entry> await_entry();
+  void watch_order(Seconds elapsed);
+  void check_error_share(bool at_end);
+  void count_restarts();
+  [[noreturn]] void give_up(const std::exception_ptr& error);
+
+  std::shared_ptr<const Plan> plan_;
+  std::shared_ptr<Pool> pool_;
+  std::shared_ptr<Ledger> ledger_;
+  std::uint64_t group_;
+  std::shared_ptr<Window> window_;
+  std::shared_ptr<Feeder> feeder_;
+  std::optional<StoppableThread> order_thread_;
+  std::mutex closing_;
+  std::atomic<int> counted_restarts_;
+
+  std::recursive_mutex consuming_;  // guards the rest
+  std::exception_ptr fatal_;
+  bool finished_ = false;
+  bool warned_of_stall_ = false;
+  std::uint64_t order_beats_ = 0;
+  Seconds order_silence_{};
+  std::uint64_t seen_ = 0;
+  std::uint64_t bad_ = 0;
+  BadSample last_bad_;
+};
+
+}  // namespace hr

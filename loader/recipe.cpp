@@ -1,0 +1,229 @@
+#include "loader/recipe.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "datapipes/model/ticket.h"
+#include "loader/assembler.h"
+#include "value/error_value.h"
+#include "value/object.h"
+
+namespace hr {
+namespace {
+
+class KeyedSamples final : public Samples {
+ public:
+  KeyedSamples(const BatchTask& task, const Recipe& recipe, Allocator& allocator)
+      : task_(task), recipe_(recipe), pipe_(*as_map(*recipe.pipe)), allocator_(allocator) {}
+
+  /// Gets all at once, if the pipe can. If that fails and a policy may forgive the sample at
+  /// fault, they are got again one by one to find it.
+  void fetch_all() {
+    try {
+      fetched_ = pipe_.find_all(task_.items);
+    } catch (const std::exception&) {
+      if (!recipe_.on_error || is_interruption(std::current_exception())) {
+        throw;
+      }
+    }
+  }
+
+  /// What `find_all` gave, if it is not one sample for each key.
+  Value* whole() {
+    const bool one_each = fetched_ && fetched_->is_sequence() && fetched_->items().size() == size();
+    return fetched_ && !one_each ? &*fetched_ : nullptr;
+  }
+
+  std::size_t size() const override { return task_.items.size(); }
+  std::uint64_t substitutes() const override {
+    return recipe_.replace_from_dataset ? pipe_.size() : 0;
+  }
+
+  Value fetch(std::size_t i, std::size_t row) override {
+    if (fetched_ && i == row) {
+      return std::move((*fetched_)[i]);
+    }
+    const Place place{task_.epoch, task_.position + row * task_.stride, &allocator_};
+    return i < size() ? pipe_.find(task_.items[i], place) : pipe_.get(i - size(), place);
+  }
+
+ private:
+  const BatchTask& task_;
+  const Recipe& recipe_;
+  const MapPipe& pipe_;
+  Allocator& allocator_;
+  std::optional<Value> fetched_;
+};
+
+class TicketedSamples final : public Samples {
+ public:
+  TicketedSamples(const BatchTask& task, const std::vector<const Stage*>& stages,
+                  Allocator& allocator)
+      : task_(task), stages_(stages), allocator_(allocator) {}
+
+  std::size_t size() const override { return task_.items.size(); }
+  Value fetch(std::size_t i, std::size_t /*row*/) override {
+    return redeem(unpack_ticket(task_.items[i], stages_), task_.epoch, allocator_);
+  }
+
+ private:
+  const BatchTask& task_;
+  const std::vector<const Stage*>& stages_;
+  Allocator& allocator_;
+};
+
+/// Samples that are already in hand, as tickets so that they can be errors.
+class HeldSamples final : public Samples {
+ public:
+  explicit HeldSamples(std::int64_t first) : first_(first) {}
+
+  void add(Ticket ticket) { tickets_.push_back(std::move(ticket)); }
+  std::size_t size() const override { return tickets_.size(); }
+  Value fetch(std::size_t i, std::size_t /*row*/) override { return redeem(tickets_[i], Key()); }
+  const Value* first_error() const {
+    const auto failed = std::ranges::find_if(
+        tickets_, [](const Ticket& ticket) { return !ticket.error.is_none(); });
+    return failed == tickets_.end() ? nullptr : &failed->error;
+  }
+  std::int64_t item(std::size_t i) const override { return first_ + static_cast<std::int64_t>(i); }
+
+ private:
+  std::int64_t first_;
+  std::vector<Ticket> tickets_;
+};
+
+class BatchWorker final : public Worker {
+ public:
+  BatchWorker(std::shared_ptr<const Recipe> recipe, const WorkerIdentity& identity)
+      : recipe_(std::move(recipe)),
+        stages_(recipe_->pipe ? stages_of(*recipe_->pipe) : std::vector<const Stage*>()),
+        guest_(recipe_->guest ? recipe_->guest(identity) : nullptr) {}
+
+  Value run(Value payload, const TaskContext& context) override {
+    BatchTask task = BatchTask::unpack(std::move(payload));
+    const auto body = [&]() -> Value {
+      switch (task.kind) {
+        case BatchTask::Kind::keys:
+          return from_keys(task, context).pack();
+        case BatchTask::Kind::tickets:
+          return from_tickets(task, context).pack();
+        case BatchTask::Kind::settle:
+          return settle_all(task, context);
+        case BatchTask::Kind::pull:
+          break;
+      }
+      return from_replica(task, context).pack();
+    };
+    return guest_ ? guest_->perform(task.epoch.fold(task.number), body) : body();
+  }
+
+ private:
+  BatchResult from_keys(const BatchTask& task, const TaskContext& context) const {
+    if (std::optional<Value> batch = gather(task, context)) {
+      return {.batch = std::move(batch), .samples = task.items.size()};
+    }
+    KeyedSamples samples(task, *recipe_, context.allocator());
+    if (recipe_->form != Recipe::Form::single) {
+      context.at(kAllItems);
+      samples.fetch_all();
+    }
+    if (Value* whole = samples.whole()) {
+      Value batch = recipe_->finish
+                        ? recipe_->finish(std::move(*whole))
+                        : collate(lowered(*whole).items(), recipe_->collate, context.allocator());
+      return {.batch = std::move(batch), .samples = task.items.size()};
+    }
+    return assemble(samples, task, *recipe_, context);
+  }
+
+  std::optional<Value> gather(const BatchTask& task, const TaskContext& context) const {
+    const Collate& options = recipe_->collate;
+    const bool plain = options.pad.empty() && options.keep.empty() && options.optional.empty();
+    const auto is_index = [](const Value& key) { return key.kind() == Value::Kind::integer; };
+    if (recipe_->form != Recipe::Form::collated || !plain || task.items.empty() ||
+        !std::ranges::all_of(task.items, is_index)) {
+      return std::nullopt;
+    }
+    std::vector<std::int64_t> indices(task.items.size());
+    std::ranges::transform(task.items, indices.begin(), &Value::as_int);
+    return as_map(*recipe_->pipe)->gather(indices, context.allocator());
+  }
+
+  BatchResult from_tickets(const BatchTask& task, const TaskContext& context) const {
+    TicketedSamples samples(task, stages_, context.allocator());
+    return assemble(samples, task, *recipe_, context);
+  }
+
+  Value settle_all(BatchTask& task, const TaskContext& context) const {
+    for (std::size_t i = 0; i < task.items.size(); ++i) {
+      context.at(static_cast<std::int64_t>(i));
+      Ticket ticket = unpack_ticket(std::move(task.items[i]), stages_);
+      task.items[i] = pack_ticket(settle(std::move(ticket), task.epoch), stages_);
+    }
+    return std::move(task.items);
+  }
+
+  BatchResult from_replica(BatchTask& task, const TaskContext& context) {
+    HeldSamples samples(pass_ == task.number ? pulled_ : 0);
+    try {
+      if (std::exchange(pass_, task.number) != task.number) {
+        pulled_ = 0;
+        replica_ = nullptr;
+        replica_ = guest_->open_replica(task.epoch);
+      }
+      pull(task.count, samples, context);
+    } catch (const std::exception&) {
+      replica_ = nullptr;
+      Value error = capture_error(std::current_exception());
+      add_note(error, "in " + task.name(pulled_, *recipe_) + ", which ends it");
+      return {.error = std::move(error), .exhausted = true};
+    }
+    task.position = static_cast<std::uint64_t>(samples.item(0));
+    // An error is reported even from a batch that is dropped.
+    const bool enough = samples.size() >= (task.drop_last ? task.count : 1);
+    if (!enough && !recipe_->on_error && samples.first_error() != nullptr) {
+      return {.error = *samples.first_error(), .exhausted = true};
+    }
+    BatchResult result = enough ? assemble(samples, task, *recipe_, context) : BatchResult();
+    result.exhausted = replica_ == nullptr;
+    return result;
+  }
+
+  void pull(std::uint64_t count, HeldSamples& samples, const TaskContext& context) {
+    for (; replica_ != nullptr && samples.size() < count; ++pulled_) {
+      context.at(pulled_);
+      Ticket ticket;
+      try {
+        std::optional<Value> sample = replica_->next();
+        if (!sample) {
+          replica_ = nullptr;
+          return;
+        }
+        ticket.value = std::move(*sample);
+      } catch (const std::exception&) {
+        if (!replica_->survives_errors() || is_interruption(std::current_exception())) {
+          throw;
+        }
+        ticket.error = capture_error(std::current_exception());
+      }
+      samples.add(std::move(ticket));
+    }
+  }
+
+  std::shared_ptr<const Recipe> recipe_;
+  std::vector<const Stage*> stages_;
+  std::unique_ptr<Guest> guest_;
+  std::unique_ptr<Replica> replica_;
+  std::optional<std::uint64_t> pass_;
+  std::int64_t pulled_ = 0;
+};
+
+}  // namespace
+
+Work work_of(std::shared_ptr<const Recipe> recipe) {
+  return [recipe = std::move(recipe)](const WorkerIdentity& identity) {
+    return std::make_unique<BatchWorker>(recipe, identity);
+  };
+}
+
+}  // namespace hr

@@ -1,0 +1,101 @@
+#include "loader/window.h"
+
+#include <utility>
+
+#include "value/object.h"
+
+namespace hr {
+
+bool Window::has_room() const {
+  const std::scoped_lock lock(mutex_);
+  return room();
+}
+
+bool Window::await_room() {
+  std::unique_lock lock(mutex_);
+  feeder_.wait(lock, [this] { return closed_ || ended_ || room(); });
+  return room();
+}
+
+std::uint64_t Window::issue() {
+  const std::scoped_lock lock(mutex_);
+  return issued_++;
+}
+
+void Window::end() {
+  const std::scoped_lock lock(mutex_);
+  ended_ = true;
+  consumer_.notify_all();
+}
+
+void Window::complete(std::uint64_t number, Entry entry) {
+  const std::size_t bytes = footprint(entry.outcome.result);
+  std::unique_lock lock(mutex_);
+  if (closed_) {
+    return;
+  }
+  done_.emplace(number, Held{std::move(entry), bytes});
+  done_bytes_ += bytes;
+  const bool stretches = room();
+  lock.unlock();
+  consumer_.notify_all();
+  if (stretches) {
+    feeder_.notify_all();
+  }
+}
+
+std::optional<Window::Entry> Window::take(Seconds patience, bool feeding) {
+  std::unique_lock lock(mutex_);
+  if (!ready()) {
+    if (!std::exchange(starved_, true) && room()) {
+      feeder_.notify_all();
+    }
+    consumer_.wait_for(lock, patience, [&] {
+      return closed_ || ready() || (ended_ && taken_ == issued_) || (feeding && room());
+    });
+  }
+  if (!ready()) {
+    return std::nullopt;
+  }
+  Held held = std::move(done_.extract(done_.begin()).mapped());
+  done_bytes_ -= held.bytes;
+  ++taken_;
+  starved_ = false;
+  lock.unlock();
+  feeder_.notify_all();
+  return std::move(held.entry);
+}
+
+bool Window::all_done() const {
+  const std::scoped_lock lock(mutex_);
+  return ended_ && taken_ + done_.size() == issued_;
+}
+
+bool Window::drained() const {
+  const std::scoped_lock lock(mutex_);
+  return ended_ && taken_ == issued_;
+}
+
+void Window::close() {
+  // Dropped outside the lock, since that may need Python's.
+  std::map<std::uint64_t, Held> dropped;
+  const std::scoped_lock lock(mutex_);
+  closed_ = true;
+  dropped.swap(done_);
+  consumer_.notify_all();
+  feeder_.notify_all();
+}
+
+bool Window::room() const {
+  const std::uint64_t outstanding = issued_ - taken_;
+  const bool idle_workers = outstanding - done_.size() < workers_;
+  const bool stretches = starved_ && !ready() && idle_workers && outstanding < kStretch * size_ &&
+                         done_bytes_ < kStretchBytes;
+  return !ended_ && !closed_ && (outstanding < size_ || stretches);
+}
+
+bool Window::ready() const {
+  return !done_.empty() && (!in_order_ || done_.begin()->first == taken_);
+}
+
+}  // namespace hr

@@ -1,0 +1,74 @@
+/// Bounds how far work runs ahead, and puts its results back in order.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <map>
+#include <mutex>
+#include <optional>
+
+#include "workers/pool.h"
+
+namespace hr {
+
+/// Shared by the consumer, the order side and the pool. Normally `size` tasks are outstanding:
+/// issued and not yet taken. While the consumer waits for a slow one and workers would be idle,
+/// the window stretches, within a bound on the count and on the bytes that wait.
+class Window {
+ public:
+  static constexpr std::uint64_t kStretch = 32;
+  static constexpr std::size_t kStretchBytes = std::size_t{256} << 20;
+
+  struct Entry {
+    Outcome outcome;
+    int worker = kAnyWorker;
+  };
+
+  Window(std::uint64_t size, std::uint64_t workers, bool in_order)
+      : size_(size), workers_(workers), in_order_(in_order) {}
+
+  /// The order side's part. `await_room` is false once closed or ended; `end` says no task follows.
+  bool has_room() const;
+  bool await_room();
+  std::uint64_t issue();
+  void end();
+
+  void complete(std::uint64_t number, Entry entry);
+
+  /// The next entry, if it comes within `patience`. With `feeding`, the consumer is the order
+  /// side too, and this returns early when there is room.
+  std::optional<Entry> take(Seconds patience, bool feeding);
+
+  /// No task is left to do; and no entry to take, either.
+  bool all_done() const;
+  bool drained() const;
+
+  /// Wakes everyone, and drops what has come and what will.
+  void close();
+  bool closed() const { return closed_; }
+
+ private:
+  struct Held {
+    Entry entry;
+    std::size_t bytes = 0;
+  };
+
+  bool room() const;
+  bool ready() const;
+
+  const std::uint64_t size_;
+  const std::uint64_t workers_;
+  const bool in_order_;
+  mutable std::mutex mutex_;
+  std::condition_variable consumer_;
+  std::condition_variable feeder_;
+  std::map<std::uint64_t, Held> done_;
+  std::size_t done_bytes_ = 0;
+  std::uint64_t issued_ = 0;
+  std::uint64_t taken_ = 0;
+  bool starved_ = false;
+  bool ended_ = false;
+  std::atomic<bool> closed_ = false;
+};
+
+}  // namespace hr
