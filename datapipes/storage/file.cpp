@@ -114,6 +114,7 @@ FileReader::FileReader(File file) : file_(std::move(file)), size_(file_.carried.
 }
 
 void FileReader::open() {
+  announce_reading(file_.path);
   // Without O_NONBLOCK, opening a named pipe would wait for a writer.
   fd_.reset(::open(file_.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};

@@ -230,6 +230,14 @@ std::string to_path(py::handle path) {
   return py::reinterpret_steal<py::bytes>(bytes);
 }
 
+py::object next_of(py::handle iterator) {
+  PyObject* item = PyIter_Next(iterator.ptr());
+  if (item == nullptr && PyErr_Occurred() != nullptr) {
+    throw py::error_already_set();
+  }
+  return py::reinterpret_steal<py::object>(item);
+}
+
 void register_python_form(std::string_view wire_name, py::object (*wrap)(const Value&, Flavor)) {
   python_forms().emplace(wire_name, wrap);
 }

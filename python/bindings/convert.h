@@ -33,6 +33,9 @@ py::str to_text(std::string_view bytes);
 /// The bytes of a str, bytes or os.PathLike.
 std::string to_path(py::handle path);
 
+/// The next item of `iterator`, or a null object at its end.
+py::object next_of(py::handle iterator);
+
 /// An Object that has a Python form of its own.
 class HasPythonForm {
  public:

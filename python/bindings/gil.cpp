@@ -58,7 +58,11 @@ Gil::~Gil() {
 NoGil::NoGil() : signals_(signal_check()), state_(PyEval_SaveThread()) {}
 
 NoGil::~NoGil() {
-  take_or_sleep([this] { PyEval_RestoreThread(state_); });
+  restore_thread(state_);
+}
+
+void restore_thread(PyThreadState* state) {
+  take_or_sleep([state] { PyEval_RestoreThread(state); });
 }
 
 void Ref::release(PyObject* object) noexcept {

@@ -24,6 +24,9 @@ class Gil {
   PyGILState_STATE state_ = PyGILState_LOCKED;
 };
 
+/// Takes the GIL back after PyEval_SaveThread.
+void restore_thread(PyThreadState* state);
+
 /// Gives up the GIL, and makes `check_cancelled` on this thread notice Ctrl-C.
 /// Use it around all native work that can take long or wait for a lock.
 class NoGil {

@@ -23,4 +23,8 @@ PYBIND11_MODULE(_C, module) {
   bind_transforms(module);
   bind_pipes(module);
   bind_datasets(module);
+  bind_python_dataset(module);
+  bind_sampler(module);
+  bind_guest(module);
+  bind_loader(module);
 }

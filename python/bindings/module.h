@@ -11,5 +11,9 @@ void bind_collate(py::module_& module);
 void bind_transforms(py::module_& module);
 void bind_pipes(py::module_& module);
 void bind_datasets(py::module_& module);
+void bind_python_dataset(py::module_& module);
+void bind_sampler(py::module_& module);
+void bind_guest(py::module_& module);
+void bind_loader(py::module_& module);
 
 }  // namespace hr::python

@@ -15,6 +15,7 @@ class Rebuilt final : public Object, public HasPythonForm {
   Rebuilt(Value model, Value parts) : model_(std::move(model)), parts_(std::move(parts)) {}
 
   std::string describe() const override { return model_.describe(); }
+  std::size_t footprint() const override { return hr::footprint(parts_); }
   std::optional<Value> lower() const override { return parts_; }
   Value rebuild(Value parts) const override {
     return std::make_shared<Rebuilt>(model_, std::move(parts));
@@ -40,6 +41,12 @@ class PythonObject final : public Object, public HasPythonForm, public NamedItem
   std::string describe() const override {
     return with_python([&] { return helper("_samples", "describe")(get()).cast<std::string>(); });
   }
+
+  std::string text() const override {
+    return with_python([&] { return helper("_samples", "text")(get()).cast<std::string>(); });
+  }
+
+  std::size_t footprint() const override { return hr::footprint(pickle_); }
 
   std::optional<Value> lower() const override {
     return with_python([&]() -> std::optional<Value> {

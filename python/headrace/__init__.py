@@ -3,17 +3,57 @@
 from . import _C, datapipes, datasets, transforms
 from ._C import Tensor, dtype
 from ._collate import Collate, Pad, Padded, default_collate, default_convert, register_collate
+from ._dataset import (
+    ChainDataset,
+    ConcatDataset,
+    Dataset,
+    IterableDataset,
+    StackDataset,
+    Subset,
+    TensorDataset,
+    random_split,
+)
 from ._errors import CollateError, DataError, Error, WorkerDied, WorkerTimeout
+from ._loader import DataLoader
+from ._sampler import (
+    BatchSampler,
+    DistributedSampler,
+    Generator,
+    RandomSampler,
+    Sampler,
+    SequentialSampler,
+    SubsetRandomSampler,
+    WeightedRandomSampler,
+)
+from ._shared_list import SharedList
 from ._tensor import as_tensor, from_dlpack, from_numpy
+from ._worker import get_worker_info
 
 __all__ = [
+    "BatchSampler",
+    "ChainDataset",
     "Collate",
     "CollateError",
+    "ConcatDataset",
     "DataError",
+    "DataLoader",
+    "Dataset",
+    "DistributedSampler",
     "Error",
+    "Generator",
+    "IterableDataset",
     "Pad",
     "Padded",
+    "RandomSampler",
+    "Sampler",
+    "SequentialSampler",
+    "SharedList",
+    "StackDataset",
+    "Subset",
+    "SubsetRandomSampler",
     "Tensor",
+    "TensorDataset",
+    "WeightedRandomSampler",
     "WorkerDied",
     "WorkerTimeout",
     "as_tensor",
@@ -30,10 +70,12 @@ __all__ = [
     "float64",
     "from_dlpack",
     "from_numpy",
+    "get_worker_info",
     "int8",
     "int16",
     "int32",
     "int64",
+    "random_split",
     "register_collate",
     "transforms",
     "uint8",

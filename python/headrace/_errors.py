@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 import traceback
+import warnings
 from typing import Any
 
 from . import _pickling
@@ -31,6 +33,14 @@ class WorkerDied(Error):  # noqa: N818
 
 for _error in (Error, DataError, CollateError, WorkerTimeout, WorkerDied):
     _error.__module__ = "headrace"
+
+
+def warn(message: str) -> None:
+    """Warns at the first frame outside the package."""
+    level, frame = 2, sys._getframe(1)
+    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
 
 
 class Caught:

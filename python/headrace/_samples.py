@@ -48,6 +48,10 @@ def function_name(function: object) -> str:
     return _safe(getattr(function, "__name__", None) or type(function).__name__)
 
 
+def text(key: object) -> str:
+    return _safe(str(key)[:200])
+
+
 def describe(thing: Any) -> str:
     kind = type(thing)
     if kind is int:

@@ -1,0 +1,159 @@
+#include "python/bindings/guest.h"
+
+#include <unistd.h>
+
+#include "python/bindings/module.h"
+
+namespace hr::python {
+namespace {
+
+class PythonGuest final : public Guest {
+ public:
+  PythonGuest(py::handle job, const WorkerIdentity& identity) {
+    if (identity.kind == WorkerIdentity::Kind::thread) {
+      thread_.emplace();
+    }
+    with_python([&] {
+      const char* kind = identity.kind == WorkerIdentity::Kind::process  ? "process"
+                         : identity.kind == WorkerIdentity::Kind::thread ? "thread"
+                                                                         : "caller";
+      const py::object worker = job.attr("start_worker")(kind, identity.index, identity.stack_fd);
+      worker_ = Ref(worker);
+      seeds_ = worker.attr("seeds_each_task").cast<bool>();
+      restores_ = worker.attr("restores_seeds").cast<bool>();
+      all_python_ = job.attr("all_python").cast<bool>();
+      intake_ = job.attr("intake").cast<Intake>();
+    });
+  }
+
+  Value perform(Key key, const std::function<Value()>& task) override {
+    // Taken once for the batch, where it would otherwise be for each sample.
+    const std::optional<Gil> gil = all_python_ ? std::make_optional<Gil>() : std::nullopt;
+    if (seeds_) {
+      with_python([&] { worker_.get().attr("seed")(key.bits()); });
+    }
+    Value result;
+    try {
+      result = task();
+    } catch (const std::exception&) {
+      restore();
+      throw;
+    }
+    restore();
+    return result;
+  }
+
+  std::unique_ptr<Replica> open_replica(Key epoch) override {
+    return with_python(
+        [&] { return python_replica(worker_.get().attr("open_replica")(epoch.bits()), intake_); });
+  }
+
+ private:
+  /// Keeps a thread's Python state, and so its threading.local values, from one call to the next.
+  class PythonThread {
+   public:
+    PythonThread() : state_(PyEval_SaveThread()) {}
+    PythonThread(const PythonThread&) = delete;
+    PythonThread& operator=(const PythonThread&) = delete;
+    ~PythonThread() { restore_thread(state_); }
+
+   private:
+    Gil made_;
+    PyThreadState* state_;
+  };
+
+  void restore() const {
+    if (restores_) {
+      with_python([&] { worker_.get().attr("restore")(); });
+    }
+  }
+
+  std::optional<PythonThread> thread_;
+  Ref worker_;
+  bool seeds_ = false;
+  bool restores_ = false;
+  bool all_python_ = false;
+  Intake intake_ = Intake::untouched;
+};
+
+class PythonLauncher final : public Launcher {
+ public:
+  explicit PythonLauncher(py::handle starter)
+      : starter_(starter.is_none() ? Ref() : Ref(starter)) {}
+
+  pid_t start(int socket, int ours, const Work& work) override {
+    if (!starter_) {
+      return Launcher::start(socket, ours, work);
+    }
+    return with_python([&] { return starter_.get().attr("start")(socket).cast<pid_t>(); });
+  }
+
+  bool reap(pid_t pid) override {
+    if (!starter_) {
+      return Launcher::reap(pid);
+    }
+    return with_python([&] { return starter_.get().attr("reap")().cast<bool>(); });
+  }
+
+  pid_t fork() override {
+    return with_python([] {
+      const py::object freeze = py::module_::import("gc").attr("freeze");
+      PyOS_BeforeFork();
+      const pid_t pid = ::fork();
+      const int code = errno;
+      if (pid == 0) {
+        // A collection writes to every object that it visits, which would copy the parent's pages.
+        const int enabled = PyGC_Disable();
+        PyOS_AfterFork_Child();
+        freeze();
+        std::ignore = enabled != 0 ? PyGC_Enable() : 0;
+      } else {
+        PyOS_AfterFork_Parent();
+      }
+      errno = code;
+      return pid;
+    });
+  }
+
+  void flush() override {
+    with_python([] { helper("_worker", "flush")(); });
+    Launcher::flush();
+  }
+
+  void finish() override {
+    flush();
+    with_python([] { helper("_worker", "finish")(); });
+  }
+
+ private:
+  Ref starter_;
+};
+
+/// In a spawned template. Each worker unpickles a job of its own, as it would under PyTorch.
+void serve_as_template(int socket, pid_t owner, py::handle load_plan) {
+  const Work work = [load_plan](const WorkerIdentity& identity) {
+    return work_of(with_python([&] { return load_plan().cast<const Plan&>().recipe; }))(identity);
+  };
+  PythonLauncher launcher{py::none()};
+  const NoGil released;
+  run_template(UniqueFd(socket), owner, work, launcher);
+}
+
+}  // namespace
+
+std::function<std::unique_ptr<Guest>(const WorkerIdentity&)> guests_of(py::handle job) {
+  return [job = std::make_shared<Ref>(job)](const WorkerIdentity& identity) {
+    return std::make_unique<PythonGuest>(job->get(), identity);
+  };
+}
+
+std::shared_ptr<Launcher> python_launcher(py::handle starter) {
+  return std::make_shared<PythonLauncher>(starter);
+}
+
+void bind_guest(py::module_& module) {
+  module.def("serve_as_template", &serve_as_template);
+  module.def("stack_signal", &stack_signal);
+}
+
+}  // namespace hr::python

@@ -1,0 +1,62 @@
+"""All that the workers of one epoch need, in a form that can be sent to a spawned process."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from . import _C, _collate, _native, _samples, _worker
+from ._dataset import is_iterable_dataset
+
+
+@dataclasses.dataclass
+class Job:
+    dataset: Any
+    # What `options_of` in the bindings reads.
+    options: dict[str, Any]
+    output: str
+    # Native collation, or else the user's function.
+    collate: _collate.Collate | None
+    collate_fn: Callable[[Any], Any] | None
+    worker_init_fn: Callable[[int], None] | None
+    # Whether a sampler picks the keys, and whether it may pick any.
+    samples: bool
+    samples_everything: bool
+    # Whether Python's generators are seeded for each batch even with no workers.
+    seeded: bool
+    rank: int
+    base_seed: int = 0
+    registered: dict[type, Any] = dataclasses.field(default_factory=lambda: _samples.registered)
+
+    def plan(self, starter: Any = None) -> _C.Plan:
+        """Also sets the attributes below, which the bindings read."""
+        rules = self.collate or _collate.Collate()
+        native_rules = rules._native()
+        if self.registered is not _samples.registered:
+            for kind, collator in self.registered.items():
+                _collate.register_collate(kind, collator)
+        stacking = self.collate is not None and not (rules.pad or rules.keep or rules.optional)
+        self.intake = _C.Intake.stacked if stacking else _C.Intake.mixed
+        if self.collate is None:
+            self.intake = _C.Intake.untouched
+
+        pipe = _native.native_pipe(self.dataset, stacking)
+        self.all_python = pipe is None
+        self.replicated = pipe is None and is_iterable_dataset(self.dataset)
+        if pipe is None and not self.replicated:
+            pipe = _native.python_pipe(self.dataset, self.intake)
+        self.finish = self.collate_fn
+        if self.all_python and self.collate is None and self.collate_fn is None:
+            self.finish = functools.partial(_collate.convert, output=self.output)
+        self.runs_python = (
+            self.all_python
+            or self.finish is not None
+            or self.worker_init_fn is not None
+            or callable(self.options["on_error"])
+        )
+        return _C.Plan(self, pipe, native_rules, starter)
+
+    def start_worker(self, kind: str, index: int, stack_fd: int) -> _worker.Worker:
+        return _worker.Worker(self, kind, index, stack_fd)

@@ -1,0 +1,258 @@
+"""What headrace.DataLoader and headrace.torch.DataLoader share: everything but their `__init__`."""
+
+from __future__ import annotations
+
+import atexit
+import operator
+import os
+import sys
+import weakref
+from collections.abc import Callable
+from typing import Any, Self
+
+from . import _C, _collate, _errors, _keys
+from ._dataset import is_iterable_dataset
+from ._job import Job
+from ._peers import rank_and_world, torch_data
+from ._sampler import as_seed, count_batches, draw_seed
+from .datapipes._pipe import DataPipe
+
+# Seconds without a batch, and with no timeout, before a warning.
+STALL_WARNING = 60.0
+
+_open: weakref.WeakSet[Loading] = weakref.WeakSet()
+
+
+@atexit.register
+def _close_all() -> None:
+    for loader in list(_open):
+        loader.close()
+
+
+class Iterator:
+    """One epoch. Dropping it stops its workers, unless they are persistent."""
+
+    def __init__(self, loader: Loading, epoch: _C.Epoch, pin: Callable[[Any], Any] | None) -> None:
+        self._loader = loader
+        self._next = epoch.next
+        self._pin = pin
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Any:
+        return self._next() if self._pin is None else self._pin(self._next())
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+
+class Loading:
+    dataset: Any
+    batch_size: int | None
+    sampler: Any
+    batch_sampler: Any
+    num_workers: int
+    collate_fn: Any
+    pin_memory: bool
+    drop_last: bool
+    timeout: float
+    worker_init_fn: Any
+    multiprocessing_context: Any
+    generator: Any
+    prefetch_factor: int | None
+    persistent_workers: bool
+    in_order: bool
+    _is_torch_loader = False
+
+    def _configure(
+        self,
+        seed: int | None,
+        output: str,
+        worker_type: str,
+        join_timeout: float,
+        max_worker_restarts: int,
+        on_error: str | Callable[[BaseException], str],
+        max_error_share: float,
+        device: Any,
+    ) -> None:
+        if seed is not None and self.generator is not None:
+            raise ValueError("seed and generator exclude each other")
+        if device is not None and str(device) != "cpu":
+            raise ValueError(f"batches can be delivered on the CPU only, not on {device}")
+        self.seed = None if seed is None else operator.index(seed)
+        self.output = output
+        self.worker_type = worker_type
+        self.join_timeout = join_timeout
+        self.max_worker_restarts = max_worker_restarts
+        self.on_error = on_error
+        self.max_error_share = max_error_share
+        self.device = device
+        self._epoch = 0
+        self._drawn: tuple[int, int] | None = None
+        self._driver: tuple[int, _C.Driver] | None = None
+        _C.check_options(self._options(), output)
+        if isinstance(self.dataset, DataPipe):
+            self._job().plan()
+
+    def _draws_like_torch(self) -> bool:
+        """Whether each epoch's seed is drawn from a generator, as PyTorch's loader draws it."""
+        return self.generator is not None or (self._is_torch_loader and self.seed is None)
+
+    def _own_driver(self) -> _C.Driver:
+        # A forked child has none of the parent's workers or threads.
+        if self._driver is None or self._driver[0] != os.getpid():
+            self._driver = os.getpid(), _C.Driver()
+            _open.add(self)
+        return self._driver[1]
+
+    def _options(self) -> dict[str, Any]:
+        _, batch_size, drop_last = _keys.unwrap(self)
+        asks_for_processes = self.worker_type == "auto" and self.multiprocessing_context is not None
+        return {
+            "batch_size": None if self.batch_sampler is None else batch_size or 1,
+            "num_workers": operator.index(self.num_workers),
+            "drop_last": bool(drop_last or self.drop_last),
+            "timeout": float(self.timeout),
+            "prefetch_factor": 2 if self.prefetch_factor is None else self.prefetch_factor,
+            "persistent_workers": bool(self.persistent_workers),
+            "in_order": bool(self.in_order),
+            "worker_type": "process" if asks_for_processes else self.worker_type,
+            "join_timeout": float(self.join_timeout),
+            "max_worker_restarts": operator.index(self.max_worker_restarts),
+            "on_error": self.on_error,
+            "max_error_share": float(self.max_error_share),
+            "stall_warning": STALL_WARNING,
+        }
+
+    def _collation(self) -> tuple[_collate.Collate | None, Any, str]:
+        """Native rules or else a function, and the output. Known functions are done natively."""
+        function, batched = self.collate_fn, self.batch_sampler is not None
+        name = "default_collate" if batched else "default_convert"
+        if batched and type(function).__call__ is _collate.Collate.__call__:
+            return function, None, self.output if function._output == "headrace" else "torch"
+        for_torch = (torch_data(name), getattr(sys.modules.get("headrace.torch"), name, None))
+        if not any(function is known for known in (None, getattr(_collate, name), *for_torch)):
+            return None, function, self.output
+        asks_for_torch = function is not None and function in for_torch
+        output = "torch" if asks_for_torch and not self._is_torch_loader else self.output
+        return _collate.Collate() if batched else None, None, output
+
+    def _job(self) -> Job:
+        collate, collate_fn, output = self._collation()
+        source = None if is_iterable_dataset(self.dataset) else _keys.unwrap(self)[0]
+        in_sequence = _keys.is_stock(source, "SequentialSampler")
+        everything = source is not None and _keys.covers(source, self.dataset)
+        own_batches = self.batch_size is None and self.batch_sampler is not None
+        return Job(
+            dataset=self.dataset,
+            options=self._options(),
+            output=output,
+            collate=collate,
+            collate_fn=collate_fn,
+            worker_init_fn=self.worker_init_fn if self.num_workers > 0 else None,
+            samples=source is not None and (own_batches or not (in_sequence and everything)),
+            samples_everything=everything,
+            seeded=not self._draws_like_torch(),
+            rank=(_keys.share_of(source) or rank_and_world() or (0, 1))[0],
+        )
+
+    def _starter(self, job: Job) -> Any:
+        """None for a fork, which is what a program gets that has not chosen a start method."""
+        context = self.multiprocessing_context
+        if context is None and (module := sys.modules.get("multiprocessing")) is not None:
+            context = module.get_context(module.get_start_method(allow_none=True) or "fork")
+        if context is None or context.get_start_method() == "fork":
+            return None
+        from ._spawn import Starter
+
+        return Starter(context, job)
+
+    def _open_sampler(self) -> Any:
+        """Stock batch samplers start their own sampler only when the first batch is due."""
+        if is_iterable_dataset(self.dataset) or _keys.is_stock(self.batch_sampler, "BatchSampler"):
+            return None
+        source = _keys.unwrap(self)[0]
+        return None if _keys.follows_the_loader(source) else iter(source)
+
+    def _seed_and_epoch(self, fresh: bool) -> tuple[int, int]:
+        if not self._draws_like_torch():
+            return as_seed(self.seed or 0), self._epoch
+        # Persistent workers keep their first draw, as in PyTorch.
+        if fresh or self._drawn is None:
+            generator = self.generator or sys.modules["torch"].default_generator
+            self._drawn = draw_seed(generator), 0
+        else:
+            self._drawn = self._drawn[0], self._drawn[1] + 1
+        return self._drawn
+
+    def _pinner(self, output: str) -> Callable[[Any], Any] | None:
+        if not self.pin_memory:
+            return None
+        torch = sys.modules.get("torch")
+        if output == "torch" and torch is not None and torch.accelerator.is_available():
+            pin: Callable[[Any], Any] = torch.utils.data._utils.pin_memory.pin_memory
+            return pin
+        _errors.warn("pin_memory has no effect: it needs torch tensors and an accelerator")
+        return None
+
+    def __iter__(self) -> Any:
+        driver = self._own_driver()
+        fresh = not driver.has_workers()
+        opened = self._open_sampler()
+        seed, epoch = self._seed_and_epoch(fresh)
+        if opened is not None and fresh and self.num_workers > 0 and self._draws_like_torch():
+            # PyTorch starts the sampler again here, and one that draws as it starts draws again.
+            opened = self._open_sampler()
+        job = self._job()
+        base_seed = _C.fold(_C.fold(seed, epoch), job.rank) if job.seeded else seed
+        job.base_seed = base_seed % 2**63
+        plan = job.plan(self._starter(job) if self.num_workers > 0 else None)
+        keys = None
+        if job.samples or (job.all_python and not job.replicated):
+            keys = _keys.keys_of(self, opened, seed, epoch, as_index=not job.all_python)
+        pin = self._pinner(job.output)
+        self._epoch = as_seed(self._epoch + 1)
+        return Iterator(self, driver.start(plan, seed, epoch, keys, job.output), pin)
+
+    def __len__(self) -> int:
+        if not is_iterable_dataset(self.dataset):
+            return len(self.sampler if self.batch_sampler is None else self.batch_sampler)
+        return count_batches(len(self.dataset), self.batch_size or 1, self.drop_last)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the epoch that `iter()` starts next, and tells a sampler or dataset that asks."""
+        self._epoch = as_seed(epoch)
+        parts = [self.sampler, self.batch_sampler, getattr(self.batch_sampler, "sampler", None)]
+        for part in {id(part): part for part in [*parts, self.dataset]}.values():
+            if callable(getattr(part, "set_epoch", None)):
+                part.set_epoch(epoch)
+
+    def stats(self) -> dict[str, Any]:
+        """Totals of `batches`, `samples`, `skipped`, `replaced` and `worker_restarts` so far.
+
+        `errors` lists each bad sample once, as {"sample": ..., "error": ...}.
+        """
+        return self._own_driver().stats()
+
+    def explain(self) -> str:
+        """Which stages are order and which are work, and where the work runs."""
+        return self._job().plan().explain()
+
+    @property
+    def worker_pids(self) -> list[int]:
+        """The worker processes that are running, by worker number. Empty for threads."""
+        return self._own_driver().worker_pids()
+
+    def close(self) -> None:
+        """Ends every iterator and worker. The loader can be used again."""
+        self._own_driver().close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_driver": None}

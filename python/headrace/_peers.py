@@ -1,0 +1,38 @@
+"""Recognises PyTorch's objects without importing it: a program that has one has done so."""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+
+def torch_data(name: str) -> Any:
+    """A name of torch.utils.data, or None if that has not been imported."""
+    return getattr(sys.modules.get("torch.utils.data"), name, None)
+
+
+def is_torch_instance(thing: object, name: str) -> bool:
+    kind = torch_data(name)
+    return kind is not None and isinstance(thing, kind)
+
+
+def is_torch_generator(thing: object) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(thing, torch.Generator)
+
+
+def rank_and_world() -> tuple[int, int] | None:
+    """This process's place in a job of several: by torch.distributed, torchrun, Slurm or MPI."""
+    group = sys.modules.get("torch.distributed")
+    if group is not None and group.is_available() and group.is_initialized():
+        return group.get_rank(), group.get_world_size()
+    for names in (
+        ("RANK", "WORLD_SIZE"),
+        ("SLURM_PROCID", "SLURM_NTASKS"),
+        ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+    ):
+        rank, world = (os.environ.get(name, "") for name in names)
+        if rank.isdecimal() and world.isdecimal():
+            return int(rank), int(world)
+    return None

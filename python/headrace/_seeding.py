@@ -1,0 +1,43 @@
+"""Seeds the global generators of Python, NumPy and PyTorch, and puts them back."""
+
+from __future__ import annotations
+
+import random
+import sys
+from typing import Any
+
+from . import _C
+
+
+class GlobalGenerators:
+    def __init__(self) -> None:
+        # Imported now, or a dataset that did so itself would make its first draws unseeded.
+        import numpy.random
+
+        self._numpy: Any = numpy.random
+
+    @staticmethod
+    def _torch() -> Any:
+        return getattr(sys.modules.get("torch"), "default_generator", None)
+
+    def seed(self, seed: int) -> None:
+        random.seed(seed)
+        # The same number would give NumPy the very stream that Python has.
+        self._numpy.seed(divmod(_C.fold(seed, 1), 2**32))
+        if (torch := self._torch()) is not None:
+            torch.manual_seed(seed)
+
+    def save(self) -> None:
+        torch = self._torch()
+        self._saved = (
+            random.getstate(),
+            self._numpy.get_state(legacy=False),
+            None if torch is None else torch.get_state(),
+        )
+
+    def restore(self) -> None:
+        python, numpy, torch = self._saved
+        random.setstate(python)
+        self._numpy.set_state(numpy)
+        if torch is not None:
+            self._torch().set_state(torch)
