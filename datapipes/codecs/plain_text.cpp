@@ -106,7 +106,7 @@ std::string decode_text(std::string_view bytes, const std::string& subject) {
   std::size_t kept = std::min(text.find('\r'), text.size());
   for (std::size_t i = kept; i < text.size(); ++i) {
     if (text[i] != '\r' || text[i + 1] != '\n') {
-      text[kept++] = text[i];
+      text[kept++] = text[i] == '\r' ? '\n' : text[i];
     }
   }
   text.resize(kept);

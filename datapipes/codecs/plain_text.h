@@ -7,7 +7,7 @@
 
 namespace hr {
 
-/// UTF-8 with "\n" for "\r\n" and no byte order mark, from UTF-8, UTF-16 or UTF-32.
+/// UTF-8 with "\n" for every line end and no byte order mark, from UTF-8, UTF-16 or UTF-32.
 /// Throws DataError for any other encoding, rather than guess.
 std::string decode_text(std::string_view bytes, const std::string& subject);
 

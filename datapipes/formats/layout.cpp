@@ -99,13 +99,17 @@ std::vector<std::string> choose(std::vector<std::string> paths, const std::strin
   return paths;
 }
 
-/// The name counts too, so that a ruined shard is reported rather than passed over.
-bool is_shard(const std::string& path) {
+bool is_named_as_tar(std::string_view path) {
   const std::string extension = extension_of(path);
-  const std::string inner = extension_of(std::string_view(path).substr(0, path.rfind('.')));
   const bool compressed =
       extension == "gz" || extension == "xz" || extension == "bz2" || extension == "zst";
-  return extension == "tar" || extension == "tgz" || (compressed && inner == "tar") ||
+  return extension == "tar" || extension == "tgz" ||
+         (compressed && extension_of(path.substr(0, path.rfind('.'))) == "tar");
+}
+
+/// The name counts too, so that a ruined shard is reported rather than passed over.
+bool is_shard(const std::string& path) {
+  return is_named_as_tar(path) ||
          (!has_image_extension(path) && path_exists(path) && is_tar(File::at(path)));
 }
 
@@ -118,12 +122,15 @@ struct Contents {
 Contents contents_of(const std::string& root) {
   Contents contents;
   for (const Folder& folder : walk(root, {.hidden = false})) {
-    if (!folder.path.empty() && std::ranges::any_of(folder.files, has_image_extension)) {
+    const bool images =
+        !folder.path.empty() && std::ranges::any_of(folder.files, has_image_extension);
+    if (images) {
       contents.image_folders.push_back(folder.path);
-      continue;
     }
     for (const std::string& name : folder.files) {
-      if (std::string path = join_path(join_path(root, folder.path), name); is_shard(path)) {
+      // Each of a million images may have a caption beside it, and those are not opened.
+      std::string path = join_path(join_path(root, folder.path), name);
+      if (images ? is_named_as_tar(name) : is_shard(path)) {
         contents.shards.push_back(std::move(path));
       }
     }

@@ -145,7 +145,8 @@ class Zip final : public Archive {
     // A program may stand before a zip. But after another zip's start, this directory is that of
     // a member of a zip that was cut, or of the last of several, and would hide the others.
     if (shift_ != 0 && starts_as_zip(reader_)) {
-      damaged("it is cut short or joined to another, as its directory covers only its end", start_);
+      damaged("its directory is misplaced, as when a zip is cut short or joined to another",
+              start_);
     }
     directory_ = reader_.read_at(start_, size);
   }
@@ -199,7 +200,9 @@ class Zip final : public Archive {
       check_member_size(file, record.size);
       Entries entries(reader_, Entries::Formats::zip_member, header_at);
       entries.next();
-      file = {.archive = file.archive, .name = file.name, .carried = entries.read(record.size)};
+      // libarchive fails on an empty LZMA member.
+      Buffer content = record.size == 0 ? Buffer() : entries.read(record.size);
+      file = {.archive = file.archive, .name = file.name, .carried = std::move(content)};
     } else if (method != kStored && method != kDeflate) {
       throw refuse(
           fmt::format("compressed by {}, which is not supported",

@@ -7,7 +7,6 @@
 #include "datapipes/storage/file.h"
 #include "datapipes/storage/folder.h"
 #include "datapipes/storage/string_list.h"
-#include "value/object.h"
 
 namespace hr {
 namespace {
@@ -38,11 +37,11 @@ class Paths final : public MapPipe {
 class Loading final : public Transform {
  public:
   Value apply(Value input, const Draws& /*draws*/) const override {
-    const Value path = lowered(input);
-    if (path.kind() != Value::Kind::string) {
+    const std::optional<std::string> path = path_in(input);
+    if (!path) {
       throw TypeError("load_files() takes paths, not " + input.describe());
     }
-    return tuple_of(path, lazy_stream(File::at(path.as_string())));
+    return tuple_of(*path, lazy_stream(File::at(*path)));
   }
 
   std::string describe() const override { return "load_files()"; }

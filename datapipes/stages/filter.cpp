@@ -43,11 +43,12 @@ class FilterCursor final : public Cursor {
           return Ticket(std::move(ticket.value[0]));
         }
       }
-      if (chunk.input_error) {
-        std::rethrow_exception(chunk.input_error);
-      }
+      const std::exception_ptr error = chunk.input_error;
       chunks_.pop_front();
       taken_ = 0;
+      if (error) {
+        std::rethrow_exception(error);
+      }
     }
   }
 
@@ -100,7 +101,6 @@ class FilterCursor final : public Cursor {
         throw;
       }
       chunk.input_error = std::current_exception();
-      ended_ = true;
     }
   }
 

@@ -1,5 +1,6 @@
 #include "datapipes/stages/shuffle.h"
 
+#include <deque>
 #include <utility>
 
 #include "base/cancellation.h"
@@ -51,16 +52,15 @@ class BufferCursor final : public Cursor {
     std::swap(slots_[Rng(key_.fold(given_++)).below(slots_.size())], slots_.back());
     Ticket ticket = std::move(slots_.back().ticket);
     slots_.pop_back();
+    while (marks_.size() > 1 && marks_.front().use_count() == 1) {
+      marks_.pop_front();
+    }
     return ticket;
   }
 
   Value save() const override {
-    const Mark* oldest = latest_.get();
-    for (const Slot& slot : slots_) {
-      oldest = slot.mark->read < oldest->read ? slot.mark.get() : oldest;
-    }
-    return oldest == nullptr ? list_of(given_, read_, input_->save())
-                             : list_of(given_, oldest->read, oldest->state);
+    return marks_.empty() ? list_of(given_, read_, input_->save())
+                          : list_of(given_, marks_.front()->read, marks_.front()->state);
   }
 
   void restore(const Value& state) override {
@@ -92,13 +92,13 @@ class BufferCursor final : public Cursor {
 
   void read_one() {
     // Rare enough to cost nothing, and at the same tickets after a restore.
-    if (latest_ == nullptr || read_ % std::max<std::uint64_t>(size_, 256) == 0) {
-      latest_ = std::make_shared<const Mark>(Mark{read_, input_->save()});
+    if (marks_.empty() || read_ % std::max<std::uint64_t>(size_, 256) == 0) {
+      marks_.push_back(std::make_shared<const Mark>(Mark{read_, input_->save()}));
     }
     std::optional<Ticket> ticket = input_->next();
     ended_ = !ticket;
     if (ticket) {
-      slots_.push_back({std::move(*ticket), latest_});
+      slots_.push_back({std::move(*ticket), marks_.back()});
       ++read_;
     }
   }
@@ -107,7 +107,7 @@ class BufferCursor final : public Cursor {
   std::uint64_t size_;
   Key key_;
   std::vector<Slot> slots_;
-  std::shared_ptr<const Mark> latest_;
+  std::deque<std::shared_ptr<const Mark>> marks_;  // from the oldest that a slot still holds
   std::uint64_t read_ = 0;
   std::uint64_t given_ = 0;
   bool ended_ = false;

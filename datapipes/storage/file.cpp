@@ -21,7 +21,7 @@ namespace {
 
 constexpr const char* kBytesWireName = "file.bytes";
 
-std::optional<File> (*file_adapter)(const Value&) = nullptr;
+HostFiles host_files;
 
 class FileObject final : public Object {
  public:
@@ -229,31 +229,38 @@ std::optional<File> file_in(const Value& value, const std::string& name) {
     return File::holding(value.as_bytes(), name);
   }
   if (value.kind() != Value::Kind::object || value.as_object()->is_lazy() ||
-      file_adapter == nullptr) {
+      host_files.file == nullptr) {
     return std::nullopt;
   }
-  std::optional<File> file = file_adapter(value);
+  std::optional<File> file = host_files.file(value);
   if (file) {
     file->name = name;
   }
   return file;
 }
 
-void set_file_adapter(std::optional<File> (*adapter)(const Value&)) {
-  file_adapter = adapter;
+std::optional<std::string> path_in(const Value& value) {
+  if (value.kind() == Value::Kind::string) {
+    return value.as_string();
+  }
+  const bool foreign = value.kind() == Value::Kind::object && !value.as_object()->is_lazy();
+  return foreign && host_files.path != nullptr ? host_files.path(value) : std::nullopt;
+}
+
+void set_host_files(HostFiles host) {
+  host_files = host;
 }
 
 File file_in_pair(const Value& pair, const char* stage) {
   const bool is_pair = pair.is_sequence() && pair.items().size() == 2;
-  const Value text = is_pair ? lowered(pair[0]) : Value();
-  std::optional<File> file =
-      text.kind() == Value::Kind::string ? file_in(pair[1], text.as_string()) : std::nullopt;
+  const std::optional<std::string> text = is_pair ? path_in(pair[0]) : std::nullopt;
+  std::optional<File> file = text ? file_in(pair[1], *text) : std::nullopt;
   if (!file) {
     throw TypeError(fmt::format(
         "{} takes pairs of a name and a binary stream or bytes, as load_files() gives, not {}",
         stage, is_pair ? pair[0].describe() + " and " + pair[1].describe() : pair.describe()));
   }
-  const std::string& name = text.as_string();
+  const std::string& name = *text;
   const std::size_t slash = file->archive.size();
   const bool inside = slash > 0 && name.starts_with(file->archive) && name[slash] == '/';
   file->name = inside ? name.substr(slash + 1) : name;

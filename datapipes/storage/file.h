@@ -89,8 +89,15 @@ inline constexpr const char* kStreamWireName = "file.stream";
 /// has no name of its own is called `name`.
 std::optional<File> file_in(const Value& value, const std::string& name);
 
-/// Teaches `file_in` the host language's file objects. Call it before any pipe runs.
-void set_file_adapter(std::optional<File> (*adapter)(const Value&));
+/// The text of a string, or of a host language's path object.
+std::optional<std::string> path_in(const Value& value);
+
+/// How `file_in` and `path_in` read the host language's objects. Set it before any pipe runs.
+struct HostFiles {
+  std::optional<File> (*file)(const Value&) = nullptr;
+  std::optional<std::string> (*path)(const Value&) = nullptr;
+};
+void set_host_files(HostFiles host);
 
 /// The file of a `(name, stream)` pair. If the pair renames it, the new name counts.
 /// Throws a TypeError that names `stage` for any other value.

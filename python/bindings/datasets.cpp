@@ -50,7 +50,7 @@ Files files_from_python(const py::iterable& samples) {
       return nullptr;
     }
     const py::handle path = PySequence_Fast_GET_ITEM(sample.ptr(), 0);
-    const Value label = from_python(PySequence_Fast_GET_ITEM(sample.ptr(), 1));
+    const Value label = from_python_for_stacking(PySequence_Fast_GET_ITEM(sample.ptr(), 1));
     if (label.kind() != Value::Kind::integer ||
         !(py::isinstance<py::str>(path) || py::hasattr(path, "__fspath__"))) {
       return nullptr;

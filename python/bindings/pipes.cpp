@@ -117,8 +117,16 @@ std::optional<File> adopt_file(const Value& value) {
   });
 }
 
+std::optional<std::string> adopt_path(const Value& value) {
+  return with_python([&]() -> std::optional<std::string> {
+    const py::object path = to_python(value);
+    const bool is_path = py::isinstance<py::str>(path) || py::hasattr(path, "__fspath__");
+    return is_path ? std::optional(to_path(path)) : std::nullopt;
+  });
+}
+
 void bind_streams(py::module_& module) {
-  set_file_adapter(adopt_file);
+  set_host_files({adopt_file, adopt_path});
   register_python_form(kStreamWireName, [](const Value& value, Flavor /*flavor*/) {
     const ObjectHandle handle(value);
     return helper("_streams", "Stream")(handle, to_text(file_of(handle).full_name()));

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import operator
 import os
@@ -34,6 +35,7 @@ class ImageFolder(Chainable):
     # Whether functions are given PIL images, and the loader that native code can stand in for.
     _pil = False
     _native_loader: Callable[[str], Any] = staticmethod(default_loader)
+    _converted: tuple[list[Any], _C.LabelledFiles | None] | None = None
 
     def __init__(
         self,
@@ -126,11 +128,24 @@ class ImageFolder(Chainable):
             label = self.target_transform(label)
         return image, label
 
+    def _native_table(self) -> _C.LabelledFiles | None:
+        """None unless each sample is a path and an int."""
+        table = self._table()
+        if isinstance(table, _C.LabelledFiles):
+            return table
+        # Comparing is far cheaper than converting, and a pipe over this asks at every index.
+        with contextlib.suppress(ValueError, RuntimeError):  # Arrays as labels do not compare.
+            if self._converted is not None and self._converted[0] == table:
+                return self._converted[1]
+        files = _C.labelled_files(table)
+        frozen = files is not None and all(type(sample) is tuple for sample in table)
+        self._converted = (list(table), files) if frozen else None
+        return files
+
     def _native_pipe(self) -> _C.Pipe | None:
         if overrides(self, ImageFolder, "__getitem__", "__getitems__", "__iter__", "__len__"):
             return None
-        table = self._table()
-        files = table if isinstance(table, _C.LabelledFiles) else _C.labelled_files(table)
+        files = self._native_table()
         if files is None:
             return None
         load = self.loader is self._native_loader
