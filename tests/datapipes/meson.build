@@ -1,1 +1,7 @@
-suites += {}
+suites += {
+  'datapipes': files(
+    'cursor_conformance_test.cpp',
+    'pipe_test.cpp',
+    'random_pipes_test.cpp',
+  ),
+}

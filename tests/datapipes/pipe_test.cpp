@@ -68,7 +68,7 @@ TEST_CASE("a ticket for a member crosses the wire without its data") {
   const Pipe pipe =
       ListDirFiles(files.root(), "a.*").load_files().read_from_archive().group_by_key().decode();
   const std::vector<const Stage*> stages = stages_of(*pipe.stage());
-  const std::unique_ptr<Cursor> cursor = open_cursor(*pipe.stage(), {});
+  const std::unique_ptr<Cursor> cursor = open_cursor(*pipe.stage(), {Key()});
   int count = 0;
   for (; std::optional<Ticket> ticket = cursor->next(); ++count) {
     const std::string wire = to_wire(pack_ticket(std::move(*ticket), stages));
@@ -109,7 +109,7 @@ TEST_CASE("a filter keeps the place and the error of a sample that it cannot jud
   const Pipe pipe = numbers(4).filter([](const Value& x) -> Value {
     return x.as_int() == 2 ? throw DataError("two") : x.as_int() != 0;
   });
-  const std::unique_ptr<Cursor> cursor = open_cursor(*pipe.stage(), {});
+  const std::unique_ptr<Cursor> cursor = open_cursor(*pipe.stage(), {Key()});
   CHECK(*next_value(*cursor, Key()) == Value(1));
   CHECK_THROWS_WITH_AS(next_value(*cursor, Key()), "two", DataError);
   CHECK(rest_of(*cursor, Key()) == List{3});
@@ -119,7 +119,7 @@ TEST_CASE("a cancelled scan goes on where it stood") {
   const ScratchFiles files;
   files.write_shard("a", 0, 20);
   const Pipe pipe = ListDirFiles(files.root(), "*.tar").load_files().read_from_tar();
-  const std::unique_ptr<Cursor> cursor = open_cursor(*pipe.stage(), {});
+  const std::unique_ptr<Cursor> cursor = open_cursor(*pipe.stage(), {Key()});
   List given = {*next_value(*cursor, Key())};
   {
     const CancellationScope cancel([] { throw Cancelled(); });
@@ -140,7 +140,7 @@ TEST_CASE("an image folder labels by its own folders or by another split's, and 
   const datasets::ImageFolder val(files / "val", {}, {.class_to_idx = train.class_to_idx()});
   const MapPipe& source = *as_map(*val.stage());
   CHECK(val.classes() == std::vector<std::string>{"cat", "dog"});
-  CHECK(source.get(0, {})[1] == Value(1));
+  CHECK(source.get(0, {Key()})[1] == Value(1));
   CHECK(source.name(0, Key()) == files / "val/dog/2.PNG");
   CHECK_THROWS_WITH_AS(val[0], doctest::Contains("val/dog/2.PNG"), DataError);
   CHECK_THROWS_WITH_AS(datasets::ImageFolder(files / "test"), doctest::Contains("/test'"),
