@@ -87,6 +87,7 @@ void AcTable::assign(const HuffmanSpec& spec) {
     }
   };
   fill_runs(spec, steps_.data(), kBits, kLongCode, fill);
+  std::ranges::transform(steps_, lengths_.begin(), &AcStep::bits);
 }
 
 AcStep AcTable::long_step(std::uint64_t bits) const {

@@ -78,14 +78,19 @@ class AcTable {
 
   const AcStep& step(std::uint64_t bits) const { return steps_[bits >> (64 - kBits)]; }
 
+  /// `step(bits).bits`, from a table of bytes. The next lookup waits for this one alone, and an
+  /// index that needs no scaling saves it two cycles.
+  std::uint8_t length(std::uint64_t bits) const { return lengths_[bits >> (64 - kBits)]; }
+
   /// One symbol of any length, without a lead. It uses no bits if the code does not exist.
   AcStep long_step(std::uint64_t bits) const;
 
  private:
   static constexpr int kBits = 11;
 
-  HuffmanSpec spec_;
+  std::array<std::uint8_t, 1 << kBits> lengths_{};
   std::array<AcStep, 1 << kBits> steps_;
+  HuffmanSpec spec_;
 };
 
 }  // namespace hr::image

@@ -117,32 +117,43 @@ HuffmanSpec spec_of(const JHUFF_TBL& table) {
 template <bool kKeep>
 [[gnu::always_inline]] inline bool read_ac(BitReader& reader, const AcTable& table, JCOEF* block) {
   std::size_t next = 1;
-  const auto take_last = [&](const AcStep& step) {
-    next += step.advance;
-    if constexpr (kKeep) {
-      block[kUnzigzag[next - 1]] =
-          static_cast<JCOEF>(signed_value(reader.peek(step.bits), step.mask));
-    }
-    reader.skip(step.bits);
-  };
-  while (next < DCTSIZE2) {
-    const AcStep& step = table.step(reader.peek());
+  std::uint64_t ahead = reader.peek();
+  unsigned length = table.length(ahead);
+  do {
+    const AcStep& step = table.step(ahead);
     reader.refill();
-    if constexpr (kKeep) {
-      // Without a lead this writes a zero over a zero, which costs less than asking.
-      block[kUnzigzag[next + step.lead_zeros]] = step.lead_value;  // NOLINT(*-signed-char-misuse)
-    }
+    // Without a lead this puts a zero over a zero, which costs less than asking.
+    const std::size_t lead_place = kUnzigzag[next + step.lead_zeros];
+    const auto lead_value = static_cast<JCOEF>(step.lead_value);
+    std::int32_t mask = step.mask;
     if (next + step.lead_advance < DCTSIZE2) [[likely]] {
-      take_last(step);
-    } else if (step.bits != 0) {
+      next += step.advance;
+    } else if (length != 0) {
+      if constexpr (kKeep) {
+        block[lead_place] = lead_value;
+      }
       reader.skip(step.lead_bits);
       break;
-    } else if (const AcStep single = table.long_step(reader.peek()); single.bits != 0) {
-      take_last(single);
     } else {
-      return false;
+      const AcStep single = table.long_step(reader.peek());
+      if (single.bits == 0) {
+        return false;
+      }
+      length = single.bits;
+      mask = single.mask;
+      next += single.advance;
     }
-  }
+    const auto value = static_cast<JCOEF>(signed_value(reader.peek(length), mask));
+    const std::size_t place = kUnzigzag[next - 1];
+    reader.skip(length);
+    // Before the stores: some processors hold a load back until their addresses are known.
+    ahead = reader.peek();
+    length = table.length(ahead);
+    if constexpr (kKeep) {
+      block[lead_place] = lead_value;
+      block[place] = value;
+    }
+  } while (next < DCTSIZE2);
   return true;
 }
 
