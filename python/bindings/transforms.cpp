@@ -133,6 +133,22 @@ py::object call_transform(const TransformHandle& handle, py::handle image, std::
   return to_python(value);
 }
 
+/// Native steps on a lazy image, with the caller's random numbers.
+Tensor call_drawing(const std::vector<TransformHandle>& steps, const ObjectHandle& image,
+                    py::handle uniform, py::handle below) {
+  PythonChance chance(uniform, below);
+  Value value = image.value();
+  for (const TransformHandle& step : steps) {
+    if (const auto* geometric = dynamic_cast<const GeometricStep*>(step.transform.get())) {
+      value = image::placed(value, geometric->place(image::size_of(value), chance));
+    } else {
+      value = step.transform->apply(std::move(value), Draws(Key(), 0, 0));
+    }
+  }
+  const NoGil released;
+  return lowered(std::move(value)).as_tensor();
+}
+
 void bind_steps(py::module_& module) {
   module.def("compose", [](const std::vector<TransformHandle>& handles) {
     std::vector<TransformPtr> steps;
@@ -180,6 +196,7 @@ void bind_transforms(py::module_& module) {
         dynamic_cast<const GeometricStep&>(*step.transform).place({height, width}, chance));
   });
   module.def("call_transform", &call_transform);
+  module.def("call_drawing", &call_drawing);
   module.def("is_random",
              [](const TransformHandle& step) { return step.transform->random_steps() > 0; });
   module.def("copy_into", [](const Tensor& target, const Tensor& source) { target.copy_(source); });

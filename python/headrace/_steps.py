@@ -48,13 +48,18 @@ def is_native(function: object) -> bool:
     )
 
 
+def _callback(function: Function, output: str) -> _C.Transform:
+    if not callable(function):
+        raise TypeError(f"a transform must be callable, and {type(function).__name__} is not")
+    if isinstance(function, type) and issubclass(function, Step):
+        raise TypeError(f"{function.__name__} is a class; make a transform: {function.__name__}()")
+    return _C.python_transform(function, output)
+
+
 def _step(function: Function, torchvision: bool) -> _C.Transform:
     if isinstance(function, Step) and is_native(function):
         return function._transform(torchvision or function._torchvision)
-    if not callable(function):
-        raise TypeError(f"a transform must be callable, and {type(function).__name__} is not")
-    call = _C.python_transform(function, "torch" if torchvision else "headrace")
-    return _C.to_pil(call, torchvision)
+    return _C.to_pil(_callback(function, "torch" if torchvision else "headrace"), torchvision)
 
 
 def chain(functions: Iterable[Function], torchvision: bool) -> _C.Transform:
@@ -70,7 +75,7 @@ def native_transform(fn: Function | None, *, pil: bool = False) -> _C.Transform:
     if fn is None:
         return _C.to_pil(None, True) if pil else _C.compose([])
     if not (isinstance(fn, Step) and is_native(fn)):
-        return _step(fn, True) if pil or not callable(fn) else _C.python_transform(fn, "headrace")
+        return _step(fn, True) if pil else _callback(fn, "headrace")
     transform = _step(fn, pil)
     if pil and not fn._makes_tensor():
         return _C.compose([transform, _C.to_pil(None, True)])

@@ -6,12 +6,13 @@ and return what torchvision's do, and make the same draws from torch's global ge
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import torch
 
-from .. import _C, _images, transforms
+from .. import _C, _images, _steps, transforms
 from ..transforms import InterpolationMode
 
 __all__ = [
@@ -46,6 +47,24 @@ class _Geometric(transforms._Single):
         return _images.placed(img, lambda height, width: _choose(self._native(), height, width))
 
 
+def _fusable(img: Any, steps: Sequence[Any]) -> int:
+    """How many of the first `steps` take an RGB image to a tensor in one native pass."""
+    if not _images.is_pil(img) or img.mode != "RGB" or torch.get_default_dtype() != torch.float32:
+        return 0
+    native = list(itertools.takewhile(_steps.is_native, steps))
+    rest = list(itertools.dropwhile(lambda step: isinstance(step, _Geometric), native))
+    if not rest or not isinstance(rest[0], ToTensor):
+        return 0
+    normalizes = len(rest) > 1 and isinstance(rest[1], Normalize)
+    return len(native) - len(rest) + 1 + normalizes
+
+
+def _call_fused(img: Any, steps: Sequence[Any]) -> Any:
+    picture = _C.picture(_images.from_pil(img))
+    natives = [step._native() for step in steps]
+    return _C.call_drawing(natives, picture, _uniform, _below)._to_torch()
+
+
 class Compose(transforms.Compose):
     """Applies `transforms` in order. Any callable may be among them; the others stay native.
 
@@ -56,8 +75,13 @@ class Compose(transforms.Compose):
 
     def forward(self, img: Any) -> Any:
         """Calls each transform on the result of the one before."""
-        for transform in self.transforms:
-            img = transform(img)
+        steps = list(self.transforms)
+        while steps:
+            if count := _fusable(img, steps):
+                fused, steps = steps[:count], steps[count:]
+                img = _call_fused(img, fused)
+            else:
+                img = steps.pop(0)(img)
         return img
 
 
