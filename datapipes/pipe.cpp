@@ -159,8 +159,9 @@ std::vector<std::string> ImageFolder::classes() const {
   for (const auto& [name, label] : class_to_idx_) {
     names.push_back(name);
   }
-  std::ranges::stable_sort(names, {},
-                           [&](const std::string& name) { return class_to_idx_.at(name); });
+  std::ranges::sort(names, {}, [&](const std::string& name) {
+    return std::pair(class_to_idx_.at(name), std::string_view(name));
+  });
   return names;
 }
 

@@ -123,9 +123,8 @@ std::int64_t decode_integer(std::string_view bytes, const std::string& subject) 
     digits.remove_prefix(1);
   }
   std::int64_t number = 0;
-  const char* end = digits.data() + digits.size();
-  const auto result = std::from_chars(digits.data(), end, number);
-  if (result.ec != std::errc() || result.ptr != end) {
+  const auto result = std::from_chars(digits.begin(), digits.end(), number);
+  if (result.ec != std::errc() || result.ptr != digits.end()) {
     throw DataError(fmt::format("{} should hold one integer of at most 64 bits, but holds {}.",
                                 subject, quote(std::string_view(text).substr(0, 80))));
   }

@@ -20,6 +20,9 @@ namespace {
 
 constexpr std::uint64_t kTarBlock = 512;
 
+// tar pads to 10 KiB, unless told to use the larger records of a tape.
+constexpr std::uint64_t kMostPadding = std::uint64_t{2} << 20;
+
 // Enough for a few headers and a label between them, and little of the image that follows.
 constexpr std::size_t kScanBytes = std::size_t{8} << 10;
 constexpr std::size_t kStreamBytes = std::size_t{128} << 10;
@@ -208,6 +211,12 @@ void Entries::finish_entry() {
 }
 
 void Entries::check_end(std::uint64_t last_entry_end) const {
+  if (is_tar() && position() > last_entry_end + kMostPadding) {
+    throw DataError(fmt::format(
+        "{} holds only zeros from byte {} on{}, as an unfinished download does, so members may be "
+        "missing.",
+        reader_.file().subject(), with_commas(last_entry_end), after_member()));
+  }
   if (is_tar() && position() < last_entry_end + kTarBlock) {
     throw DataError(fmt::format(
         "{} ends at byte {}{} without the marker that closes a tar, so members may be missing.",

@@ -32,6 +32,7 @@ class FileObject final : public Object {
   std::string describe() const override {
     return (stream_ ? "a stream of " : "the bytes of ") + file_.subject();
   }
+  std::size_t footprint() const override { return file_.carried.size(); }
   bool is_lazy() const override { return !stream_; }
   std::optional<Value> lower() const override { return file_.read(); }
   std::string_view wire_name() const override { return stream_ ? kStreamWireName : kBytesWireName; }

@@ -18,9 +18,9 @@ constexpr std::uint64_t kMostExpansions = 1'000'000;
 
 std::optional<std::uint64_t> number_in(std::string_view digits) {
   std::uint64_t number = 0;
-  const char* end = digits.data() + digits.size();
-  const auto result = std::from_chars(digits.data(), end, number);
-  return result.ec == std::errc() && result.ptr == end ? std::optional(number) : std::nullopt;
+  const auto result = std::from_chars(digits.begin(), digits.end(), number);
+  return result.ec == std::errc() && result.ptr == digits.end() ? std::optional(number)
+                                                                : std::nullopt;
 }
 
 /// What the text between two braces stands for. It stops one past the limit.

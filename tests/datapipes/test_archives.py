@@ -179,6 +179,13 @@ def test_a_flipped_bit_never_changes_what_is_read(tmp_path, kind):
     assert refused > len(whole) / 2
 
 
+def test_a_tar_whose_rest_was_never_written_is_refused(tmp_path):
+    path = write_tar(tmp_path / "a.tar", {"a": b"a"}, format=tarfile.GNU_FORMAT)
+    os.truncate(path, 3 << 20)
+    with pytest.raises(hr.DataError, match="a.tar' holds only zeros from byte 1,024"):
+        members_of(path)
+
+
 def test_a_damaged_tar_header_is_refused(tmp_path):
     path = write_tar(tmp_path / "a.tar", {"a": b"a", "b": b"b"}, format=tarfile.GNU_FORMAT)
     path.write_bytes(path.read_bytes().replace(b"b\0", b"c\0", 1))

@@ -126,6 +126,8 @@ def test_a_subclass_is_read_through_its_own_methods():
     assert list(Countdown().map(str)) == ["2", "1"]
     assert list(Squares()) == sorted(Squares().shuffle()) == [0, 1, 4]
     assert list(Doubled([1, 2], str).batch(2)) == [["11", "22"]]
+    with pytest.raises(TypeError, match="no length"):
+        len(Doubled([1, 2], str).batch(2))
     assert [pipe._native_pipe() for pipe in (Countdown(), Squares(), Doubled([], str))] == [
         None
     ] * 3

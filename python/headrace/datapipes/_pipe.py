@@ -116,7 +116,9 @@ def native_of(source: Any) -> _C.Pipe:
     else:
         indexed = isinstance(source, (list, tuple, range)) or not hasattr(source, "__iter__")
     if not indexed:
-        return _C.iterable_pipe(source, length_of(source))
+        # A subclass that loops in its own way need not have its base's length.
+        inherited = isinstance(source, DataPipe) and not overrides(source, DataPipe, "__len__")
+        return _C.iterable_pipe(source, None if inherited else length_of(source))
     if not hasattr(source, "__getitem__"):
         raise TypeError(f"a stage takes a pipe or an iterable, not {type(source).__name__}")
     return _C.sequence_pipe(source)
