@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "datapipes/stages/subset.h"
 #include "tests/datapipes/numbers.h"
 #include "tests/datapipes/scratch_files.h"
 
@@ -22,6 +23,8 @@ std::vector<Pipe> pipes_under_test(const ScratchFiles& files) {
       numbers(0),
       numbers(9),
       numbers(9).map(jitter).shuffle().batch(2),
+      Pipe(subset_stage(numbers(9).stage(), {4, -1, 4})).shuffle(2),
+      Pipe(concat_stage({numbers(3).stage(), numbers(0).stage(), numbers(2).stage()})),
       numbers(0).shuffle(4),
       numbers(5).shuffle(100),
       numbers(20).shuffle(20),
