@@ -4,10 +4,10 @@ import io
 import zipfile
 
 import pytest
-from support.archives import image_bytes, write_files, write_tar
 
 import headrace as hr
 from headrace.datapipes import ListDirFiles
+from support.archives import image_bytes, write_files, write_tar
 
 
 def fields(number):
