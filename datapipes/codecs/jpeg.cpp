@@ -146,7 +146,8 @@ class JpegReader {
     if (code == JWRN_JPEG_EOF) {
       of(info).truncated();
     }
-    if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC) {
+    if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC ||
+        code == JWRN_ARITH_BAD_CODE) {
       fail(info);
     }
   }

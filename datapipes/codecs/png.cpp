@@ -26,6 +26,10 @@ class PngReader {
     check(spng_set_chunk_limits(context_.get(), kChunkBytes, kChunkBytes));
     check(spng_set_png_buffer(context_.get(), bytes.data(), bytes.size()));
     check(spng_get_ihdr(context_.get(), &header_));
+    if (std::max(header_.width, header_.height) > kMaxEdge) {
+      throw DataError(fmt::format("{} is {} by {} pixels; the limit is {} on an edge", quote(name),
+                                  header_.width, header_.height, with_commas(kMaxEdge)));
+    }
   }
 
   Size size() const { return {header_.height, header_.width}; }
@@ -50,6 +54,8 @@ class PngReader {
   }
 
  private:
+  /// As in libpng. Each row and column costs more memory than its pixels do.
+  static constexpr std::uint32_t kMaxEdge = 1'000'000;
   static constexpr std::size_t kChunkBytes = std::size_t{256} << 20;
 
   void check(int status) const {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/error.h"
@@ -61,7 +62,9 @@ Value resize(const Value& image, Size size, Filter filter) {
   }
   const auto* lazy = image.object_if<LazyImage>();
   // The limit on a lazy image waits for its rendering, as a crop may yet shrink it.
-  if (lazy != nullptr && lazy->dtype() == DType::uint8 && size.height > 0 && size.width > 0) {
+  const auto [shorter, longer] = std::minmax(size.height, size.width);
+  const bool plausible = shorter > 0 && std::cmp_less_equal(longer, limits::kImagePixels);
+  if (lazy != nullptr && lazy->dtype() == DType::uint8 && plausible) {
     const LazyImage base =
         lazy->recipe().can_resize() ? *lazy : lazy->replaced_by(tensor_of(image));
     Recipe recipe = base.recipe();

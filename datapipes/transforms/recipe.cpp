@@ -1,6 +1,7 @@
 #include "datapipes/transforms/recipe.h"
 
 #include <algorithm>
+#include <future>
 
 #include "base/cancellation.h"
 #include "base/error.h"
@@ -87,6 +88,41 @@ void read_down(const RowReader& read, const Rect& region, const Taps& down, RowS
   sink.take({output, stride, down.outputs()});
 }
 
+void render_passes(const Recipe& recipe, const RowReader& read, const Tensor& target) {
+  thread_local Taps across;
+  thread_local Taps down;
+  thread_local Scratch scratch;
+  across.assign(recipe.columns, recipe.filter);
+  down.assign(recipe.rows, recipe.filter);
+  const Rect region{down.source.start, across.source.start, down.source.length,
+                    across.source.length};
+
+  const bool down_first = goes_down_first(recipe);
+  const std::size_t width = across.outputs();
+  const std::size_t pitch = (width + kPlaneAlignment - 1) / kPlaneAlignment * kPlaneAlignment;
+  const std::size_t rows = down_first ? down.outputs() : static_cast<std::size_t>(region.height);
+  std::uint8_t* between = scratch.reserve(rows * 3 * pitch);
+  AcrossSink sink(across, between, pitch);
+  if (down_first) {
+    read_down(read, region, down, sink);
+    down.assign(Axis::whole(recipe.size().height), recipe.filter);
+  } else {
+    read(region, sink);
+  }
+
+  const Normalization constants = recipe.normalization.value_or(Normalization());
+  for (std::size_t channel = 0; channel < static_cast<std::size_t>(target.size(0)); ++channel) {
+    const Plane plane{between + channel * pitch, 3 * pitch, width};
+    const std::size_t offset = channel * down.outputs() * width;
+    if (recipe.floating) {
+      resample_down(plane, down, constants.mean.at(channel), constants.deviation.at(channel),
+                    target.data<float>() + offset);
+    } else {
+      resample_down(plane, down, target.data<std::uint8_t>() + offset);
+    }
+  }
+}
+
 }  // namespace
 
 Recipe Recipe::identity(Size size) {
@@ -134,38 +170,21 @@ Recipe Recipe::from_wire(const Value& wire) {
 }
 
 void render(const Recipe& recipe, const RowReader& read, const Tensor& target) {
-  thread_local Taps across;
-  thread_local Taps down;
-  thread_local Scratch scratch;
-  across.assign(recipe.columns, recipe.filter);
-  down.assign(recipe.rows, recipe.filter);
-  const Rect region{down.source.start, across.source.start, down.source.length,
-                    across.source.length};
-
-  const bool down_first = goes_down_first(recipe);
-  const std::size_t width = across.outputs();
-  const std::size_t pitch = (width + kPlaneAlignment - 1) / kPlaneAlignment * kPlaneAlignment;
-  const std::size_t rows = down_first ? down.outputs() : static_cast<std::size_t>(region.height);
-  std::uint8_t* between = scratch.reserve(rows * 3 * pitch);
-  AcrossSink sink(across, between, pitch);
-  if (down_first) {
-    read_down(read, region, down, sink);
-    down.assign(Axis::whole(recipe.size().height), recipe.filter);
-  } else {
-    read(region, sink);
+  // A check for cancellation can run a Python signal handler, which may load images too. The
+  // scratch memory of this thread is then in use, and another thread has its own.
+  thread_local bool busy = false;
+  if (busy) {
+    std::async(std::launch::async, [&] { render_passes(recipe, read, target); }).get();
+    return;
   }
-
-  const Normalization constants = recipe.normalization.value_or(Normalization());
-  for (std::size_t channel = 0; channel < static_cast<std::size_t>(target.size(0)); ++channel) {
-    const Plane plane{between + channel * pitch, 3 * pitch, width};
-    const std::size_t offset = channel * down.outputs() * width;
-    if (recipe.floating) {
-      resample_down(plane, down, constants.mean.at(channel), constants.deviation.at(channel),
-                    target.data<float>() + offset);
-    } else {
-      resample_down(plane, down, target.data<std::uint8_t>() + offset);
-    }
+  busy = true;
+  try {
+    render_passes(recipe, read, target);
+  } catch (...) {
+    busy = false;
+    throw;
   }
+  busy = false;
 }
 
 void read_tensor_rows(const Tensor& pixels, const Rect& region, RowSink& sink) {

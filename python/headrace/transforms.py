@@ -253,11 +253,13 @@ class Normalize(_Single):
     def forward(self, img: Any) -> Any:
         """Normalises an hr.Tensor or NumPy image."""
         result = super().forward(img)
+        if not self.inplace:
+            return result
         target = img if isinstance(img, _C.Tensor) else _images.adopt(img, False)
-        if self.inplace and target is not None:
-            _C.copy_into(target, result)
-            return target
-        return result
+        if target is None:
+            return result
+        _C.copy_into(target, result)
+        return target
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(mean={self.mean}, std={self.std})"

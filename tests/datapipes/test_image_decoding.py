@@ -163,3 +163,8 @@ def test_an_image_past_the_pixel_limit_is_refused_from_its_header():
     for data in (bytes(jpeg), png_file(20_000, 20_000, 0, b"")):
         with pytest.raises(hr.DataError, match=r"'sample.jpg' is 20000 by 20000.*178,956,970"):
             run(T.CenterCrop(8), data)
+
+
+def test_a_png_sliver_past_the_edge_limit_is_refused_from_its_header():
+    with pytest.raises(hr.DataError, match=r"'sample.jpg' is 1 by 100000000.*1,000,000"):
+        run(None, png_file(1, 10**8, 0, b""))

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <hwy/targets.h>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 #include "datapipes/transforms/image.h"
 #include "tests/datapipes/jpeg_samples.h"
@@ -157,6 +158,21 @@ TEST_CASE("rendering fills its slot of a batch and touches no other") {
     CHECK(std::count(batch.data<float>(), batch.data<float>() + batch.numel(), -1.0F) ==
           2 * batch.numel() / 3);
   }
+}
+
+TEST_CASE("an image can be rendered by a signal handler that interrupts another") {
+  const Value outer = lazy_image(sample_jpeg(70, 50), "outer.jpg");
+  const Value inner = lazy_image(sample_jpeg(90, 200), "inner.jpg");
+  const Value expected_outer = T::Resize(30)(outer);
+  const Value expected_inner = T::Resize(80)(inner);
+  int interruptions = 0;
+  const CancellationScope handler([&] {
+    const CancellationScope quiet([] {});
+    CHECK(T::Resize(80)(inner) == expected_inner);
+    ++interruptions;
+  });
+  CHECK(T::Resize(30)(outer) == expected_outer);
+  CHECK(interruptions > 1);
 }
 
 TEST_CASE("a sliver is refused if a resize makes it enormous but not if a crop follows") {
