@@ -38,6 +38,7 @@ struct Callable {
   template <std::convertible_to<TransformPtr> T>
   Callable(T given) : transform(std::move(given)) {}
   template <std::invocable<Value> F>
+    requires(!std::convertible_to<F, TransformPtr>)
   Callable(F function)
       : transform(transform_of(std::function<Value(Value)>(std::move(function)))) {}
   template <std::invocable<Value, Rng&> F>

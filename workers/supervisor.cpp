@@ -89,9 +89,14 @@ void Supervisor::on_tick(Seconds elapsed) {
       await_stack(worker, elapsed);
     } else if (!it.ready || it.job) {
       it.spent += elapsed;
-      if (it.spent > options_.timeout && it.pid != 0 && is_being_debugged(it.pid)) {
+      if (it.spent <= options_.timeout) {
+        continue;
+      }
+      // Once the debugger has left, the worker is owed one whole period more.
+      const bool debugged = it.pid != 0 && is_being_debugged(it.pid);
+      if (std::exchange(it.was_debugged, debugged) || debugged) {
         it.spent = {};
-      } else if (it.spent > options_.timeout) {
+      } else {
         condemn(worker);
       }
     }
@@ -161,6 +166,7 @@ void Supervisor::dispatch() {
     it.since = std::chrono::steady_clock::now();
     // The tick under way began before the task did.
     it.spent = -kTick;
+    it.was_debugged = false;
     (*board_)[worker].item = kNoItem;
     (*board_)[worker].cancelled = false;
     it.receiver.give_back(it.channel);

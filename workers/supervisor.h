@@ -84,6 +84,7 @@ class Supervisor {
     std::chrono::steady_clock::time_point since = std::chrono::steady_clock::now();
     /// The part of the time since then that counts towards the timeout.
     Seconds spent{};
+    bool was_debugged = false;
     /// Set when it ran out of time, from when on it is only waited for.
     std::optional<Failure> verdict;
     Seconds condemned_for{};

@@ -6,6 +6,7 @@
 #include "collate/collate.h"
 #include "collate/padded.h"
 #include "datapipes/pipe.h"
+#include "datapipes/transforms/transforms.h"
 #include "loader/data_loader.h"
 #include "sampler/sampler.h"
 #include "tensor_engine/core/tensor.h"

@@ -70,9 +70,10 @@ class Caught:
     def __reduce__(self) -> tuple[Any, ...]:
         error = self.error
         trace = "".join(traceback.format_exception(error)).rstrip()
-        types = [_try_dumps(base) for base in type(error).__mro__[:-1]]
+        kinds = [(id(k), k.__qualname__, _try_dumps(k)) for k in type(error).__mro__[:-1]]
+        parts = _try_dumps(error.args), {name: _try_dumps(v) for name, v in vars(error).items()}
         remote = self.remote_traceback or f"The worker's traceback:\n{trace}"
-        return _revive, (_try_dumps(error), types, _message(error), remote)
+        return _revive, (_try_dumps(error), kinds, parts, _message(error), remote)
 
 
 def _message(error: BaseException) -> str:
@@ -89,19 +90,40 @@ def _try_dumps(thing: object) -> bytes:
         return b""
 
 
-def _revive(whole: bytes, types: list[bytes], message: str, remote: str) -> Caught:
-    """The exception itself if it survived, else one of the nearest type with its message."""
-    with contextlib.suppress(Exception):
-        error = _pickling.loads(whole, [])
-        # A constructor that formats its arguments into the message does so a second time here.
-        if str(error) == message:
+def _try_loads(pickled: bytes) -> Any:
+    try:
+        return _pickling.loads(pickled, [])
+    except Exception:
+        return None
+
+
+def _inherited(address: int, name: str) -> type | None:
+    """A class from before the fork is at the same address here, even if it cannot be imported."""
+    pending: list[type] = [BaseException]
+    for kind in pending:
+        if id(kind) == address and kind.__qualname__ == name:
+            return kind
+        pending += type.__subclasses__(kind)
+    return None
+
+
+def _revive(
+    whole: bytes,
+    kinds: list[tuple[int, str, bytes]],
+    parts: tuple[bytes, dict[str, bytes]],
+    message: str,
+    remote: str,
+) -> Caught:
+    """The exception itself if it survived, else one of its nearest type, built from its parts."""
+    error = _try_loads(whole)
+    for address, name, pickled in kinds:
+        kind: Any = _inherited(address, name) or _try_loads(pickled)
+        # A constructor that formats its arguments into the message has done so a second time.
+        if type(error) is kind and _message(error) == message:
             return Caught(error, remote)
-    for pickled in types:
         with contextlib.suppress(Exception):
-            kind = _pickling.loads(pickled, [])
             error = kind.__new__(kind)
-            error.args = (message,)
-            with contextlib.suppress(Exception):
-                error.__dict__.update(_pickling.loads(whole, []).__dict__)
+            error.args = _try_loads(parts[0]) or (message,)
+            vars(error).update({field: _try_loads(value) for field, value in parts[1].items()})
             return Caught(error, remote)
     return Caught(Error(message), remote)
