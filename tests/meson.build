@@ -9,6 +9,8 @@ subdir('value')
 subdir('sampler')
 subdir('collate')
 subdir('datapipes')
+subdir('workers')
+subdir('loader')
 
 foreach name, suite_sources : suites
   program = executable(

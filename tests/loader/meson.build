@@ -1,0 +1,1 @@
+suites += {'loader': files('data_loader_test.cpp')}

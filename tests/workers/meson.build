@@ -1,0 +1,1 @@
+suites += {'workers': files('pool_test.cpp')}

@@ -1,0 +1,194 @@
+#include "workers/pool.h"
+
+#include <doctest/doctest.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <future>
+#include <set>
+#include <thread>
+
+#include "base/error.h"
+#include "value/error_value.h"
+#include "workers/process_pool.h"
+#include "workers/slab_allocator.h"
+
+using namespace std::chrono_literals;
+using hr::Value;
+
+namespace {
+
+/// A task is [command, number].
+class Obedient final : public hr::Worker {
+ public:
+  explicit Obedient(int index) : index_(index) {}
+
+  Value run(Value task, const hr::TaskContext& context) override {
+    const std::string& command = task[0].as_string();
+    context.at(7);
+    if (command == "fill") {
+      const hr::Tensor filled = hr::Tensor::empty({50'000}, hr::DType::int64, context.allocator());
+      std::fill_n(filled.data<std::int64_t>(), filled.numel(), task[1].as_int());
+      return filled;
+    }
+    if (command == "throw") {
+      throw hr::DataError("as told");
+    }
+    if (command == "die") {
+      raise(SIGKILL);
+    }
+    if (command == "resist") {
+      std::signal(SIGTERM, SIG_IGN);
+      std::this_thread::sleep_for(1h);
+    }
+    while (command == "loop") {
+      std::this_thread::sleep_for(1ms);
+      context.at(8);
+    }
+    return command == "who" ? Value(index_) : task[1];
+  }
+
+ private:
+  int index_;
+};
+
+std::unique_ptr<hr::Worker> obedient(const hr::WorkerIdentity& identity) {
+  return std::make_unique<Obedient>(identity.index);
+}
+
+std::unique_ptr<hr::Pool> make_pool(bool processes, int workers) {
+  return processes
+             ? hr::process_pool(obedient, {.workers = workers})
+             : hr::thread_pool(obedient, workers, 5s, std::make_shared<hr::SlabAllocator>(false));
+}
+
+std::future<hr::Outcome> submit(hr::Pool& pool, const char* command, Value argument = {},
+                                int worker = hr::kAnyWorker, std::uint64_t group = 0) {
+  auto promise = std::make_shared<std::promise<hr::Outcome>>();
+  pool.submit({hr::list_of(command, std::move(argument)), worker, group,
+               [promise](hr::Outcome outcome) { promise->set_value(std::move(outcome)); }});
+  return promise->get_future();
+}
+
+template <class Condition>
+void await(Condition condition) {
+  for (int i = 0; i < 20'000 && !condition(); ++i) {
+    std::this_thread::sleep_for(1ms);
+  }
+  REQUIRE(condition());
+}
+
+hr::Failure await_failure(const hr::Pool& pool) {
+  await([&] { return pool.failure().has_value(); });
+  return pool.failure().value_or(hr::Failure());
+}
+
+bool has_children() {
+  return waitpid(-1, nullptr, WNOHANG) != -1;
+}
+
+}  // namespace
+
+TEST_CASE("both pools keep one contract") {
+  bool processes = false;
+  SUBCASE("threads") {}
+  SUBCASE("processes") {
+    processes = true;
+  }
+  std::unique_ptr<hr::Pool> pool = make_pool(processes, 3);
+
+  std::vector<std::future<hr::Outcome>> futures;
+  futures.reserve(60);
+  for (int i = 0; i < 60; ++i) {
+    futures.push_back(submit(*pool, "fill", i));
+  }
+  std::vector<hr::Tensor> kept;
+  for (std::size_t i = 0; i < futures.size(); ++i) {
+    const hr::Tensor tensor = futures[i].get().result.as_tensor();
+    if (i % 5 == 0) {
+      kept.push_back(tensor);
+    }
+  }
+
+  for (const int worker : {2, 0, 1, 2}) {
+    CHECK(submit(*pool, "who", {}, worker).get().result.as_int() == worker);
+  }
+
+  CHECK_THROWS_WITH_AS(hr::throw_captured(submit(*pool, "throw").get().error), "as told",
+                       hr::DataError);
+
+  // Far more than a socket holds, in both directions.
+  const std::string large(3'000'000, 'x');
+  CHECK(submit(*pool, "echo", large).get().result.as_string() == large);
+
+  auto running = submit(*pool, "loop", {}, 0, 9);
+  auto waiting = submit(*pool, "echo", 1, 0, 9);
+  await([&] { return pool->standings()[0].item == 8; });
+  pool->cancel(9);
+  CHECK_THROWS_AS(hr::throw_captured(running.get().error), hr::Cancelled);
+  CHECK_THROWS_AS(waiting.get(), std::future_error);
+  CHECK(submit(*pool, "echo", 2, 0).get().result.as_int() == 2);
+
+  pool.reset();
+  CHECK_FALSE(has_children());
+  for (std::size_t i = 0; i < kept.size(); ++i) {
+    const std::int64_t* data = kept[i].data<std::int64_t>();
+    CHECK(std::count(data, data + 50'000, 5 * i) == 50'000);
+  }
+}
+
+TEST_CASE("a slab is used again once its tensor has died") {
+  for (const bool processes : {false, true}) {
+    const auto pool = make_pool(processes, 1);
+    const auto address = [&] {
+      return submit(*pool, "fill", 1).get().result.as_tensor().raw_data();
+    };
+    std::set<const std::byte*> addresses;
+    for (int i = 0; i < 50; ++i) {
+      addresses.insert(address());
+    }
+    CHECK(addresses.size() <= 3);
+  }
+}
+
+TEST_CASE("a timeout kills the worker and says where it stood") {
+  const auto pool = hr::process_pool(obedient, {.workers = 2, .timeout = 500ms});
+  submit(*pool, "resist", 42, 1);
+  const hr::Failure failure = await_failure(*pool);
+  CHECK(failure.kind == hr::Failure::Kind::timeout);
+  CHECK(failure.standing.worker == 1);
+  CHECK(failure.standing.item == 7);
+  CHECK(failure.standing.task == hr::list_of("resist", 42));
+  pool->close();
+  CHECK_FALSE(has_children());
+}
+
+TEST_CASE("a worker that ignores SIGTERM is killed at the join deadline") {
+  const auto pool = hr::process_pool(obedient, {.workers = 1, .join_timeout = 400ms});
+  submit(*pool, "resist");
+  await([&] { return pool->standings()[0].item == 7; });
+  const int pid = pool->pids()[0];
+  const auto start = std::chrono::steady_clock::now();
+  pool->close();
+  CHECK(std::chrono::steady_clock::now() - start >= 400ms);
+  CHECK(kill(pid, 0) == -1);
+}
+
+TEST_CASE("a task that kills twice fails the pool, however many restarts are left") {
+  const auto pool = hr::process_pool(obedient, {.workers = 2, .max_restarts = 10});
+  submit(*pool, "die");
+  const hr::Failure failure = await_failure(*pool);
+  CHECK(failure.repeated);
+  CHECK(failure.cause.starts_with("was killed by SIGKILL"));
+  CHECK(pool->restarts() == 1);
+}
+
+TEST_CASE("a worker that cannot start fails either pool with its own error") {
+  const hr::Work refuse = [](const auto&) -> std::unique_ptr<hr::Worker> {
+    throw std::out_of_range("no");
+  };
+  CHECK_THROWS_AS(hr::throw_captured(await_failure(*hr::process_pool(refuse, {})).error),
+                  std::out_of_range);
+  CHECK_THROWS_AS(hr::throw_captured(await_failure(*hr::thread_pool(refuse, 1, 5s, nullptr)).error),
+                  std::out_of_range);
+}
