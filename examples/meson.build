@@ -1,1 +1,2 @@
 # Programs that use <headrace/headrace.h> alone. They are built with the tests.
+executable('stream_images', 'stream_images.cpp', dependencies: core_dep)
