@@ -124,6 +124,7 @@ template <bool kKeep>
     reader.refill();
     // Without a lead this puts a zero over a zero, which costs less than asking.
     const std::size_t lead_place = kUnzigzag[next + step.lead_zeros];
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number
     const auto lead_value = static_cast<JCOEF>(step.lead_value);
     std::int32_t mask = step.mask;
     if (next + step.lead_advance < DCTSIZE2) [[likely]] {

@@ -127,7 +127,8 @@ Value as_floats(Value image) {
   return tensor.dtype() == DType::uint8 ? unit_floats(tensor) : std::move(image);
 }
 
-Value normalized(Value image, std::span<const float> mean, std::span<const float> deviation) {
+Value normalized(const Value& image, std::span<const float> mean,
+                 std::span<const float> deviation) {
   const auto* lazy = image.object_if<LazyImage>();
   if (lazy != nullptr && lazy->dtype() == DType::float32 && !lazy->recipe().normalization) {
     check_channels(image, 3, mean.size());

@@ -28,6 +28,6 @@ Value placed(Value image, const Placement& placement);
 /// uint8 becomes float32 in [0, 1]; other tensors stay as they are.
 Value as_floats(Value image);
 
-Value normalized(Value image, std::span<const float> mean, std::span<const float> deviation);
+Value normalized(const Value& image, std::span<const float> mean, std::span<const float> deviation);
 
 }  // namespace hr::image

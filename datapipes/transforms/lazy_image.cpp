@@ -32,6 +32,11 @@ class LazyImage::Source {
     return {pixels.size(1), pixels.size(2)};
   }
 
+  std::size_t footprint() const {
+    const std::scoped_lock lock(mutex_);
+    return std::max(hr::footprint(origin_), loaded_ ? loaded_->bytes.size() : 0);
+  }
+
   void read(const Rect& region, RowSink& sink) const {
     if (origin_.kind() == Value::Kind::tensor) {
       read_tensor_rows(origin_.as_tensor(), region, sink);
@@ -150,6 +155,10 @@ void LazyImage::render(const Tensor& target) const {
 
 std::string LazyImage::describe() const {
   return fmt::format("the {} image {}", name_of(dtype()), quote(name()));
+}
+
+std::size_t LazyImage::footprint() const {
+  return source_->footprint();
 }
 
 Value LazyImage::to_wire() const {

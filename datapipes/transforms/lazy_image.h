@@ -35,6 +35,7 @@ class LazyImage final : public LazyTensor {
   DType dtype() const override;
   void render(const Tensor& target) const override;
   std::string describe() const override;
+  std::size_t footprint() const override;
   std::string_view wire_name() const override { return "image"; }
   Value to_wire() const override;
 

@@ -46,7 +46,7 @@ class Kernel {
     }
     const double centre = (static_cast<double>(index) + 0.5) * scale_;
     const auto low = static_cast<std::int64_t>(std::floor(centre - support_ + 0.5));
-    const auto high = static_cast<std::int64_t>(centre + support_ + 0.5);
+    const auto high = static_cast<std::int64_t>(std::floor(centre + support_ + 0.5));
     const std::int64_t first = std::max<std::int64_t>(low, 0);
     const std::int64_t end = std::min(high, length_);
     const double squeeze = 1 / stretch_;

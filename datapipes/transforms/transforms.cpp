@@ -223,7 +223,7 @@ class NormalizeStep final : public Transform {
   }
 
   Value apply(Value input, const Draws& /*draws*/) const override {
-    return image::normalized(std::move(input), mean_, deviation_);
+    return image::normalized(input, mean_, deviation_);
   }
 
   std::string describe() const override {

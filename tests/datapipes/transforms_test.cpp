@@ -146,6 +146,13 @@ TEST_CASE("the wire form holds the reference and the operations but no bytes") {
   CHECK(materialized(from_wire(wire)) == expected);
 }
 
+TEST_CASE("an image's footprint counts its file once that has been read") {
+  const Value image = lazy_image(std::make_shared<CountedFile>(200, 200), "a.jpg");
+  CHECK(footprint(image) < 1000);
+  const Value result = training_recipe()->apply(image, Draws(Key(0), 0, 0));
+  CHECK(footprint(result) >= sample_jpeg(200, 200).size());
+}
+
 TEST_CASE("rendering fills its slot of a batch and touches no other") {
   const Value image = lazy_image(sample_jpeg(40, 50), "a.jpg");
   for (const std::int64_t width : {1, 7, 16, 21}) {
