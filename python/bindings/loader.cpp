@@ -110,14 +110,16 @@ Plan plan_of(py::handle job, const std::optional<Pipe>& pipe, const Collate& col
   return make_plan(pipe ? pipe->stage() : nullptr, std::move(options), std::move(host));
 }
 
+/// Without an epoch, the seed itself is the key that workers are given.
 EpochHandle start(const Owner<Driver>& driver, const Plan& plan, std::uint64_t seed,
-                  std::uint64_t epoch, const std::optional<HostKeys>& keys,
+                  std::optional<std::uint64_t> epoch, const std::optional<HostKeys>& keys,
                   const std::string& output) {
   const Flavor flavor = parse_flavor(output);
   std::shared_ptr<Epoch> started;
   {
     const NoGil released;
-    started = driver->start(plan, epoch_key(seed, epoch), keys.value_or(HostKeys()));
+    started =
+        driver->start(plan, epoch ? epoch_key(seed, *epoch) : Key(seed), keys.value_or(HostKeys()));
   }
   return {Owner(std::move(started)), flavor, {}};
 }

@@ -17,8 +17,9 @@ namespace {
 
 class Samples {
  public:
-  Samples(const Pipe& pipe, std::uint64_t epoch, std::uint64_t seed)
+  Samples(const Pipe& pipe, std::uint64_t epoch, std::uint64_t seed, const std::string& output)
       : stage_(pipe.stage()),
+        flavor_(parse_flavor(output)),
         epoch_(epoch_key(seed, epoch)),
         cursor_(open_cursor(*stage_, {.epoch = epoch_})) {}
 
@@ -40,23 +41,31 @@ class Samples {
     if (!sample) {
       throw py::stop_iteration();
     }
-    return to_python(*sample);
+    return to_python(*sample, flavor_);
   }
 
  private:
   StagePtr stage_;
+  Flavor flavor_;
   Key epoch_;
   std::unique_ptr<Cursor> cursor_;
   std::atomic<bool> busy_ = false;
 };
 
-py::object sample_at(const Pipe& pipe, std::int64_t index) {
+py::object sample_at(const Pipe& pipe, std::int64_t index, std::uint64_t epoch,
+                     const std::string& output) {
   Value sample;
   {
     const NoGil no_gil;
-    sample = pipe[index];
+    const MapPipe* map = as_map(*pipe.stage());
+    if (map == nullptr || epoch == 0) {
+      sample = pipe[index];
+    } else {
+      const auto position = static_cast<std::uint64_t>(index) + (index < 0 ? map->size() : 0);
+      sample = materialized(map->find(index, {epoch_key(0, epoch), position}));
+    }
   }
-  return to_python(sample);
+  return to_python(sample, parse_flavor(output));
 }
 
 Keys keys_of(const py::list& keys) {
@@ -65,7 +74,7 @@ Keys keys_of(const py::list& keys) {
 
 void bind_pipe(py::module_& module) {
   py::class_<Samples>(module, "Samples")
-      .def(py::init<const Pipe&, std::uint64_t, std::uint64_t>())
+      .def(py::init<const Pipe&, std::uint64_t, std::uint64_t, const std::string&>())
       .def("__iter__", [](py::object self) { return self; })
       .def("__next__", &Samples::next);
   py::class_<Pipe>(module, "Pipe")

@@ -11,7 +11,8 @@ namespace {
 /// A native pipe takes integers only, so NumPy's and torch's become those. A Python dataset gets
 /// its keys as the sampler gave them.
 Value key_of(py::handle key, bool as_index) {
-  if (as_index && !PyLong_CheckExact(key.ptr()) && PyIndex_Check(key.ptr()) != 0) {
+  if (as_index && !PyLong_CheckExact(key.ptr()) && PyIndex_Check(key.ptr()) != 0 &&
+      py::getattr(key, "ndim", py::int_(0)).equal(py::int_(0))) {
     PyObject* index = PyNumber_Index(key.ptr());
     if (index == nullptr) {
       throw py::error_already_set();

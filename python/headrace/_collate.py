@@ -148,6 +148,7 @@ def _adopt_torch_registrations() -> None:
     table = getattr(module, "default_collate_fn_map", {})
     for kind, function in table.items():
         theirs = getattr(function, "__module__", None) == getattr(module, "__name__", "")
+        theirs = theirs or kind is _C.Tensor
         if isinstance(kind, type) and not theirs and kind not in _samples.registered:
             _samples.registered[kind] = _TorchCollator(function, table)
             _C.set_custom_collation(True)

@@ -27,6 +27,8 @@ class Job:
     # Whether Python's generators are seeded for each batch even with no workers.
     seeded: bool
     rank: int
+    # The rank and size of torch.distributed's group, which a spawned worker has not joined.
+    group: tuple[int, int]
     base_seed: int = 0
     registered: dict[type, Any] = dataclasses.field(default_factory=lambda: _samples.registered)
 

@@ -64,7 +64,11 @@ def share_of(source: Any) -> tuple[int, int] | None:
 def keys_of(loader: Any, opened: Any, seed: int, epoch: int, *, as_index: bool) -> _C.Keys:
     """`opened` is the iterator of a sampler that is not a stock one, if that has been started."""
     source, batch_size, drop_last = unwrap(loader)
-    follower = _follower(source, loader.seed is not None) if batch_size else None
+    follower = (
+        _follower(source, loader.seed is not None or not loader._is_torch_loader)
+        if batch_size
+        else None
+    )
     if batch_size and is_stock(source, "SequentialSampler"):
         keys = _C.Keys(_C.sequential_sampler(len(source)), 0, 0, batch_size, drop_last)
     elif isinstance(follower, _sampler.SubsetRandomSampler):

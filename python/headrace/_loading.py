@@ -13,8 +13,9 @@ from typing import Any, Self
 from . import _C, _collate, _errors, _keys
 from ._dataset import is_iterable_dataset
 from ._job import Job
-from ._peers import rank_and_world, torch_data
+from ._peers import is_torch_instance, process_group, rank_and_world, torch_data
 from ._sampler import as_seed, count_batches, draw_seed
+from .datapipes._foreign import shuffles
 from .datapipes._pipe import DataPipe
 
 # Seconds without a batch, and with no timeout, before a warning.
@@ -64,6 +65,8 @@ class Loading:
     persistent_workers: bool
     in_order: bool
     _is_torch_loader = False
+    # Set where a trainer may rebuild a stock loader midway, which must find the same order.
+    _orders_like_stock = False
 
     def _configure(
         self,
@@ -144,6 +147,7 @@ class Loading:
         in_sequence = _keys.is_stock(source, "SequentialSampler")
         everything = source is not None and _keys.covers(source, self.dataset)
         own_batches = self.batch_size is None and self.batch_sampler is not None
+        group = process_group()
         return Job(
             dataset=self.dataset,
             options=self._options(),
@@ -155,6 +159,7 @@ class Loading:
             samples_everything=everything,
             seeded=not self._draws_like_torch(),
             rank=(_keys.share_of(source) or rank_and_world() or (0, 1))[0],
+            group=(0, 1) if group is None else (group.get_rank(), group.get_world_size()),
         )
 
     def _starter(self, job: Job) -> Any:
@@ -175,13 +180,27 @@ class Loading:
         source = _keys.unwrap(self)[0]
         return None if _keys.follows_the_loader(source) else iter(source)
 
+    def _draw(self) -> int:
+        return draw_seed(self.generator or sys.modules["torch"].default_generator)
+
+    def _draw_for_all_ranks(self) -> int:
+        """The seed of one of PyTorch's DataPipes, which every replica must shuffle by."""
+        drawn = [self._draw()]
+        if (group := process_group()) is not None:
+            group.broadcast_object_list(drawn, src=0)
+        return drawn[0]
+
+    def _must_agree_on_order(self) -> bool:
+        """Whether a pipe's order is shared with readers that draw other seeds than this one."""
+        shards = _keys.share_of(_keys.unwrap(self)[0]) is not None
+        return (shards or self._orders_like_stock) and shuffles(self.dataset)
+
     def _seed_and_epoch(self, fresh: bool) -> tuple[int, int]:
         if not self._draws_like_torch():
             return as_seed(self.seed or 0), self._epoch
         # Persistent workers keep their first draw, as in PyTorch.
         if fresh or self._drawn is None:
-            generator = self.generator or sys.modules["torch"].default_generator
-            self._drawn = draw_seed(generator), 0
+            self._drawn = self._draw(), 0
         else:
             self._drawn = self._drawn[0], self._drawn[1] + 1
         return self._drawn
@@ -199,21 +218,29 @@ class Loading:
     def __iter__(self) -> Any:
         driver = self._own_driver()
         fresh = not driver.has_workers()
+        draws = self._draws_like_torch()
+        shares_seed = draws and is_torch_instance(self.dataset, "IterDataPipe")
+        shared = self._draw_for_all_ranks() if shares_seed else None
         opened = self._open_sampler()
         seed, epoch = self._seed_and_epoch(fresh)
-        if opened is not None and fresh and self.num_workers > 0 and self._draws_like_torch():
-            # PyTorch starts the sampler again here, and one that draws as it starts draws again.
+        if draws and fresh and self.num_workers > 0:
+            # PyTorch starts over once it has workers, and what drew at the start draws again.
             opened = self._open_sampler()
+            if shares_seed:
+                self._draw()
         job = self._job()
         base_seed = _C.fold(_C.fold(seed, epoch), job.rank) if job.seeded else seed
         job.base_seed = base_seed % 2**63
+        if draws and self._must_agree_on_order():
+            seed, epoch = 0, self._epoch
         plan = job.plan(self._starter(job) if self.num_workers > 0 else None)
         keys = None
         if job.samples or (job.all_python and not job.replicated):
             keys = _keys.keys_of(self, opened, seed, epoch, as_index=not job.all_python)
         pin = self._pinner(job.output)
         self._epoch = as_seed(self._epoch + 1)
-        return Iterator(self, driver.start(plan, seed, epoch, keys, job.output), pin)
+        key = (seed, epoch) if shared is None else (shared, None)
+        return Iterator(self, driver.start(plan, *key, keys, job.output), pin)
 
     def __len__(self) -> int:
         if not is_iterable_dataset(self.dataset):
@@ -225,8 +252,10 @@ class Loading:
         self._epoch = as_seed(epoch)
         parts = [self.sampler, self.batch_sampler, getattr(self.batch_sampler, "sampler", None)]
         for part in {id(part): part for part in [*parts, self.dataset]}.values():
-            if callable(getattr(part, "set_epoch", None)):
-                part.set_epoch(epoch)
+            tell = getattr(part, "set_epoch", None)
+            # A pipe's own is for other loaders than this.
+            if callable(tell) and getattr(tell, "__func__", None) is not DataPipe.set_epoch:
+                tell(epoch)
 
     def stats(self) -> dict[str, Any]:
         """Totals of `batches`, `samples`, `skipped`, `replaced` and `worker_restarts` so far.

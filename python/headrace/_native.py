@@ -7,6 +7,7 @@ from typing import Any
 
 from . import _C, _dataset, _samples
 from ._peers import torch_data
+from .datapipes._foreign import shuffles
 from .datapipes._pipe import Chainable, DataPipe, length_of, native_of
 
 
@@ -37,7 +38,8 @@ def _table(dataset: Any) -> _C.Pipe | None:
 
 
 def _subset(dataset: Any, stacking: bool) -> _C.Pipe | None:
-    inner = native_pipe(dataset.dataset, stacking)
+    # Natively, each epoch's shuffle would move other samples into the subset.
+    inner = None if shuffles(dataset.dataset) else native_pipe(dataset.dataset, stacking)
     if inner is None or not inner.has_random_access():
         return None
     indices = dataset.indices.tolist() if hasattr(dataset.indices, "tolist") else dataset.indices

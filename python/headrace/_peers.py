@@ -22,10 +22,15 @@ def is_torch_generator(thing: object) -> bool:
     return torch is not None and isinstance(thing, torch.Generator)
 
 
+def process_group() -> Any:
+    """torch.distributed, if this process has joined a group."""
+    group = sys.modules.get("torch.distributed")
+    return group if group is not None and group.is_available() and group.is_initialized() else None
+
+
 def rank_and_world() -> tuple[int, int] | None:
     """This process's place in a job of several: by torch.distributed, torchrun, Slurm or MPI."""
-    group = sys.modules.get("torch.distributed")
-    if group is not None and group.is_available() and group.is_initialized():
+    if (group := process_group()) is not None:
         return group.get_rank(), group.get_world_size()
     for names in (
         ("RANK", "WORLD_SIZE"),

@@ -18,13 +18,22 @@ def _to_torch(tensor: _C.Tensor) -> Any:
     return tensor._to_torch()
 
 
+def _view(tensor: Any, dtype: Any) -> Any:
+    return tensor.view(dtype)
+
+
 def _reduce_torch(thing: Any) -> Any:
     """PyTorch's own pickle copies a view's whole storage, and does so twice."""
     torch = sys.modules.get("torch")
     if torch is None or type(thing) is not torch.Tensor or thing.__dict__:
         return NotImplemented
     tensor = _C.plain_array(thing)
-    return NotImplemented if tensor is None else (_to_torch, (tensor,))
+    if tensor is not None:
+        return _to_torch, (tensor,)
+    if str(thing.dtype).startswith("torch.float8") and thing.layout == torch.strided:
+        # PyTorch pickles these, and then cannot load them.
+        return _view, (thing.detach().view(torch.uint8), thing.dtype)
+    return NotImplemented
 
 
 class _Pickler(pickle.Pickler):

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import _C
-from ._peers import is_torch_instance, rank_and_world, torch_data
+from ._peers import is_torch_instance, torch_data
 from ._seeding import GlobalGenerators
 
 if TYPE_CHECKING:
@@ -39,6 +39,24 @@ def get_worker_info() -> WorkerInfo | None:
     info: WorkerInfo | None = getattr(_of_thread, "info", _of_process)
     theirs = torch_data("get_worker_info")
     return info if theirs is None else theirs() or info
+
+
+@contextlib.contextmanager
+def outside_any_worker() -> Iterator[None]:
+    """Has both libraries' `get_worker_info` answer None, so that a dataset does not split itself."""
+    module = sys.modules.get("torch.utils.data._utils.worker")
+    hidden = [(vars(_of_thread), "info"), (vars(_of_thread), "torch_info")]
+    hidden += [(vars(module), "_worker_info")] if module else []
+    saved = [(scope, name, scope[name]) for scope, name in hidden if name in scope]
+    for scope, name in hidden:
+        scope[name] = None
+    try:
+        yield
+    finally:
+        for scope, name in hidden[:2]:
+            del scope[name]
+        for scope, name, value in saved:
+            scope[name] = value
 
 
 def _torch_answer() -> Any:
@@ -110,22 +128,22 @@ class Worker:
             self._generators.seed(job.base_seed + index)
         elif kind == "thread" and job.replicated:
             self._dataset = copy.copy(job.dataset)
-        self._shard_torch_datapipe(index, workers, kind)
+        self._shard_torch_datapipe(index, workers, kind, *job.group)
         if kind != "caller":
             info = WorkerInfo(index, workers, job.base_seed + index, self._dataset)
             _publish(info, kind == "process")
             if job.worker_init_fn is not None:
                 job.worker_init_fn(index)
 
-    def _shard_torch_datapipe(self, index: int, workers: int, kind: str) -> None:
+    def _shard_torch_datapipe(
+        self, index: int, workers: int, kind: str, rank: int, world: int
+    ) -> None:
         if not is_torch_instance(self._dataset, "IterDataPipe"):
             return
         if kind == "thread":
             self._dataset = copy.deepcopy(self._dataset)
-        rank, world = rank_and_world() or (0, 1)
-        if kind != "caller":
-            settings = torch_data("graph_settings")
-            settings.apply_sharding(self._dataset, workers * world, index * world + rank)
+        settings = torch_data("graph_settings")
+        settings.apply_sharding(self._dataset, workers * world, index * world + rank)
 
     def seed(self, key: int) -> None:
         if self.restores_seeds:

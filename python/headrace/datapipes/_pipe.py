@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, SupportsIndex
 
 from .. import _C
+from . import _foreign
 
 Key = str | int
 
@@ -77,6 +78,14 @@ class DataPipe(Chainable):
     `__iter__`, or with `__len__` and `__getitem__`.
     """
 
+    # For other loaders than ours: the epoch that was chosen, and the passes made since.
+    _epoch: int | None = None
+    _passes = 0
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        _foreign.adopt(cls)
+
     def _build(self) -> _C.Pipe:
         raise TypeError(f"{type(self).__name__} must define __iter__, or __len__ and __getitem__")
 
@@ -85,11 +94,16 @@ class DataPipe(Chainable):
 
     def epoch(self, number: int, seed: int = 0) -> Iterator[Any]:
         """The samples of one epoch, without a loader. A loop over the pipe gives epoch 0."""
-        return _C.Samples(native_of(self), number, seed)
+        return _C.Samples(native_of(self), number, seed, "headrace")
+
+    def set_epoch(self, epoch: int) -> None:
+        """Chooses the epoch that PyTorch's own loader reads next. Trainers call it."""
+        self._epoch, self._passes = operator.index(epoch), 0
 
     def __iter__(self) -> Iterator[Any]:
         own_items = overrides(self, DataPipe, "__getitem__")
-        return _C.Samples(_C.sequence_pipe(self) if own_items else self._build(), 0, 0)
+        native = _C.sequence_pipe(self) if own_items else self._build()
+        return _foreign.samples(self, native, _foreign.caller())
 
     def __len__(self) -> int:
         return self._build().size()
@@ -98,7 +112,7 @@ class DataPipe(Chainable):
         return True
 
     def __getitem__(self, index: SupportsIndex) -> Any:
-        return self._build().get(operator.index(index))
+        return _foreign.sample(self, operator.index(index), _foreign.caller())
 
     def __repr__(self) -> str:
         native = self._native_pipe()

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from .. import _C, _paths
+from ._foreign import mark_as_stream
 from ._pipe import DataPipe, length_of
 
 
@@ -52,6 +53,7 @@ class IterableWrapper(DataPipe):
 
     def __init__(self, iterable: Iterable[Any]) -> None:
         self.iterable = iterable
+        mark_as_stream(self)
 
     def _build(self) -> _C.Pipe:
         return _C.iterable_pipe(self.iterable, length_of(self.iterable))

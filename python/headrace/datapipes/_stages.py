@@ -9,6 +9,7 @@ from typing import Any
 from .. import _C, _samples
 from .._collate import Collate, default_collate
 from .._steps import native_transform
+from ._foreign import mark_as_stream, shuffles
 from ._pipe import DataPipe, Key, native_of, overrides
 
 
@@ -30,8 +31,10 @@ def _checked(function: Callable[[Any], Any], stage: str) -> Callable[[Any], Any]
 class _Stage(DataPipe):
     def __init__(self, datapipe: Any) -> None:
         self.datapipe = datapipe
+        self._shuffles = isinstance(self, Shuffler) or shuffles(datapipe)
         # A wrong argument is then reported where it was written.
-        self._build()
+        if not self._build().has_random_access():
+            mark_as_stream(self)
 
     def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
         raise NotImplementedError

@@ -6,6 +6,7 @@ from typing import Any
 
 from .. import _C, _paths
 from .._errors import DataError
+from ..datapipes._foreign import mark_as_stream
 from ..datapipes._sources import Scanned
 
 
@@ -17,6 +18,8 @@ class OpenedDataset(Scanned):
         self.classes = list(self.class_to_idx)
         self._native = _C.dataset_pipe(*self._found)
         self._size = _size_of(self._native)
+        if self._size is None:
+            mark_as_stream(self)
 
     def _rebuild(self) -> _C.Pipe:
         pipe = _C.dataset_pipe(*self._found)

@@ -22,6 +22,7 @@ from torch.utils.data import (
 from .._collate import Pad, Padded
 from . import datasets, transforms
 from ._data import Collate, DataLoader, default_collate, default_convert
+from ._trainers import keep_workers
 
 __all__ = [
     "BatchSampler",
@@ -46,6 +47,7 @@ __all__ = [
     "default_collate",
     "default_convert",
     "get_worker_info",
+    "keep_workers",
     "random_split",
     "transforms",
 ]

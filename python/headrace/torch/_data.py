@@ -6,14 +6,25 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import torch.utils.data
+from torch.utils.data._utils import collate as _stock
 
-from .. import _collate, _dataset
+from .. import _C, _collate, _dataset
 from .._loading import Loading
+from ..datapipes._foreign import Stream
 
 T_co = TypeVar("T_co", covariant=True)
 
 # Trainers and PyTorch's own loader then know a stream when they see one.
 torch.utils.data.IterableDataset.register(_dataset.IterableDataset)
+torch.utils.data.IterableDataset.register(Stream)
+
+
+def _stack(batch: Sequence[Any], *, collate_fn_map: Any = None) -> Any:
+    tensors = [one._to_torch() if isinstance(one, _C.Tensor) else one for one in batch]
+    return _stock.collate(tensors, collate_fn_map=collate_fn_map)
+
+
+_stock.default_collate_fn_map[_C.Tensor] = _stack
 
 
 class Collate(_collate.Collate):
