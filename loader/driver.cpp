@@ -60,8 +60,10 @@ std::shared_ptr<Epoch> Driver::start(Plan plan, Key epoch, HostKeys keys) {
   }
   auto shared = std::make_shared<const Plan>(std::move(plan));
   const std::uint64_t pass = ++passes_;
-  std::shared_ptr<Epoch> started = share_in_this_process(std::make_unique<Epoch>(Epoch::Parts{
-      shared, pool, order_for(*shared, epoch, std::move(keys), pool, pass), ledger_, pass}));
+  const bool steady = keys.steady;
+  std::shared_ptr<Epoch> started = share_in_this_process(std::make_unique<Epoch>(
+      Epoch::Parts{shared, pool, order_for(*shared, epoch, std::move(keys), pool, pass), ledger_,
+                   pass, steady}));
 
   const std::scoped_lock lock(mutex_);
   std::erase_if(epochs_, [](const auto& weak) { return weak.expired(); });

@@ -26,6 +26,8 @@ struct HostKeys {
   KeyBatches batches;
   std::uint64_t rank = 0;
   std::uint64_t world_size = 1;
+  /// Whether drawing them has effects that the consumer can see, and so must not depend on timing.
+  bool steady = false;
 };
 
 /// Safe between threads. In a forked child it must be replaced, not used.

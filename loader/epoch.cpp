@@ -19,10 +19,11 @@ constexpr Seconds kSlice{0.02};
 /// Until this many samples are seen, their share of errors is taken as if there were this many.
 constexpr std::uint64_t kFairSample = 100;
 
-std::shared_ptr<Window> window_for(const LoaderOptions& options) {
+std::shared_ptr<Window> window_for(const LoaderOptions& options, bool steady) {
   const auto workers = static_cast<std::uint64_t>(options.num_workers);
   const std::uint64_t size = workers * static_cast<std::uint64_t>(options.prefetch_factor);
-  return std::make_shared<Window>(std::max<std::uint64_t>(size, 1), workers, options.in_order);
+  return std::make_shared<Window>(std::max<std::uint64_t>(size, 1), steady ? 0 : workers,
+                                  options.in_order);
 }
 
 }  // namespace
@@ -32,7 +33,7 @@ Epoch::Epoch(Parts parts)
       pool_(std::move(parts.pool)),
       ledger_(std::move(parts.ledger)),
       group_(parts.group),
-      window_(window_for(plan_->options)),
+      window_(window_for(plan_->options, parts.steady)),
       feeder_(std::make_shared<Feeder>(std::move(parts.order), pool_, window_, group_)),
       counted_restarts_(pool_->restarts()) {
   if (plan_->options.num_workers > 0 && feeder_->order().reads()) {

@@ -22,6 +22,8 @@ class Epoch {
     std::shared_ptr<Ledger> ledger;
     /// Tells this epoch's tasks from those of others on the same pool.
     std::uint64_t group = 0;
+    /// Keeps the window from stretching behind a slow batch.
+    bool steady = false;
   };
 
   /// With workers, prefetching starts at once.

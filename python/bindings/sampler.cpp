@@ -99,6 +99,7 @@ void bind_sampler(py::module_& module) {
       }))
       .def_readwrite("rank", &HostKeys::rank)
       .def_readwrite("world_size", &HostKeys::world_size)
+      .def_readwrite("steady", &HostKeys::steady)
       .def("next_batch", [](HostKeys& self) { return to_python(self.batches().value_or(List())); });
   module.def("fold",
              [](std::uint64_t key, std::uint64_t number) { return Key(key).fold(number).bits(); });

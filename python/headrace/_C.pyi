@@ -248,6 +248,7 @@ def fold(key: int, number: int, /) -> int: ...
 class Keys:
     rank: int
     world_size: int
+    steady: bool
     @overload
     def __init__(
         self, rule: Sampler, seed: int, epoch: int, batch_size: int, drop_last: bool, /

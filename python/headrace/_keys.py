@@ -61,6 +61,15 @@ def share_of(source: Any) -> tuple[int, int] | None:
     return None
 
 
+def _may_draw_midway(source: Any) -> bool:
+    """Whether, after its first key, it may draw from a generator that the caller shares."""
+    if is_stock(source, "RandomSampler"):
+        return type(source) is not _sampler.RandomSampler and source.generator is not None
+    at_once = ("Sequential", "SubsetRandom", "WeightedRandom", "Distributed")
+    stored = isinstance(source, (list, tuple, range)) or hasattr(source, "__array__")
+    return not stored and not any(is_stock(source, f"{name}Sampler") for name in at_once)
+
+
 def keys_of(loader: Any, opened: Any, seed: int, epoch: int, *, as_index: bool) -> _C.Keys:
     """`opened` is the iterator of a sampler that is not a stock one, if that has been started."""
     source, batch_size, drop_last = unwrap(loader)
@@ -78,4 +87,5 @@ def keys_of(loader: Any, opened: Any, seed: int, epoch: int, *, as_index: bool) 
     else:
         keys = _C.Keys(source if opened is None else opened, batch_size, drop_last, as_index)
     keys.rank, keys.world_size = share_of(source) or (0, 1)
+    keys.steady = follower is None and _may_draw_midway(source)
     return keys
