@@ -43,7 +43,7 @@ def get_worker_info() -> WorkerInfo | None:
 
 @contextlib.contextmanager
 def outside_any_worker() -> Iterator[None]:
-    """Has both libraries' `get_worker_info` answer None, so that a dataset does not split itself."""
+    """Has both libraries' `get_worker_info` answer None, so that no dataset splits itself."""
     module = sys.modules.get("torch.utils.data._utils.worker")
     hidden = [(vars(_of_thread), "info"), (vars(_of_thread), "torch_info")]
     hidden += [(vars(module), "_worker_info")] if module else []

@@ -32,7 +32,7 @@ _END = object()
 
 
 class Stream(abc.ABC):  # noqa: B024
-    """The classes of pipes without random access. PyTorch is told that they are IterableDatasets."""
+    """The classes of pipes without random access. To PyTorch they are IterableDatasets."""
 
 
 @functools.cache
@@ -62,10 +62,10 @@ def adopt(kind: Any) -> None:
         return
 
     @functools.wraps(own)
-    def __iter__(self: Any) -> Any:
+    def start(self: Any) -> Any:
         return _once(self, lambda: own(self)) if caller() in _READERS else own(self)
 
-    kind.__iter__ = __iter__
+    kind.__iter__ = start
     Stream.register(kind)
 
 
