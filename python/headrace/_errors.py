@@ -56,10 +56,11 @@ class Caught:
 
     def to_raise(self, note: str) -> BaseException:
         error = self.error
-        known = getattr(error, "__notes__", [])
+        # Not add_note, which a frozen dataclass refuses.
+        notes = vars(error).setdefault("__notes__", [])
         for line in (note and f"Raised {note}.", self.remote_traceback):
-            if line and line not in known:
-                error.add_note(line)
+            if line and line not in notes:
+                notes.append(line)
         if isinstance(error, StopIteration):
             # Raised from __next__ as it is, it would end the caller's loop without a word.
             stray = Error(f"user code raised StopIteration {note}".rstrip())
@@ -123,7 +124,7 @@ def _revive(
             return Caught(error, remote)
         with contextlib.suppress(Exception):
             error = kind.__new__(kind)
-            error.args = _try_loads(parts[0]) or (message,)
+            object.__setattr__(error, "args", _try_loads(parts[0]) or (message,))
             vars(error).update({field: _try_loads(value) for field, value in parts[1].items()})
             return Caught(error, remote)
     return Caught(Error(message), remote)

@@ -1,5 +1,6 @@
 """Exceptions from user code, and what `on_error` does about them."""
 
+import dataclasses
 import threading
 import traceback
 import warnings
@@ -62,6 +63,11 @@ class LockedError(ValueError):
         self.lock = threading.Lock()
 
 
+@dataclasses.dataclass(frozen=True)
+class FrozenError(Exception):
+    code: int
+
+
 def local_error():
     class LocalError(KeyError):
         pass
@@ -78,6 +84,7 @@ def local_error():
         TwoPartError("a", "b"),
         PrefixedError("thing"),
         LockedError(),
+        FrozenError(7),
         local_error(),
     ],
     ids=lambda error: type(error).__name__,
