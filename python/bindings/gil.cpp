@@ -1,6 +1,5 @@
 #include "python/bindings/gil.h"
 
-#include <cxxabi.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -10,16 +9,12 @@
 namespace hr::python {
 namespace {
 
-/// An exiting interpreter ends a thread that asks for the GIL by unwinding its stack, which
-/// aborts the process at the first destructor. Sleeping until the process is gone is harmless.
 template <class Take>
 void take_or_sleep(Take take) {
   try {
     take();
   } catch (const abi::__forced_unwind&) {
-    while (true) {
-      pause();
-    }
+    sleep_through_exit();
   }
 }
 
@@ -42,6 +37,12 @@ auto signal_check() {
 }
 
 }  // namespace
+
+void sleep_through_exit() {
+  while (true) {
+    pause();
+  }
+}
 
 Gil::Gil() : taken_(PyGILState_Check() == 0) {
   if (taken_) {

@@ -1,6 +1,7 @@
 /// Taking and giving up Python's lock, safely even while the interpreter exits.
 #pragma once
 
+#include <cxxabi.h>
 #include <pybind11/pybind11.h>
 
 #include <utility>
@@ -66,6 +67,10 @@ class Ref {
 
 [[noreturn]] void throw_foreign(const py::error_already_set& error);
 
+/// An exiting interpreter ends a thread that asks for the GIL by unwinding its stack, which
+/// aborts the process at the first destructor. Sleeping until the process is gone is harmless.
+[[noreturn]] void sleep_through_exit();
+
 /// Runs `body` under the GIL. A Python exception leaves it as a ForeignError, which is the only
 /// form that the native code may see.
 template <class Body>
@@ -75,6 +80,8 @@ auto with_python(Body&& body) {
     return body();
   } catch (const py::error_already_set& error) {
     throw_foreign(error);
+  } catch (const abi::__forced_unwind&) {
+    sleep_through_exit();
   }
 }
 

@@ -76,6 +76,15 @@ class PythonGuest final : public Guest {
   Intake intake_ = Intake::untouched;
 };
 
+/// Raises it in the main thread, as soon as that runs Python code again.
+void raise_later(py::error_already_set error) {
+  const auto raise = [](void* held) {
+    std::unique_ptr<py::error_already_set>(static_cast<py::error_already_set*>(held))->restore();
+    return -1;
+  };
+  Py_AddPendingCall(raise, new py::error_already_set(std::move(error)));
+}
+
 class PythonLauncher final : public Launcher {
  public:
   explicit PythonLauncher(py::handle starter)
@@ -92,7 +101,17 @@ class PythonLauncher final : public Launcher {
     if (!starter_) {
       return Launcher::reap(pid);
     }
-    return with_python([&] { return starter_.get().attr("reap")().cast<bool>(); });
+    return with_python([&] {
+      const auto ask = [&] { return starter_.get().attr("reap")().cast<bool>(); };
+      try {
+        return ask();
+      } catch (py::error_already_set& interruption) {
+        // From the handler of a signal that came while the workers stopped, maybe in a destructor.
+        const bool reaped = ask();
+        raise_later(std::move(interruption));
+        return reaped;
+      }
+    });
   }
 
   pid_t fork() override {
