@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -32,6 +33,11 @@ void handle(int number, void (*handler)(int)) {
   sigaction(number, &action, nullptr);
 }
 
+/// A library may have started threads here, which do not block what the first one waits for.
+void pass_to_first_thread(int number) {
+  syscall(SYS_tgkill, getpid(), getpid(), number);
+}
+
 sigset_t signal_set(std::initializer_list<int> numbers) {
   sigset_t set;
   sigemptyset(&set);
@@ -53,8 +59,8 @@ class Template {
     // SIGHUP is only held off: if it ends the owner, someone must be left to clean up.
     const sigset_t watched = signal_set({SIGCHLD, SIGTERM, SIGHUP});
     pthread_sigmask(SIG_SETMASK, &watched, nullptr);
-    handle(SIGCHLD, SIG_DFL);
-    handle(SIGTERM, SIG_DFL);
+    handle(SIGCHLD, pass_to_first_thread);
+    handle(SIGTERM, pass_to_first_thread);
     // Ctrl-C reaches the whole process group, and is for the owner to act on. Unlike SIG_IGN, a
     // handler is not passed on to the programs that a worker runs.
     handle(SIGINT, [](int /*number*/) {});
@@ -172,6 +178,8 @@ class Template {
     sockets_.clear();
     signals_.reset();
     owner_watch_.reset();
+    handle(SIGCHLD, SIG_DFL);
+    handle(SIGTERM, SIG_DFL);
     const sigset_t none = signal_set({});
     pthread_sigmask(SIG_SETMASK, &none, nullptr);
     int status = 0;
