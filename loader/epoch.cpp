@@ -34,8 +34,7 @@ Epoch::Epoch(Parts parts)
       ledger_(std::move(parts.ledger)),
       group_(parts.group),
       window_(window_for(plan_->options, parts.steady)),
-      feeder_(std::make_shared<Feeder>(std::move(parts.order), pool_, window_, group_)),
-      counted_restarts_(pool_->restarts()) {
+      feeder_(std::make_shared<Feeder>(std::move(parts.order), pool_, window_, group_)) {
   if (plan_->options.num_workers > 0 && feeder_->order().reads()) {
     order_thread_.emplace("headrace-order", [feeder = feeder_] { feeder->run(); });
   } else if (plan_->options.num_workers > 0) {
@@ -45,6 +44,20 @@ Epoch::Epoch(Parts parts)
 
 std::optional<Value> Epoch::next() {
   const std::scoped_lock lock(consuming_);
+  if (std::exchange(advancing_, true)) {
+    throw Error("this iterator is already making a batch, and cannot be advanced from inside that");
+  }
+  try {
+    std::optional<Value> batch = advance();
+    advancing_ = false;
+    return batch;
+  } catch (const std::exception&) {
+    advancing_ = false;
+    throw;
+  }
+}
+
+std::optional<Value> Epoch::advance() {
   if (fatal_) {
     std::rethrow_exception(fatal_);
   }
@@ -67,7 +80,7 @@ std::optional<Value> Epoch::next() {
       seen_ += result.samples + result.bad.size() - result.replaced;
       bad_ += result.bad.size();
       last_bad_ = result.bad.empty() ? std::move(last_bad_) : result.bad.back();
-      count_restarts();
+      ledger_->add_restarts(pool_->take_restarts());
       check_error_share(!entry);
     } catch (const std::exception&) {
       give_up(std::current_exception());
@@ -100,7 +113,7 @@ void Epoch::close() {
     // One that is stuck in a read cannot be woken. It holds no worker, and ends when it can.
     order_thread_->join_by(deadline_in(Seconds(0.25)));
   }
-  count_restarts();
+  ledger_->add_restarts(pool_->take_restarts());
 }
 
 std::optional<Window::Entry> Epoch::await_entry() {
@@ -108,6 +121,7 @@ std::optional<Window::Entry> Epoch::await_entry() {
   Seconds waited{};
   order_silence_ = {};
   while (true) {
+    check_cancelled();
     if (window_->closed()) {
       throw Error(
           "this iterator was closed before its end: by close(), or by a newer iterator "
@@ -126,7 +140,6 @@ std::optional<Window::Entry> Epoch::await_entry() {
     if (std::optional<Window::Entry> entry = window_->take(kSlice, !order_thread_)) {
       return entry;
     }
-    check_cancelled();
     // A longer gap means that this process was stopped.
     const auto elapsed = std::min<Seconds>(std::chrono::steady_clock::now() - before, 5 * kSlice);
     waited += elapsed;
@@ -162,13 +175,6 @@ void Epoch::check_error_share(bool at_end) {
         "{} of {} samples could not be loaded, which is more than max_error_share={:g}. "
         "The last was {}: {}",
         with_commas(bad_), with_commas(seen_), share, last_bad_.sample, last_bad_.error));
-  }
-}
-
-void Epoch::count_restarts() {
-  const int restarts = pool_->restarts();
-  if (const int counted = counted_restarts_.exchange(restarts); restarts > counted) {
-    ledger_->add_restarts(static_cast<std::uint64_t>(restarts - counted));
   }
 }
 

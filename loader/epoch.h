@@ -40,10 +40,10 @@ class Epoch {
   void close();
 
  private:
+  std::optional<Value> advance();
   std::optional<Window::Entry> await_entry();
   void watch_order(Seconds elapsed);
   void check_error_share(bool at_end);
-  void count_restarts();
   [[noreturn]] void give_up(const std::exception_ptr& error);
 
   std::shared_ptr<const Plan> plan_;
@@ -53,11 +53,12 @@ class Epoch {
   std::shared_ptr<Window> window_;
   std::shared_ptr<Feeder> feeder_;
   std::optional<StoppableThread> order_thread_;
-  std::mutex closing_;
-  std::atomic<int> counted_restarts_;
+  // Both are recursive, since a signal handler or a finalizer can run while they are held.
+  std::recursive_mutex closing_;
 
   std::recursive_mutex consuming_;  // guards the rest
   std::exception_ptr fatal_;
+  bool advancing_ = false;
   bool finished_ = false;
   bool warned_of_stall_ = false;
   std::uint64_t order_beats_ = 0;

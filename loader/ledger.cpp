@@ -40,9 +40,9 @@ void Ledger::record(const BatchResult& result, const Warn& warn) {
   }
 }
 
-void Ledger::add_restarts(std::uint64_t count) {
+void Ledger::add_restarts(int count) {
   const std::scoped_lock lock(mutex_);
-  stats_.worker_restarts += count;
+  stats_.worker_restarts += static_cast<std::uint64_t>(count);
 }
 
 LoaderStats Ledger::stats() const {

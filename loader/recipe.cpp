@@ -174,6 +174,9 @@ class BatchWorker final : public Worker {
       pull(task.count, samples, context);
     } catch (const std::exception&) {
       replica_ = nullptr;
+      if (is_interruption(std::current_exception())) {
+        throw;
+      }
       Value error = capture_error(std::current_exception());
       add_note(error, "in " + task.name(pulled_, *recipe_) + ", which ends it");
       return {.error = std::move(error), .exhausted = true};

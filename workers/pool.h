@@ -123,8 +123,8 @@ class Pool {
   /// Empty unless the workers are running processes; 0 for one that is still being started.
   virtual std::vector<int> pids() const { return {}; }
 
-  /// How many workers have been replaced.
-  virtual int restarts() const { return 0; }
+  /// How many workers have been replaced since the last call.
+  virtual int take_restarts() { return 0; }
 
   /// Lets idle workers begin to leave, without waiting for them. No task may follow.
   virtual void dismiss() {}

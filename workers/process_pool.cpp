@@ -26,6 +26,9 @@ namespace asio = boost::asio;
 using Clock = std::chrono::steady_clock;
 using ErrorCode = boost::system::error_code;
 
+/// Among the channels, the pidfd of the template.
+constexpr int kTemplateExit = Supervisor::kTemplate - 1;
+
 /// Watches a descriptor that someone else owns.
 struct Watch {
   Watch(asio::io_context& context, int fd) : descriptor(context, fd) {}
@@ -61,7 +64,10 @@ class ProcessPool final : public Pool, private Supervisor::Events {
   void start(pid_t template_pid) {
     template_pid_ = template_pid;
     template_watch_ = watch_process(template_pid);
-    react([this] { supervisor_.start(); });
+    react([this] {
+      watch_template();
+      supervisor_.start();
+    });
     if (options_.timeout > Seconds(0)) {
       tick(Clock::now());
     }
@@ -100,9 +106,9 @@ class ProcessPool final : public Pool, private Supervisor::Events {
     return supervisor_.pids();
   }
 
-  int restarts() const override {
+  int take_restarts() override {
     const std::scoped_lock lock(mutex_);
-    return supervisor_.restarts();
+    return supervisor_.take_restarts();
   }
 
   void dismiss() override {
@@ -131,8 +137,8 @@ class ProcessPool final : public Pool, private Supervisor::Events {
     }
     // An iterator that is kept after its end must not keep descriptors and slabs.
     const std::scoped_lock lock(mutex_);
-    template_watch_.reset();
     loop_.reset();
+    template_watch_.reset();
     supervisor_.release();
   }
 
@@ -158,6 +164,15 @@ class ProcessPool final : public Pool, private Supervisor::Events {
     finished_.wait_until(lock, deadline_in(Seconds(0.3)), finished);
     const Seconds patience = supervisor_.began() ? options_.join_timeout + Seconds(3) : Seconds(0);
     return finished_.wait_until(lock, deadline_in(patience), finished);
+  }
+
+  void watch_template() {
+    if (template_watch_) {
+      loop_->watches[kTemplateExit] =
+          std::make_shared<Watch>(loop_->context, template_watch_.get());
+      when_ready(kTemplateExit, asio::posix::descriptor_base::wait_read,
+                 [this] { supervisor_.on_template_exit(); });
+    }
   }
 
   void watch(int channel, int fd) override {
@@ -208,7 +223,7 @@ class ProcessPool final : public Pool, private Supervisor::Events {
 
   ProcessPoolOptions options_;
   std::shared_ptr<Launcher> launcher_;
-  std::mutex closing_;
+  std::recursive_mutex closing_;  // the launcher may run a signal handler that closes too
   pid_t template_pid_ = 0;
   UniqueFd template_watch_;
   mutable std::mutex mutex_;

@@ -73,7 +73,7 @@ void Supervisor::release() {
 }
 
 bool Supervisor::on_readable(int channel) {
-  const bool open = channel == kTemplate ? hear_template() : hear_worker(channel);
+  const bool open = channel == kTemplate ? hear_template(false) : hear_worker(channel);
   dispatch();
   return open;
 }
@@ -175,8 +175,8 @@ void Supervisor::dispatch() {
   }
 }
 
-bool Supervisor::hear_template() {
-  const bool open = template_.fill();
+bool Supervisor::hear_template(bool exited) {
+  const bool open = template_.fill() && !exited;
   while (const std::optional<Message> message = template_.pop()) {
     const Value body = message->value();
     if (message->what == Say::goodbye) {
@@ -272,6 +272,7 @@ void Supervisor::bury(int worker, int status) {
     fail(std::move(why));
   } else if (!stopping_) {
     ++restarts_;
+    ++untaken_restarts_;
     if (job && !job->cancelled) {
       queue_.push_front(std::move(*job));
     }

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "workers/board.h"
@@ -54,13 +55,15 @@ class Supervisor {
   /// Whether the channel is still open.
   bool on_readable(int channel);
   void on_writable(int channel);
+  /// Its socket need not show it, since a process forked at the wrong moment has a copy.
+  void on_template_exit() { hear_template(true); }
   void on_tick(Seconds elapsed);
   void on_error(const std::exception& error);
 
   const std::optional<Failure>& failure() const { return failure_; }
   std::vector<Standing> standings() const;
   std::vector<int> pids() const;
-  int restarts() const { return restarts_; }
+  int take_restarts() { return std::exchange(untaken_restarts_, 0); }
   bool stopping() const { return stopping_; }
 
   /// The template has started a worker.
@@ -97,7 +100,7 @@ class Supervisor {
   void spawn(int worker);
   void signal(int worker, int number);
   void dispatch();
-  bool hear_template();
+  bool hear_template(bool exited);
   bool hear_worker(int worker);
   void condemn(int worker);
   void await_stack(int worker, Seconds elapsed);
@@ -114,6 +117,7 @@ class Supervisor {
   std::deque<Job> queue_;
   std::optional<Failure> failure_;
   int restarts_ = 0;
+  int untaken_restarts_ = 0;
   bool began_ = false;
   bool stopping_ = false;
   bool finished_ = false;

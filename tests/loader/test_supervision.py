@@ -12,7 +12,7 @@ import headrace as hr
 from headrace import _loading
 from headrace.datapipes import LoadFilesFromDisk
 from support.faulty import Numbers, in_batches, lists, once
-from support.processes import is_gone, leaves_nothing, program, takes, wait_until
+from support.processes import is_gone, leaves_nothing, output_of, program, takes, wait_until
 
 
 def sleep_for_ever(_):
@@ -258,3 +258,53 @@ def test_a_long_wait_with_no_timeout_draws_one_warning(worker_type, monkeypatch)
     assert "worker 0" in str(warning.message)
     assert "is on sample 1" in str(warning.message)
     assert warning.filename.endswith("faulty.py")
+
+
+def test_a_death_is_noticed_where_a_library_runs_threads_in_the_template():
+    code = """
+        import os, threading, time, headrace as hr
+        from support.faulty import Numbers, lists
+        def restart_threads():
+            for _ in range(4):
+                threading.Thread(target=time.sleep, args=(1000,), daemon=True).start()
+        os.register_at_fork(after_in_child=restart_threads)
+        for _ in range(20):
+            try:
+                list(hr.DataLoader(Numbers(4, {2}, os._exit), num_workers=1, timeout=5))
+            except hr.Error as error:
+                print(type(error).__name__)
+    """
+    assert output_of(code).split() == ["WorkerDied"] * 20
+
+
+def test_the_death_of_the_template_is_noticed_while_another_process_holds_its_socket():
+    # As happens when another thread forks while the template is being started.
+    code = """
+        import os, signal, time, headrace as hr
+        from support.faulty import Numbers
+        owner, bystanders = os.getpid(), []
+        def fork_too():
+            if os.getpid() == owner and not bystanders:
+                bystanders.append(None)
+                bystanders[0] = os.fork() or time.sleep(30) or os._exit(0)
+        os.register_at_fork(after_in_parent=fork_too)
+        def kill_parent(_):
+            os.kill(os.getppid(), signal.SIGKILL)
+            time.sleep(1000)
+        try:
+            list(hr.DataLoader(Numbers(4, {2}, kill_parent), num_workers=1, timeout=5))
+        except hr.Error as error:
+            print(error)
+        os.kill(bystanders[0], signal.SIGKILL)
+    """
+    assert "starts the workers was killed" in output_of(code)
+
+
+def test_a_restart_is_counted_once_however_many_iterators_saw_it(tmp_path):
+    dataset = Numbers(400, {399}, once(tmp_path, leave))
+    options = {"num_workers": 1, "persistent_workers": True, "max_worker_restarts": 1}
+    with hr.DataLoader(dataset, 4, **options) as loader:
+        abandoned = iter(loader)
+        assert lists(loader) == in_batches(400, 4)
+        del abandoned
+        assert loader.stats()["worker_restarts"] == 1

@@ -180,7 +180,7 @@ TEST_CASE("a task that kills twice fails the pool, however many restarts are lef
   const hr::Failure failure = await_failure(*pool);
   CHECK(failure.repeated);
   CHECK(failure.cause.starts_with("was killed by SIGKILL"));
-  CHECK(pool->restarts() == 1);
+  CHECK(pool->take_restarts() == 1);
 }
 
 TEST_CASE("a worker that cannot start fails either pool with its own error") {
