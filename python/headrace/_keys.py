@@ -87,5 +87,5 @@ def keys_of(loader: Any, opened: Any, seed: int, epoch: int, *, as_index: bool) 
     else:
         keys = _C.Keys(source if opened is None else opened, batch_size, drop_last, as_index)
     keys.rank, keys.world_size = share_of(source) or (0, 1)
-    keys.steady = follower is None and _may_draw_midway(source)
+    keys.steady = loader._draws_like_torch() and follower is None and _may_draw_midway(source)
     return keys

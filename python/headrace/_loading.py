@@ -239,8 +239,9 @@ class Loading:
             keys = _keys.keys_of(self, opened, seed, epoch, as_index=not job.all_python)
         pin = self._pinner(job.output)
         self._epoch = as_seed(self._epoch + 1)
-        key = (seed, epoch) if shared is None else (shared, None)
-        return Iterator(self, driver.start(plan, *key, keys, job.output), pin)
+        if shared is not None:
+            return Iterator(self, driver.start(plan, shared, None, keys, job.output), pin)
+        return Iterator(self, driver.start(plan, seed, epoch, keys, job.output), pin)
 
     def __len__(self) -> int:
         if not is_iterable_dataset(self.dataset):

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import operator
+import contextlib
 from typing import Any
 
 from . import _C, _dataset, _samples
 from ._peers import torch_data
 from .datapipes._foreign import shuffles
-from .datapipes._pipe import Chainable, DataPipe, length_of, native_of
+from .datapipes._pipe import Chainable, DataPipe, native_of
 
 
 def _behaves_as(dataset: object, name: str) -> bool:
@@ -26,7 +26,11 @@ def _behaves_as(dataset: object, name: str) -> bool:
 
 def python_pipe(dataset: Any, intake: _C.Intake, columns: list[_C.Tensor] | None = None) -> _C.Pipe:
     name = _samples.function_name(type(dataset))
-    return _C.python_dataset(dataset, name, length_of(dataset) or 0, intake, columns or [])
+    size = 0
+    # With a sampler of its own, PyTorch never asks a dataset for its length.
+    with contextlib.suppress(Exception):
+        size = len(dataset)
+    return _C.python_dataset(dataset, name, size, intake, columns or [])
 
 
 def _table(dataset: Any) -> _C.Pipe | None:
@@ -44,7 +48,7 @@ def _subset(dataset: Any, stacking: bool) -> _C.Pipe | None:
         return None
     indices = dataset.indices.tolist() if hasattr(dataset.indices, "tolist") else dataset.indices
     try:
-        return _C.subset_pipe(inner, list(map(operator.index, indices)))
+        return _C.subset_pipe(inner, indices)
     except TypeError:
         return None
 

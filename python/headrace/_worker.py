@@ -158,4 +158,5 @@ class Worker:
             # Every replica must shuffle alike for their shards to be disjoint.
             shared = sys.modules["torch"].Generator().manual_seed(epoch_key)
             torch_data("graph_settings").apply_random_seed(self._dataset, shared)
-        return iter(self._dataset)
+        replica: Iterator[Any] = iter(self._dataset)
+        return replica

@@ -153,6 +153,34 @@ def test_an_empty_dataset_has_no_batches(library, workers):
 
 
 @both
+def test_a_dataset_with_a_sampler_needs_no_length(library):
+    class Unsized(Echo):
+        def __len__(self):
+            raise RuntimeError("unknown")
+
+    assert flat(library.DataLoader(Unsized(), sampler=[3])) == [3]
+    with pytest.raises(RuntimeError, match="unknown"):
+        flat(library.DataLoader(Unsized()))
+
+
+def test_a_subclass_may_swap_in_an_endless_batch_sampler_and_keep_one_iterator():
+    def epochs(library):
+        class Endless(library.DataLoader):
+            def __init__(self, *given, **named):
+                super().__init__(*given, **named)
+                object.__setattr__(self, "batch_sampler", itertools.cycle(self.batch_sampler))
+                self.batches = super().__iter__()
+
+            def __iter__(self):
+                return itertools.islice(self.batches, 2)
+
+        loader = Endless(range(5), 2, num_workers=1)
+        return lists(loader), lists(loader)
+
+    assert epochs(ht) == epochs(td)
+
+
+@both
 def test_worker_init_fn_runs_once_in_each_worker_and_never_without(library):
     seen = multiprocessing.SimpleQueue()
     with library.DataLoader(

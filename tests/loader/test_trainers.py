@@ -28,6 +28,7 @@ RUNS = [
     *(["trainer", name, options] for name in SOURCES for options in ({}, KEEP)),
     ["trainer", "flaky", {"on_error": "skip", **KEEP}],
     *(["lightning", name, {}] for name in ["dataset", "folder", "indexed", "datapipe", "flaky"]),
+    ["lightning", "stream", {}],
     ["lightning", "flaky", {"hook": True}],
     ["lightning", "datapipe", {"workers": 0}],
 ]
@@ -80,6 +81,9 @@ def test_the_data_is_split_exactly_once_by_the_promised_workers(ranks, run):
     for result in results:
         assert not isinstance(result, str), result
     expected = [index for index in range(SIZE) if name != "flaky" or index != 5]
+    if (runner, name) == ("lightning", "stream"):
+        # Lightning leaves the splitting of a stream to the stream, so each rank has all of it.
+        ranks, results = ranks[-1:], results[-1:]
     orders = []
     for shares in zip(*results, strict=True):
         rows = [row for share in shares for row in share]

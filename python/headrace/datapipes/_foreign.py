@@ -52,7 +52,8 @@ def _new_stream(kind: type) -> Any:
 def mark_as_stream(pipe: Any) -> None:
     """PyTorch knows a stream by its class, while a stage is one or not according to its input."""
     if not isinstance(pipe, Stream):
-        pipe.__class__ = _stream_class(type(pipe))
+        kind: type = type(pipe)
+        pipe.__class__ = _stream_class(kind)
 
 
 def adopt(kind: Any) -> None:
