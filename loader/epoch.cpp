@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <thread>
 #include <utility>
 
 #include "base/cancellation.h"
@@ -24,6 +26,11 @@ std::shared_ptr<Window> window_for(const LoaderOptions& options, bool steady) {
   const std::uint64_t size = workers * static_cast<std::uint64_t>(options.prefetch_factor);
   return std::make_shared<Window>(std::max<std::uint64_t>(size, 1), steady ? 0 : workers,
                                   options.in_order);
+}
+
+/// Until then the epoch is not over, or a worker's failure to start could pass unseen.
+bool all_started(const Pool& pool) {
+  return std::ranges::all_of(pool.standings(), &Standing::started);
 }
 
 }  // namespace
@@ -86,7 +93,7 @@ std::optional<Value> Epoch::advance() {
       give_up(std::current_exception());
     }
     // The workers leave while the last batches are being used.
-    if (!plan_->options.persistent_workers && window_->all_done()) {
+    if (!plan_->options.persistent_workers && window_->all_done() && all_started(*pool_)) {
       pool_->dismiss();
     }
     ledger_->record(result, plan_->options.warn);
@@ -127,17 +134,22 @@ std::optional<Window::Entry> Epoch::await_entry() {
           "this iterator was closed before its end: by close(), or by a newer iterator "
           "taking over the persistent workers");
     }
-    if (const std::optional<Failure> failure = pool_->failure()) {
-      throw_failure(*failure, *plan_->recipe, options);
-    }
     if (!order_thread_) {
       feeder_->top_up();
     }
-    if (window_->drained()) {
+    // Asked first, since a pool that has failed lists no workers.
+    const bool drained = window_->drained();
+    const bool over = drained && all_started(*pool_);
+    if (const std::optional<Failure> failure = pool_->failure()) {
+      throw_failure(*failure, *plan_->recipe, options);
+    }
+    if (over) {
       return std::nullopt;
     }
     const auto before = std::chrono::steady_clock::now();
-    if (std::optional<Window::Entry> entry = window_->take(kSlice, !order_thread_)) {
+    if (drained) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    } else if (std::optional<Window::Entry> entry = window_->take(kSlice, !order_thread_)) {
       return entry;
     }
     // A longer gap means that this process was stopped.

@@ -2,6 +2,7 @@
 
 import dataclasses
 import threading
+import time
 import traceback
 import warnings
 
@@ -123,6 +124,18 @@ def test_an_error_in_worker_init_fn_is_raised(worker_type):
         Numbers(9), num_workers=1, worker_type=worker_type, worker_init_fn=broken
     )
     with pytest.raises(OSError, match="(?s)cannot read 0.*was starting"):
+        list(loader)
+
+
+@pytest.mark.parametrize("worker_type", ["process", "thread"])
+def test_a_late_error_in_worker_init_fn_is_raised_though_others_did_the_work(worker_type):
+    def start(worker):
+        if worker == 1:
+            time.sleep(0.3)
+            broken(worker)
+
+    loader = hr.DataLoader(Numbers(4), num_workers=2, worker_type=worker_type, worker_init_fn=start)
+    with pytest.raises(OSError, match="cannot read 1"):
         list(loader)
 
 
