@@ -16,9 +16,9 @@ class Archive {
  public:
   virtual ~Archive() = default;
 
-  /// The next file: never a folder, a symbolic link or litter. It is a range of the archive
-  /// where that can be read in place, and carries its bytes elsewhere. Throws DataError for an
-  /// archive that is cut short, damaged or encrypted, after which it must not be called again.
+  /// The next file or link to one: never a folder or litter. It is a range of the archive where
+  /// that can be read in place, and carries its bytes elsewhere. Throws DataError for a link to no
+  /// member, or an archive that is cut short, damaged or encrypted; it must not be called again.
   std::optional<File> next();
 
   /// Whether members are found without reading their data.

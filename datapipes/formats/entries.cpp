@@ -183,8 +183,15 @@ std::optional<Entries::Entry> Entries::next() {
   if (target != nullptr && size_ == 0) {
     return Entry{Entry::Kind::hard_link, *name_, target};
   }
-  const bool file = target != nullptr || archive_entry_filetype(header) == AE_IFREG;
-  return Entry{file ? Entry::Kind::file : Entry::Kind::other, *name_};
+  const auto type = archive_entry_filetype(header);
+  if (target != nullptr || type == AE_IFREG) {
+    return Entry{Entry::Kind::file, *name_};
+  }
+  if (type == AE_IFLNK) {
+    const char* text = archive_entry_symlink(header);
+    return Entry{Entry::Kind::symbolic_link, *name_, text == nullptr ? "" : text};
+  }
+  return Entry{type == AE_IFDIR ? Entry::Kind::folder : Entry::Kind::other, *name_};
 }
 
 File Entries::take() {

@@ -23,11 +23,11 @@ class Entries {
   enum class Formats : std::uint8_t { tar, tar_or_7z, zip_member };
 
   struct Entry {
-    enum class Kind : std::uint8_t { file, hard_link, other };
+    enum class Kind : std::uint8_t { file, hard_link, symbolic_link, folder, other };
 
     Kind kind = Kind::other;
     std::string name;
-    /// The name that a hard link refers to.
+    /// The name that a link refers to.
     std::string target;
   };
 

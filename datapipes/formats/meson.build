@@ -3,6 +3,7 @@ sources += files(
   'entries.cpp',
   'image_folder.cpp',
   'layout.cpp',
+  'links.cpp',
   'tar.cpp',
   'webdataset.cpp',
   'zip.cpp',

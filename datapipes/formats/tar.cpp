@@ -2,18 +2,22 @@
 
 #include <fmt/core.h>
 
+#include <map>
 #include <string>
-#include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "datapipes/formats/entries.h"
+#include "datapipes/formats/links.h"
+#include "datapipes/storage/path.h"
 
 namespace hr {
 namespace {
 
 using Entry = Entries::Entry;
+using Node = Links::Node;
 
 class Tar final : public Archive {
  public:
@@ -25,51 +29,90 @@ class Tar final : public Archive {
  private:
   std::optional<File> next_file() override {
     while (const std::optional<Entry> entry = entries_.next()) {
-      ++seen_;
-      if (entry->kind == Entry::Kind::hard_link && targets_.empty()) {
-        find_targets();
+      const std::uint64_t number = seen_++;
+      if (entry->kind == Entry::Kind::file) {
+        return entries_.take();
       }
-      if (entry->kind != Entry::Kind::other) {
-        return content_of(entries_, *entry);
+      if (is_link(*entry)) {
+        if (std::optional<File> file = linked(*entry, number)) {
+          return file;
+        }
       }
     }
     return std::nullopt;
   }
 
-  File content_of(Entries& entries, const Entry& entry) {
-    File file = entry.kind == Entry::Kind::file ? entries.take() : linked(entry);
-    if (const auto target = targets_.find(entry.name); target != targets_.end()) {
-      target->second = file;
-    }
-    return file;
+  static bool is_link(const Entry& entry) {
+    return (entry.kind == Entry::Kind::hard_link || entry.kind == Entry::Kind::symbolic_link) &&
+           !is_litter(entry.name);
   }
 
-  File linked(const Entry& link) {
-    std::optional<File> file = targets_[link.target];
-    if (!file) {
-      throw DataError(
-          fmt::format("member {} of {} is a hard link to {}, which is not a file before it.",
-                      quote(link.name), reader_.file().subject(), quote(link.target)));
+  /// Nothing for a link to a folder.
+  std::optional<File> linked(const Entry& link, std::uint64_t number) {
+    if (ends_.empty()) {
+      find_ends();
+      fetch_contents();
     }
-    file->name = link.name;
-    return std::move(*file);
+    const Node& end = ends_[number];
+    if (end.kind == Node::Kind::folder) {
+      return std::nullopt;
+    }
+    if (end.kind == Node::Kind::file) {
+      File file = contents_.at(end.place);
+      file.name = link.name;
+      return file;
+    }
+    if (link.kind == Entry::Kind::symbolic_link) {
+      throw_broken_link(reader_.file().subject(), link.name, link.target);
+    }
+    throw DataError(
+        fmt::format("member {} of {} is a hard link to {}, which is not a file before it.",
+                    quote(link.name), reader_.file().subject(), quote(link.target)));
   }
 
-  /// Few tars have links, so nothing is remembered until one shows up. Then one pass learns which
-  /// members are linked to, and another fetches those that have gone by.
-  void find_targets() {
-    Entries ahead(reader_, formats_);
-    while (const std::optional<Entry> entry = ahead.next()) {
-      if (entry->kind == Entry::Kind::hard_link) {
-        targets_.try_emplace(entry->target);
+  /// Few tars have links, so nothing is remembered until one shows up. Then one pass learns where
+  /// each leads, and another fetches those members.
+  void find_ends() {
+    Links links;
+    std::vector<std::pair<std::uint64_t, std::string>> names;
+    Entries entries(reader_, formats_);
+    for (std::uint64_t number = 0; const std::optional<Entry> entry = entries.next(); ++number) {
+      Node node;
+      if (entry->kind == Entry::Kind::file) {
+        node = {Node::Kind::file, number};
+      } else if (entry->kind == Entry::Kind::folder) {
+        node = {Node::Kind::folder};
+      } else if (entry->kind == Entry::Kind::symbolic_link) {
+        node = {Node::Kind::symbolic_link, 0, entry->target};
+      } else if (entry->kind == Entry::Kind::hard_link) {
+        node = links.at(entry->target);
+      }
+      if (is_link(*entry)) {
+        ends_[number] = node;
+        names.emplace_back(number, entry->name);
+      }
+      links.add(entry->name, std::move(node));
+    }
+    for (const auto& [number, name] : names) {
+      ends_[number] = links.follow(name, ends_[number]);
+    }
+  }
+
+  void fetch_contents() {
+    for (const auto& [number, end] : ends_) {
+      if (end.kind == Node::Kind::file) {
+        contents_.try_emplace(end.place);
       }
     }
-    Entries behind(reader_, formats_);
-    for (std::uint64_t i = 1; i < seen_; ++i) {
-      const std::optional<Entry> entry = behind.next();
-      if (entry && entry->kind == Entry::Kind::file && targets_.contains(entry->name)) {
-        content_of(behind, *entry);
+    Entries entries(reader_, formats_);
+    std::uint64_t passed = 0;
+    for (auto& [number, content] : contents_) {
+      for (; passed <= number; ++passed) {
+        if (!entries.next()) {
+          throw DataError(reader_.file().subject() + " changed while it was being read.");
+        }
       }
+      content = entries.take();
     }
   }
 
@@ -77,7 +120,9 @@ class Tar final : public Archive {
   Entries::Formats formats_;
   Entries entries_;
   std::uint64_t seen_ = 0;
-  std::unordered_map<std::string, std::optional<File>> targets_;
+  // Both by the number of an entry: where each link leads, and the files that they lead to.
+  std::map<std::uint64_t, Node> ends_;
+  std::map<std::uint64_t, File> contents_;
 };
 
 }  // namespace

@@ -8,9 +8,12 @@
 #include <string_view>
 #include <utility>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "datapipes/formats/entries.h"
+#include "datapipes/formats/links.h"
+#include "datapipes/storage/path.h"
 
 // The records and their offsets are those of PKWARE's APPNOTE.TXT, section 4.3.
 
@@ -48,11 +51,13 @@ std::uint64_t number(std::string_view bytes, std::size_t at, std::size_t width) 
   return value;
 }
 
+using Node = Links::Node;
+
 struct Record {
   /// As the local header has it too.
   std::string_view raw_name;
   std::string name;
-  bool is_file = true;
+  Node::Kind kind = Node::Kind::file;
   bool encrypted = false;
   std::uint64_t method = 0;
   std::uint64_t crc = 0;
@@ -92,8 +97,14 @@ class Zip final : public Archive {
   std::optional<File> next_file() override {
     while (at_ < directory_.size()) {
       ++seen_;
-      if (const Record record = next_record(); record.is_file) {
+      const Record record = next_record(at_);
+      if (record.kind == Node::Kind::file) {
         return member(record);
+      }
+      if (record.kind == Node::Kind::symbolic_link && !is_litter(record.name)) {
+        if (std::optional<File> file = linked(record)) {
+          return file;
+        }
       }
     }
     // Writers without zip64 let the count wrap around.
@@ -101,6 +112,38 @@ class Zip final : public Archive {
       damaged(fmt::format("its directory lists {} members, not {}", seen_, count_), start_);
     }
     return std::nullopt;
+  }
+
+  /// Nothing for a link to a folder.
+  std::optional<File> linked(const Record& link) {
+    // Few zips have links, so names are not remembered until one shows up.
+    if (!links_) {
+      links_.emplace();
+      for (std::size_t at = 0; at < directory_.size();) {
+        check_cancelled();
+        const std::size_t place = at;
+        const Record record = next_record(at);
+        links_->add(record.name, node_of(record, place));
+      }
+    }
+    const Node start = node_of(link, 0);
+    const Node end = links_->follow(link.name, start);
+    if (end.kind == Node::Kind::folder) {
+      return std::nullopt;
+    }
+    if (end.kind != Node::Kind::file) {
+      throw_broken_link(reader_.file().subject(), link.name, start.target);
+    }
+    std::size_t at = end.place;
+    File file = member(next_record(at));
+    file.name = link.name;
+    return file;
+  }
+
+  Node node_of(const Record& record, std::size_t place) const {
+    const bool readable = record.kind == Node::Kind::symbolic_link &&
+                          record.size <= Links::kLongestPath && !is_litter(record.name);
+    return {record.kind, place, readable ? std::string(member(record).read().view()) : ""};
   }
 
   void read_directory() {
@@ -151,15 +194,16 @@ class Zip final : public Archive {
     directory_ = reader_.read_at(start_, size);
   }
 
-  Record next_record() {
-    const std::string_view bytes = directory_.view().substr(at_);
+  /// The record at `at` in the directory. Moves `at` past it.
+  Record next_record(std::size_t& at) const {
+    const std::string_view bytes = directory_.view().substr(at);
     const std::size_t name_size = number(bytes, 28, 2);
     const std::size_t extras_size = number(bytes, 30, 2);
     const std::size_t size = kCentralSize + name_size + extras_size + number(bytes, 32, 2);
     if (!bytes.starts_with(kCentralHeader) || size > bytes.size()) {
-      damaged("its directory is garbled", start_ + at_);
+      damaged("its directory is garbled", start_ + at);
     }
-    at_ += size;
+    at += size;
     Record record{.raw_name = bytes.substr(kCentralSize, name_size),
                   .encrypted = (number(bytes, 8, 2) & 1) != 0,
                   .method = number(bytes, 10, 2),
@@ -173,8 +217,11 @@ class Zip final : public Archive {
     if (!from_unix && is_utf8(record.name)) {
       std::ranges::replace(record.name, '\\', '/');
     }
-    const bool is_link = from_unix && S_ISLNK(number(bytes, 40, 2));
-    record.is_file = !is_link && !(record.name.ends_with('/') && record.size == 0);
+    if (from_unix && S_ISLNK(number(bytes, 40, 2))) {
+      record.kind = Node::Kind::symbolic_link;
+    } else if (record.name.ends_with('/') && record.size == 0) {
+      record.kind = Node::Kind::folder;
+    }
     return record;
   }
 
@@ -224,6 +271,7 @@ class Zip final : public Archive {
   std::uint64_t count_ = 0;
   std::uint64_t seen_ = 0;
   std::size_t at_ = 0;
+  std::optional<Links> links_;
 };
 
 }  // namespace

@@ -97,6 +97,41 @@ def test_hard_links_and_sparse_members_have_their_content(tmp_path, flags):
     ]
 
 
+PACKERS = ["tar cf ../out.zip {}", "tar czf ../out.zip {}", "zip -qry ../out.zip {}"]
+
+
+@pytest.mark.parametrize("names", [".", "a.jpg pool v1 z", "z v1 pool/x.jpg a.jpg"])
+@pytest.mark.parametrize("packer", PACKERS)
+def test_symbolic_links_have_the_content_that_they_have_on_disk(tmp_path, packer, names):
+    folder = write_files(tmp_path / "in", {"pool/x.jpg": b"pixels" * 99, "z/y.cls": b"7"})
+    links = {"a.jpg": "pool/x.jpg", "v1": "pool", "z/up": "..", "z/b.jpg": "../a.jpg"}
+    links |= {"z/c.jpg": "./up//v1/x.jpg", "z/d.cls": "../v1/../z/y.cls", "z/._litter": "/gone"}
+    for name, target in links.items():
+        (folder / name).symlink_to(target)
+    os.link(folder / "z/b.jpg", folder / "z/e.jpg", follow_symlinks=False)
+    shell(packer.format(names), folder)
+    found = [(name.removeprefix("./"), data) for name, data in members_of(tmp_path / "out.zip")]
+    files = ["a.jpg", "pool/x.jpg", "z/b.jpg", "z/c.jpg", "z/d.cls", "z/e.jpg", "z/y.cls"]
+    assert sorted(found) == [(name, (folder / name).read_bytes()) for name in files]
+
+
+@pytest.mark.parametrize("target", ["gone", "../a", "/a", "link", "a/b", "a/../a"])
+@pytest.mark.parametrize("packer", PACKERS)
+def test_a_symbolic_link_to_no_member_is_refused(tmp_path, packer, target):
+    folder = write_files(tmp_path / "in", {"a": b"a"})
+    (folder / "link").symlink_to(target)
+    shell(packer.format("a link"), folder)
+    with pytest.raises(hr.DataError, match=f"'link' of .*out.zip.* link to '{target}'.*tar -h"):
+        members_of(tmp_path / "out.zip")
+
+
+def test_linked_images_are_fields_of_an_opened_shard(tmp_path):
+    folder = write_files(tmp_path / "in", {"0.cls": b"0", "1.cls": b"1", "1.jpg": b"pixels"})
+    (folder / "0.jpg").symlink_to("1.jpg")
+    shell("tar cf ../out.tar *", folder)
+    assert [sample["jpg"] for sample in hr.datasets.open(tmp_path / "out.tar")] == [b"pixels"] * 2
+
+
 def test_a_hard_link_to_nothing_is_refused(tmp_path):
     link = tarfile.TarInfo("b")
     link.type, link.linkname = tarfile.LNKTYPE, "a"
