@@ -111,6 +111,35 @@ class ToPil final : public Transform {
   bool all_;
 };
 
+/// Runs `step` with Python's global generators seeded by its draws, so that callables draw alike
+/// for each field of a sample. `seed(number)` returns a function that puts the generators back.
+class Seeded final : public Transform {
+ public:
+  Seeded(TransformPtr step, py::handle seed) : step_(std::move(step)), seed_(seed) {}
+
+  Value apply(Value input, const Draws& draws) const override {
+    const std::uint64_t number = draws.after(step_->random_steps()).rng().below(INT64_MAX);
+    const Value restore = with_python([&] { return opaque(seed_.get()(number)); });
+    const auto put_back = [&] { with_python([&] { return to_python(restore)().is_none(); }); };
+    try {
+      input = step_->apply(std::move(input), draws);
+    } catch (const std::exception&) {
+      put_back();
+      throw;
+    }
+    put_back();
+    return input;
+  }
+
+  std::string describe() const override { return step_->describe(); }
+  int random_steps() const override { return step_->random_steps() + 1; }
+  bool foreign() const override { return true; }
+
+ private:
+  TransformPtr step_;
+  Ref seed_;
+};
+
 class PythonChance final : public image::Chance {
  public:
   PythonChance(py::handle uniform, py::handle below) : uniform_(uniform), below_(below) {}
@@ -188,6 +217,11 @@ void bind_transforms(py::module_& module) {
   });
   module.def("to_pil", [](const std::optional<TransformHandle>& next, bool all) {
     return TransformHandle{std::make_shared<ToPil>(next ? next->transform : nullptr, all)};
+  });
+  module.def("seeded", [](const TransformHandle& step, py::handle seed) {
+    return step.transform->foreign()
+               ? TransformHandle{std::make_shared<Seeded>(step.transform, seed)}
+               : step;
   });
   module.def("placement", [](const TransformHandle& step, std::int64_t height, std::int64_t width,
                              py::handle uniform, py::handle below) {

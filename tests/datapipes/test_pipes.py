@@ -1,8 +1,10 @@
 import pickle
+import random
 import threading
 
 import numpy as np
 import pytest
+import torch
 
 import headrace as hr
 import headrace.datapipes as dp
@@ -146,3 +148,30 @@ def test_an_iterator_refuses_a_second_thread_while_it_runs():
         done.set()
         thread.join()
     assert list(samples) == [True]
+
+
+def draw_from_each_library(_):
+    return random.random(), np.random.rand(), torch.rand(()).item()
+
+
+@pytest.mark.parametrize("workers", [None, 0, 2])
+def test_fields_share_what_a_callable_draws(workers):
+    source = dp.SequenceWrapper([(0, 0)] * 6)
+    pipe = source.map(draw_from_each_library, key=(0, 1))
+    loader = pipe if workers is None else hr.DataLoader(pipe, batch_size=None, num_workers=workers)
+    pairs = [(tuple(first), tuple(second)) for first, second in loader]
+    assert all(first == second for first, second in pairs)
+    assert len({number for first, _ in pairs for number in first}) == 18
+
+
+def test_shared_draws_differ_between_stages_and_spare_the_global_generators():
+    def append(drawn):
+        return [*drawn, random.random()]
+
+    pipe = dp.SequenceWrapper([([], [])]).map(append, key=(0, 1)).map(append, key=(0, 1))
+    before = random.getstate()
+    [(first, second)] = pipe
+    with pytest.raises(ZeroDivisionError):
+        list(pipe.map(lambda _: random.random() / 0, key=(0, 1)))
+    assert first == second and first[0] != first[1]
+    assert random.getstate() == before

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import _C, _samples
 from .._collate import Collate, default_collate
+from .._seeding import GlobalGenerators
 from .._steps import native_transform
 from ._foreign import mark_as_stream, shuffles
 from ._pipe import DataPipe, Key, native_of, overrides
@@ -26,6 +27,13 @@ def _checked(function: Callable[[Any], Any], stage: str) -> Callable[[Any], Any]
     if not callable(function):
         raise TypeError(f"{stage} needs a function, not {type(function).__name__}")
     return function
+
+
+def _seed_generators(seed: int) -> Callable[[], None]:
+    generators = GlobalGenerators()
+    generators.save()
+    generators.seed(seed)
+    return generators.restore
 
 
 class _Stage(DataPipe):
@@ -107,7 +115,10 @@ class Mapper(_Stage):
         super().__init__(datapipe)
 
     def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
-        return pipe.map(native_transform(self.fn), self._keys)
+        transform = native_transform(self.fn)
+        if len(self._keys) > 1:
+            transform = _C.seeded(transform, _seed_generators)
+        return pipe.map(transform, self._keys)
 
 
 class Filter(_Stage):
