@@ -12,10 +12,12 @@
 #include <filesystem>
 #include <memory>
 #include <set>
+#include <stdexcept>
 #include <utility>
 
 #include "base/cancellation.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "datapipes/storage/path.h"
 
 namespace hr {
@@ -140,6 +142,13 @@ std::vector<std::string> subfolders(const std::string& root) {
 
 std::vector<std::string> list_files(const std::string& root, const std::vector<std::string>& masks,
                                     WalkOptions options) {
+  for (const std::string& mask : masks) {
+    if (mask.find('/') != std::string::npos) {
+      throw std::invalid_argument("the mask " + quote(mask) +
+                                  " can match no file's name, since it has a '/'. Put the folder "
+                                  "in the root, or list subfolders with the recursive option.");
+    }
+  }
   const auto wanted = [&](const std::string& name) {
     return masks.empty() || std::ranges::any_of(masks, [&](const std::string& mask) {
              return mask.empty() || ::fnmatch(mask.c_str(), name.c_str(), FNM_NOESCAPE) == 0;

@@ -92,3 +92,9 @@ def test_a_pickled_listing_keeps_the_files_that_it_found(root):
     pipe = ListDirFiles(root, "*.tar")
     (root / "new.tar").touch()
     assert relative(pickle.loads(pickle.dumps(pipe)), root) == ["a.tar", "b.tar", "sub.tar"]
+
+
+@pytest.mark.parametrize("mask", ["**/*.tar", "sub/c.tar"])
+def test_a_mask_that_no_name_can_match_is_refused(root, mask):
+    with pytest.raises(ValueError, match="can match no file's name"):
+        ListDirFiles(root, mask, recursive=True)
