@@ -59,6 +59,11 @@ std::string split_in(std::string_view path) {
   return split;
 }
 
+/// The last part of a folder's path, however many slashes follow it.
+std::string_view folder_name(std::string_view path) {
+  return base_name(path.substr(0, path.find_last_not_of('/') + 1));
+}
+
 std::string wanted_split(const std::string& split) {
   std::string named = split_named(lower_case(split));
   if (named.empty() && !split.empty()) {
@@ -94,7 +99,7 @@ std::vector<std::string> choose(std::vector<std::string> paths, const std::strin
     return paths;
   }
   std::erase_if(paths, [&](const std::string& path) {
-    return split_in(named ? path.substr(shared) : base_name(path.substr(0, shared - 1))) != split;
+    return split_in(named ? path.substr(shared) : folder_name(path.substr(0, shared))) != split;
   });
   return paths;
 }
@@ -169,6 +174,11 @@ std::string image_root(const std::string& root, const std::vector<std::string>& 
   if (split.empty() && splits.size() > 1) {
     throw_mixed(root, splits);
   }
+  // In the split's own folder, "train" with images directly inside is a class, as in CIFAR-100.
+  const bool one_class = splits.size() == 1 && !all_splits && !classes_inside;
+  if (!split.empty() && one_class && split_in(folder_name(root)) == split) {
+    return root;
+  }
   if (chosen.size() == 1 && (!split.empty() || (all_splits && classes_inside))) {
     return join_path(root, *chosen.begin());
   }
@@ -177,7 +187,7 @@ std::string image_root(const std::string& root, const std::vector<std::string>& 
                                 quote(root), split, quote(*chosen.begin()),
                                 quote(*chosen.rbegin())));
   }
-  return split.empty() || split_in(base_name(root)) == split ? root : std::string();
+  return split.empty() || split_in(folder_name(root)) == split ? root : std::string();
 }
 
 /// What a folder holds, or the file itself.

@@ -132,3 +132,10 @@ def test_a_pickled_dataset_has_the_same_samples_or_says_that_it_cannot(tmp_path)
     os.replace(write_tar(tmp_path / "new", {}), tmp_path / "b.tar")
     with pytest.raises(hr.DataError, match="have changed"):
         list(pickle.loads(pickled))
+
+
+@pytest.mark.parametrize("end", ["", "/", "//"])
+@pytest.mark.parametrize("classes", [["cat", "dog"], ["tractor", "train"]])
+def test_a_splits_own_folder_is_that_split(tmp_path, classes, end):
+    write_images(tmp_path / "train", [f"{name}/0.png" for name in classes])
+    assert hr.datasets.open(f"{tmp_path}/train{end}", split="train").classes == classes
