@@ -50,8 +50,14 @@ def _mode(interpolation: Any) -> InterpolationMode:
         ) from None
 
 
+def _plain(values: Any) -> Any:
+    """An array or a tensor as Python's numbers."""
+    return values.tolist() if hasattr(values, "tolist") else values
+
+
 def _edges(size: Any) -> list[int]:
     """One number or two."""
+    size = _plain(size)
     try:
         edges = [operator.index(edge) for edge in (size if isinstance(size, Sequence) else [size])]
     except TypeError:
@@ -68,6 +74,7 @@ def _pair(size: Any) -> Any:
 
 
 def _bounds(name: str, bounds: Any) -> tuple[float, float]:
+    bounds = _plain(bounds)
     if not isinstance(bounds, Sequence) or len(bounds) != 2:
         raise TypeError(f"{name} must be (min, max), not {bounds!r}")
     return float(bounds[0]), float(bounds[1])

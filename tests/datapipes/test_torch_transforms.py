@@ -156,3 +156,19 @@ def test_they_work_in_pytorchs_own_loader():
         return list(loader)
 
     torch.testing.assert_close(batches(T), batches(V), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda lib: lib.CenterCrop(np.array([5, 8])),
+        lambda lib: lib.RandomResizedCrop(np.array([5, 8])),
+    ],
+)
+def test_a_size_may_be_an_array(make):
+    image = Image.effect_mandelbrot((30, 20), (-2, -1, 1, 1), 50)
+    results = []
+    for lib in (T, V):
+        torch.manual_seed(0)
+        results.append(np.asarray(make(lib)(image)))
+    np.testing.assert_array_equal(*results)

@@ -97,7 +97,7 @@ class RandomResizedCrop(_Geometric, transforms.RandomResizedCrop):
     def forward(self, img: Any) -> Any:
         """Transforms a PIL image or a tensor into another of its kind."""
         top, left, height, width = self.get_params(img, self.scale, self.ratio)
-        rows, columns = transforms._pair(self.size)
+        rows, columns = transforms._edges(transforms._pair(self.size))
         mode = transforms._mode(self.interpolation).value
         crop = (top, left, height, width)
         placement = _images.Placement(crop, (rows, columns), mode, bool(self.antialias))
