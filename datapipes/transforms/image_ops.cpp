@@ -22,7 +22,7 @@ Tensor tensor_of(const Value& image) {
   }
   const char* advice = "";
   if (plain.kind() == Value::Kind::bytes) {
-    advice = "; decode() it first";
+    advice = "; decode() it first, which knows an image by its extension";
   } else if (plain.kind() == Value::Kind::dict || plain.is_sequence()) {
     advice = "; pick the image with map(transform, key=...)";
   }
