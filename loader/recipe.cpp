@@ -18,20 +18,17 @@ class KeyedSamples final : public Samples {
 
   /// Gets all at once, if the pipe can. If that fails and a policy may forgive the sample at
   /// fault, they are got again one by one to find it.
-  void fetch_all() {
+  Fetched& fetch_all(bool stacks, const TaskContext& context) {
+    context.at(kAllItems);
     try {
-      fetched_ = pipe_.find_all(task_.items);
+      fetched_ = pipe_.find_all(task_.items, stacks ? &allocator_ : nullptr,
+                                [&context](std::int64_t item) { context.at(item); });
     } catch (const std::exception&) {
       if (!recipe_.on_error || is_interruption(std::current_exception())) {
         throw;
       }
     }
-  }
-
-  /// What `find_all` gave, if it is not one sample for each key.
-  Value* whole() {
-    const bool one_each = fetched_ && fetched_->is_sequence() && fetched_->items().size() == size();
-    return fetched_ && !one_each ? &*fetched_ : nullptr;
+    return fetched_;
   }
 
   std::size_t size() const override { return task_.items.size(); }
@@ -40,8 +37,11 @@ class KeyedSamples final : public Samples {
   }
 
   Value fetch(std::size_t i, std::size_t row) override {
-    if (fetched_ && i == row) {
-      return std::move((*fetched_)[i]);
+    if (i == row && i < fetched_.samples.size()) {
+      return std::move(fetched_.samples[i]);
+    }
+    if (i == row && i == fetched_.samples.size() && fetched_.error) {
+      std::rethrow_exception(fetched_.error);
     }
     const Place place{task_.epoch, task_.position + row * task_.stride, &allocator_};
     return i < size() ? pipe_.find(task_.items[i], place) : pipe_.get(i - size(), place);
@@ -52,7 +52,7 @@ class KeyedSamples final : public Samples {
   const Recipe& recipe_;
   const MapPipe& pipe_;
   Allocator& allocator_;
-  std::optional<Value> fetched_;
+  Fetched fetched_;
 };
 
 class TicketedSamples final : public Samples {
@@ -119,29 +119,27 @@ class BatchWorker final : public Worker {
 
  private:
   BatchResult from_keys(const BatchTask& task, const TaskContext& context) const {
-    if (std::optional<Value> batch = gather(task, context)) {
-      return {.batch = std::move(batch), .samples = task.items.size()};
-    }
+    const Collate& rules = recipe_->collate;
+    const bool stacks = recipe_->form == Recipe::Form::collated && rules.pad.empty() &&
+                        rules.keep.empty() && rules.optional.empty();
+    std::optional<Value> batch = stacks ? gather(task, context) : std::nullopt;
     KeyedSamples samples(task, *recipe_, context.allocator());
-    if (recipe_->form != Recipe::Form::single) {
-      context.at(kAllItems);
-      samples.fetch_all();
+    if (!batch && recipe_->form != Recipe::Form::single) {
+      Fetched& fetched = samples.fetch_all(stacks, context);
+      batch = !fetched.whole ? std::move(fetched.batch)
+              : recipe_->finish
+                  ? recipe_->finish(std::move(*fetched.whole))
+                  : collate(lowered(*fetched.whole).items(), rules, context.allocator());
     }
-    if (Value* whole = samples.whole()) {
-      Value batch = recipe_->finish
-                        ? recipe_->finish(std::move(*whole))
-                        : collate(lowered(*whole).items(), recipe_->collate, context.allocator());
+    if (batch) {
       return {.batch = std::move(batch), .samples = task.items.size()};
     }
     return assemble(samples, task, *recipe_, context);
   }
 
   std::optional<Value> gather(const BatchTask& task, const TaskContext& context) const {
-    const Collate& options = recipe_->collate;
-    const bool plain = options.pad.empty() && options.keep.empty() && options.optional.empty();
     const auto is_index = [](const Value& key) { return key.kind() == Value::Kind::integer; };
-    if (recipe_->form != Recipe::Form::collated || !plain || task.items.empty() ||
-        !std::ranges::all_of(task.items, is_index)) {
+    if (task.items.empty() || !std::ranges::all_of(task.items, is_index)) {
       return std::nullopt;
     }
     std::vector<std::int64_t> indices(task.items.size());

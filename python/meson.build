@@ -14,6 +14,7 @@ binding_sources = files(
   'bindings/python_object.cpp',
   'bindings/python_source.cpp',
   'bindings/sampler.cpp',
+  'bindings/stacker.cpp',
   'bindings/tensor.cpp',
   'bindings/transforms.cpp',
 )

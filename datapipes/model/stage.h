@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -57,6 +58,17 @@ class Stage {
   int steps_before_ = 0;
 };
 
+/// What `MapPipe::find_all` got: one of three things, or nothing.
+struct Fetched {
+  /// The collated batch.
+  std::optional<Value> batch;
+  /// The samples of the first keys, and what the key after them threw, if it did.
+  List samples;
+  std::exception_ptr error;
+  /// Something other than a sample for each key, which a `collate_fn` may expect.
+  std::optional<Value> whole;
+};
+
 /// A pipe with a size and random access. All of `get` is work: any worker may run it.
 class MapPipe : public Stage {
  public:
@@ -68,9 +80,13 @@ class MapPipe : public Stage {
   /// The sample that a sampler names. By default `key` is an integer, negative from the end.
   virtual Value find(const Value& key, const Place& place) const;
 
-  /// The samples for all `keys` in one call, if this pipe has a faster way to get them: a list
-  /// of one for each, or whatever else a `collate_fn` expects.
-  virtual std::optional<Value> find_all(const List& /*keys*/) const { return std::nullopt; }
+  /// As much of the batch for `keys` as this pipe has a faster way to get than `find`. Given
+  /// `stacks`, it may collate by the default rules. It tells `at` the number of each key that it
+  /// starts on, unless it gets all in one call.
+  virtual Fetched find_all(const List& /*keys*/, Allocator* /*stacks*/,
+                           const std::function<void(std::int64_t)>& /*at*/) const {
+    return {};
+  }
 
   /// The collated batch of `indices`, if this pipe can make it without making the samples.
   virtual std::optional<Value> gather(std::span<const std::int64_t> /*indices*/,

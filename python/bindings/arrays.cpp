@@ -116,13 +116,44 @@ py::handle torch_tensor_type() {
   return type;
 }
 
+/// Whether there is nothing to a torch tensor but the numbers in its memory.
+bool is_bare(py::handle tensor, bool complex) {
+  static PyObject* const requires_grad = PyUnicode_InternFromString("requires_grad");
+  static PyObject* const is_neg = PyUnicode_InternFromString("is_neg");
+  static PyObject* const is_conj = PyUnicode_InternFromString("is_conj");
+  const auto is_false = [](PyObject* answer) {
+    if (answer == nullptr) {
+      throw py::error_already_set();
+    }
+    return py::reinterpret_steal<py::object>(answer).ptr() == Py_False;
+  };
+  return is_false(PyObject_GetAttr(tensor.ptr(), requires_grad)) &&
+         is_false(PyObject_CallMethodNoArgs(tensor.ptr(), is_neg)) &&
+         (!complex || is_false(PyObject_CallMethodNoArgs(tensor.ptr(), is_conj)));
+}
+
+const void* peek_torch(py::handle tensor, DType dtype, const Dims& shape) {
+  return is_bare(tensor, kind_of(dtype) == DTypeKind::complex) ? peek_dlpack(tensor, dtype, shape)
+                                                               : nullptr;
+}
+
+const void* peek_ndarray(py::handle object, DType dtype, const Dims& shape) {
+  const auto array = py::reinterpret_borrow<py::array>(object);
+  const py::dtype type = array.dtype();
+  const bool fits =
+      type.kind() == static_cast<char>(kind_of(dtype)) && type.byteorder() != '>' &&
+      static_cast<std::size_t>(type.itemsize()) == item_size(dtype) &&
+      (array.flags() & py::array::c_style) != 0 &&
+      std::equal(shape.begin(), shape.end(), array.shape(), array.shape() + array.ndim());
+  return fits ? array.data() : nullptr;
+}
+
 std::optional<Value> view_torch(py::handle tensor) {
   static py::handle convert;  // guarded by the GIL, which an import may give up
   if (!convert) {
     convert = py::object(py::module_::import("torch.utils.dlpack").attr("to_dlpack")).release();
   }
-  if (tensor.attr("requires_grad").cast<bool>() || !tensor.attr("is_cpu").cast<bool>() ||
-      tensor.attr("is_conj")().cast<bool>() || tensor.attr("is_neg")().cast<bool>()) {
+  if (!is_bare(tensor, true) || !tensor.attr("is_cpu").cast<bool>()) {
     return std::nullopt;
   }
   // What is left to fail is sparse, nested or quantized, or has a dtype that headrace lacks.
@@ -199,6 +230,13 @@ std::optional<Value> plain_array(py::handle object) {
     return view_torch(object);
   }
   return std::nullopt;
+}
+
+Peeker peeker_for(py::handle array) {
+  if (std::string_view(Py_TYPE(array.ptr())->tp_name) == "numpy.ndarray") {
+    return peek_ndarray;
+  }
+  return py::type::handle_of(array).is(torch_tensor_type()) ? peek_torch : nullptr;
 }
 
 }  // namespace hr::python

@@ -23,6 +23,14 @@ struct Versioned {
   DLTensor dl_tensor{};
 };
 
+/// The start of the table of C functions that DLPack 1.2 added, up to the one that is used here.
+struct ExchangeTable {
+  std::uint32_t major;
+  std::uint32_t minor;
+  std::array<void*, 4> unused;
+  int (*describe)(void* object, DLTensor* out);
+};
+
 template <class Managed>
 constexpr bool kIsVersioned = std::is_same_v<Managed, Versioned>;
 template <class Managed>
@@ -139,6 +147,30 @@ Tensor from_dlpack(py::handle capsule) {
     return import_as<DLManagedTensor>(capsule);
   }
   throw TypeError("expected a DLPack capsule that has not been used yet");
+}
+
+const void* peek_dlpack(py::handle array, DType dtype, const Dims& shape) {
+  static PyObject* const name = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
+  PyObject* capsule = _PyType_Lookup(Py_TYPE(array.ptr()), name);
+  const auto* table = static_cast<const ExchangeTable*>(
+      capsule == nullptr ? nullptr : PyCapsule_GetPointer(capsule, "dlpack_exchange_api"));
+  DLTensor found{};
+  if (table == nullptr || table->major != 1 || table->describe == nullptr ||
+      table->describe(array.ptr(), &found) != 0) {
+    PyErr_Clear();
+    return nullptr;
+  }
+  const DLDataType type = dl_type(dtype);
+  bool fits = found.device.device_type == kDLCPU && found.data != nullptr &&
+              found.dtype.code == type.code && found.dtype.bits == type.bits &&
+              found.dtype.lanes == 1 &&
+              std::equal(shape.begin(), shape.end(), found.shape, found.shape + found.ndim);
+  std::int64_t step = 1;
+  for (std::size_t i = shape.size(); fits && found.strides != nullptr && i-- > 0;) {
+    fits = shape[i] == 1 || found.strides[i] == step;
+    step *= shape[i];
+  }
+  return fits ? static_cast<const std::byte*>(found.data) + found.byte_offset : nullptr;
 }
 
 py::object to_torch(const Tensor& tensor) {

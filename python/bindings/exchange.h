@@ -25,4 +25,14 @@ std::optional<Value> plain_array(py::handle object);
 /// Whether native code may read an element of `dtype` at `data`.
 bool is_aligned(const void* data, DType dtype);
 
+/// The memory of an array for which `plain_array` would give a contiguous tensor of this dtype
+/// and shape, found without making one. It may be null for such an array too.
+using Peeker = const void* (*)(py::handle array, DType dtype, const Dims& shape);
+
+/// For an exact numpy.ndarray or torch.Tensor; else null.
+Peeker peeker_for(py::handle array);
+
+/// A Peeker for what offers DLPack's C exchange table.
+const void* peek_dlpack(py::handle array, DType dtype, const Dims& shape);
+
 }  // namespace hr::python

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "python/bindings/python_object.h"
-#include "value/error_value.h"
 
 namespace hr::python {
 namespace {
@@ -73,13 +72,13 @@ void Ref::release(PyObject* object) noexcept {
   }
 }
 
-void throw_foreign(const py::error_already_set& error) {
+ForeignError foreign_error(const py::error_already_set& error) {
   if (error.trace()) {
     PyException_SetTraceback(error.value().ptr(), error.trace().ptr());
   }
   const py::object caught = helper("_errors", "Caught")(error.value());
-  throw ForeignError(caught.attr("summary")().cast<std::string>(), opaque(caught),
-                     !error.matches(PyExc_Exception));
+  return {caught.attr("summary")().cast<std::string>(), opaque(caught),
+          !error.matches(PyExc_Exception)};
 }
 
 py::object helper(const char* module, const char* name) {

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/cancellation.h"
+#include "value/error_value.h"
 
 namespace py = pybind11;
 
@@ -65,7 +66,7 @@ class Ref {
   PyObject* object_ = nullptr;
 };
 
-[[noreturn]] void throw_foreign(const py::error_already_set& error);
+ForeignError foreign_error(const py::error_already_set& error);
 
 /// An exiting interpreter ends a thread that asks for the GIL by unwinding its stack, which
 /// aborts the process at the first destructor. Sleeping until the process is gone is harmless.
@@ -79,7 +80,7 @@ auto with_python(Body&& body) {
   try {
     return body();
   } catch (const py::error_already_set& error) {
-    throw_foreign(error);
+    throw foreign_error(error);
   } catch (const abi::__forced_unwind&) {
     sleep_through_exit();
   }

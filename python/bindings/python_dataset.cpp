@@ -6,6 +6,7 @@
 #include "datapipes/pipe.h"
 #include "datapipes/stages/subset.h"
 #include "python/bindings/module.h"
+#include "python/bindings/stacker.h"
 
 namespace hr::python {
 namespace {
@@ -37,29 +38,17 @@ class PythonDataset final : public MapPipe {
   Value get(std::uint64_t index, const Place& place) const override { return find(index, place); }
 
   Value find(const Value& key, const Place& /*place*/) const override {
-    return with_python([&] {
-      PyObject* sample = PyObject_GetItem(dataset_.get().ptr(), to_python(key).ptr());
-      if (sample == nullptr) {
-        throw py::error_already_set();
-      }
-      return take_in(py::reinterpret_steal<py::object>(sample), intake_);
-    });
+    return with_python([&] { return take_in(item_at(key), intake_); });
   }
 
-  std::optional<Value> find_all(const List& keys) const override {
-    if (!get_many_) {
-      return std::nullopt;
-    }
-    return with_python([&]() -> Value {
-      const py::object samples = get_many_.get()(to_python(keys));
-      if (!PyList_CheckExact(samples.ptr())) {
-        return opaque(samples);
+  Fetched find_all(const List& keys, Allocator* stacks,
+                   const std::function<void(std::int64_t)>& at) const override {
+    const bool stacking = stacks != nullptr && intake_ == Intake::stacked && !keys.empty();
+    return with_python([&]() -> Fetched {
+      if (get_many_) {
+        return all_at_once(keys, stacking ? stacks : nullptr);
       }
-      List taken;
-      for (const py::handle sample : samples) {
-        taken.push_back(take_in(sample, intake_));
-      }
-      return taken;
+      return stacking ? one_by_one(keys, *stacks, at) : Fetched();
     });
   }
 
@@ -78,6 +67,54 @@ class PythonDataset final : public MapPipe {
   }
 
  private:
+  py::object item_at(const Value& key) const {
+    PyObject* sample = PyObject_GetItem(dataset_.get().ptr(), to_python(key).ptr());
+    if (sample == nullptr) {
+      throw py::error_already_set();
+    }
+    return py::reinterpret_steal<py::object>(sample);
+  }
+
+  Fetched all_at_once(const List& keys, Allocator* stacks) const {
+    const py::object samples = get_many_.get()(to_python(keys));
+    if (!PyList_CheckExact(samples.ptr()) || py::len(samples) != keys.size()) {
+      return {.whole = opaque(samples)};
+    }
+    if (stacks != nullptr) {
+      Stacker stacker(keys.size(), *stacks);
+      if (std::all_of(samples.begin(), samples.end(), [&](auto one) { return stacker.add(one); })) {
+        return {.batch = stacker.finish()};
+      }
+    }
+    Fetched fetched;
+    for (const py::handle sample : samples) {
+      fetched.samples.push_back(take_in(sample, intake_));
+    }
+    return fetched;
+  }
+
+  /// Stops at the first sample that raises or is unlike the others. None is fetched twice.
+  Fetched one_by_one(const List& keys, Allocator& stacks,
+                     const std::function<void(std::int64_t)>& at) const {
+    Stacker stacker(keys.size(), stacks);
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      at(static_cast<std::int64_t>(i));
+      py::object sample;
+      try {
+        sample = item_at(keys[i]);
+      } catch (const py::error_already_set& error) {
+        const std::exception_ptr foreign = std::make_exception_ptr(foreign_error(error));
+        return {.samples = stacker.samples(), .error = foreign};
+      }
+      if (!stacker.add(sample)) {
+        Fetched fetched{.samples = stacker.samples()};
+        fetched.samples.push_back(take_in(sample, intake_));
+        return fetched;
+      }
+    }
+    return {.batch = stacker.finish()};
+  }
+
   Ref dataset_;
   Ref get_many_;
   std::string name_;

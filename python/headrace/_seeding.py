@@ -15,6 +15,7 @@ class GlobalGenerators:
         import numpy.random
 
         self._numpy: Any = numpy.random
+        self._stand_in = numpy.random.MT19937(0)
 
     @staticmethod
     def _torch() -> Any:
@@ -31,13 +32,18 @@ class GlobalGenerators:
         torch = self._torch()
         self._saved = (
             random.getstate(),
+            self._numpy.get_bit_generator(),
             self._numpy.get_state(legacy=False),
             None if torch is None else torch.get_state(),
         )
+        self._numpy.set_bit_generator(self._stand_in)
 
     def restore(self) -> None:
-        python, numpy, torch = self._saved
+        python, bits, numpy, torch = self._saved
         random.setstate(python)
-        self._numpy.set_state(numpy)
+        self._numpy.set_bit_generator(bits)
+        # Changing the bit generator forgets a spare normal, which only this slow call puts back.
+        if numpy["has_gauss"]:
+            self._numpy.set_state(numpy)
         if torch is not None:
             self._torch().set_state(torch)
