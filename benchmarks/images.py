@@ -98,6 +98,7 @@ DROP_IN = "headrace.torch, folder"
 SHARDS = "headrace, tar shards, torch output"
 THREADS = "headrace without torch, threads"
 PROCESSES = "headrace without torch, processes"
+TORCH = "import torch, and nothing else"
 LOADERS: dict[str, Callable[[Path], Iterable[Any]]] = {
     PILLOW: pytorch_pillow,
     DROP_IN: headrace_torch,
@@ -117,6 +118,12 @@ def images_per_second(name: str, data: str) -> float:
         arrivals.append((time.perf_counter(), len(labels)))
     steady = arrivals[MARGIN * CORES - 1 : -MARGIN * CORES]
     return sum(count for _, count in steady[1:]) / (steady[-1][0] - steady[0][0])
+
+
+def import_torch() -> None:
+    import torch  # noqa: F401
+
+    time.sleep(0.5)
 
 
 def prepare(source: Path, data: Path, count: int) -> None:
@@ -144,6 +151,7 @@ def report(rates: dict[str, list[float]], memory: dict[str, float]) -> None:
     harness.print_table(
         [["loader", "images/s", "peak PSS, MB"]]
         + [[name, harness.spread(rates[name], ",.0f"), f"{memory[name]:,.0f}"] for name in LOADERS]
+        + [[TORCH, "", f"{memory[TORCH]:,.0f}"]]
     )
     speeds = [
         ("folder, against PyTorch with Pillow", DROP_IN, PILLOW, ">= 3"),
@@ -179,6 +187,7 @@ def main() -> None:
         prepare(options.images, Path(data), options.batches * BATCH * CORES)
         # This pass also warms the cache.
         memory = {name: harness.peak_memory(name, data) for name in LOADERS}
+        memory[TORCH] = harness.peak_memory()
         rates: dict[str, list[float]] = {name: [] for name in LOADERS}
         for _, name in itertools.product(range(options.rounds), LOADERS):
             rates[name].append(harness.in_child(name, data))
@@ -186,7 +195,9 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    if (arguments := harness.child_arguments()) is not None:
+    if (arguments := harness.child_arguments()) is None:
+        main()
+    elif arguments:
         print(json.dumps(images_per_second(*arguments)))
     else:
-        main()
+        import_torch()

@@ -17,7 +17,7 @@ import harness
 from harness import CORES
 
 LIBRARIES = ("PyTorch", "headrace")
-SECONDS = 1.5
+SECONDS = 1
 
 
 class Arrays:
@@ -49,6 +49,19 @@ class Dicts:
         return {"features": self.features[index], "label": index % 10, "weight": 0.5}
 
 
+class Numbers:
+    """The least that a sample can be, so that the loader's own cost shows most."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: int) -> Any:
+        return {"id": index, "label": index % 10, "weight": 0.5}
+
+
 def table(size: int) -> Any:
     import torch
 
@@ -58,7 +71,8 @@ def table(size: int) -> Any:
 # The dataset, its size, the batch size and the target.
 WORKS: dict[str, tuple[Any, int, int, str]] = {
     "3x224x224 float32 arrays, batch 64": (Arrays, 8192, 64, ">= 4"),
-    "small dicts, batch 256": (Dicts, 200_000, 256, ">= 3"),
+    "dicts of an array and two numbers, batch 256": (Dicts, 200_000, 256, ">= 3"),
+    "dicts of three numbers, batch 256": (Numbers, 200_000, 256, ">= 3"),
     "TensorDataset of 60,000x784, batch 256": (table, 60_000, 256, ">= 10"),
 }
 
