@@ -31,7 +31,7 @@ UniqueFd memory_file(const char* label, std::size_t size) {
   return file;
 }
 
-Mapping::Mapping(int fd, std::size_t size) : data_(map(fd, size)), size_(size) {
+Mapping::Mapping(int fd, std::size_t size) : data_(map(fd, size)), size_(size), shared_(fd >= 0) {
   ++live_mappings;
 }
 
@@ -41,8 +41,18 @@ Mapping::~Mapping() {
 }
 
 void Mapping::populate(std::size_t size) const {
-  // MADV_POPULATE_WRITE. Kernels before 5.14 refuse it, and the pages then fault in one by one.
+  // MADV_POPULATE_WRITE and MADV_COLLAPSE. A kernel that refuses them is only slower.
   constexpr int kPopulateWrite = 23;
+  constexpr int kCollapse = 25;
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  // Shared memory gets huge pages only on this request, and only where it has a small one. They
+  // are several times cheaper to make and to free.
+  if (const std::size_t whole = size / kHugePage * kHugePage; shared_ && whole > 0) {
+    for (std::size_t at = 0; at < whole; at += kHugePage) {
+      data_[at] = std::byte{0};
+    }
+    madvise(data_, whole, kCollapse);
+  }
   madvise(data_, size, kPopulateWrite);
 }
 

@@ -22,7 +22,8 @@ class Mapping {
   std::byte* data() const { return data_; }
   std::size_t size() const { return size_; }
 
-  /// Backs the first `size` bytes in one call, which is far cheaper than a fault for each page.
+  /// Backs the first `size` bytes, still unused, at once, which is far cheaper than a fault for
+  /// each page.
   void populate(std::size_t size) const;
 
   /// How many exist in this process. The kernel allows some 65,000.
@@ -31,6 +32,7 @@ class Mapping {
  private:
   std::byte* data_;
   std::size_t size_;
+  bool shared_;
 };
 
 }  // namespace hr

@@ -61,6 +61,10 @@ void Supervisor::cancel(std::uint64_t group) {
 void Supervisor::stop() {
   if (!std::exchange(stopping_, true)) {
     queue_.clear();
+    // Whoever unmaps a slab last pays for freeing it. Let that be the workers, side by side.
+    for (const std::unique_ptr<Slot>& it : slots_) {
+      it->receiver = {};
+    }
     template_.send(Say::stop, list_of(failure_.has_value()));
     flush(kTemplate);
   }
