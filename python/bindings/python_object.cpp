@@ -84,13 +84,13 @@ class PythonObject final : public Object, public HasPythonForm, public NamedItem
 
   bool collates_with(const Value& other) const override {
     return with_python([&] {
-      return helper("_samples", "collates_with")(get(), beside(other)).cast<bool>();
+      return helper("_samples", "collates_with")(get(), python::to_python(other)).cast<bool>();
     });
   }
 
   Value collate(const List& column) const override {
     return with_python([&] {
-      return opaque(helper("_samples", "collator_of")(get())(beside(column)));
+      return opaque(helper("_samples", "collator_of")(get())(python::to_python(column)));
     });
   }
 
@@ -108,12 +108,6 @@ class PythonObject final : public Object, public HasPythonForm, public NamedItem
   }
 
  private:
-  /// Plain tensors in a column that this one starts were torch's, if this one is.
-  py::object beside(const Value& others) const {
-    const bool torch = helper("_samples", "_is_torch")(get()).cast<bool>();
-    return python::to_python(others, torch ? Flavor::torch : Flavor::headrace);
-  }
-
   py::handle get() const {
     if (!object_) {
       const py::object loaded = helper("_pickling", "loads")(*python::to_python(pickle_));

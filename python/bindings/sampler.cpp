@@ -68,9 +68,25 @@ Key key_for(std::uint64_t seed, std::uint64_t epoch) {
   return sampler_key(epoch_key(seed, epoch));
 }
 
+/// The indices are the int64 tensor that `draw` returns when the first of them is due.
+Sampler drawn_sampler(std::uint64_t size, py::handle draw) {
+  return {size, [draw = std::make_shared<Ref>(draw)](Key /*epoch*/) -> Sampler::Order {
+            return [draw, drawn = Tensor(),
+                    indices = std::span<const std::int64_t>()](std::uint64_t position) mutable {
+              if (!drawn.defined()) {
+                drawn =
+                    with_python([&] { return lowered(from_python(draw->get()())).as_tensor(); });
+                indices = {drawn.data<std::int64_t>(), static_cast<std::size_t>(drawn.numel())};
+              }
+              return indices[position];
+            };
+          }};
+}
+
 void bind_rules(py::module_& module) {
   using Count = std::uint64_t;
   py::class_<Sampler>(module, "Sampler").def("__len__", &Sampler::size);
+  module.def("drawn_sampler", &drawn_sampler);
   module.def("sequential_sampler", [](Count size) -> Sampler { return SequentialSampler(size); });
   module.def("random_sampler", [](Count size, bool replacement, Count count) -> Sampler {
     return RandomSampler(size, replacement, count);

@@ -61,12 +61,15 @@ class Caught:
         for line in (note and f"Raised {note}.", self.remote_traceback):
             if line and line not in notes:
                 notes.append(line)
+        # Raised from __next__ as they are, these would end the loop or the program without a word.
         if isinstance(error, StopIteration):
-            # Raised from __next__ as it is, it would end the caller's loop without a word.
             stray = Error(f"user code raised StopIteration {note}".rstrip())
-            stray.__cause__ = error
-            return stray
-        return error
+        elif isinstance(error, SystemExit) and self.remote_traceback:
+            stray = Error(f"a worker process called sys.exit{error.args!r}".replace(",)", ")"))
+        else:
+            return error
+        stray.__cause__ = error
+        return stray
 
     def __reduce__(self) -> tuple[Any, ...]:
         error = self.error

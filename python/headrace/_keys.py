@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from . import _C, _sampler
@@ -52,6 +53,21 @@ def _follower(source: Any, seeded: bool) -> _sampler._Shuffling | None:
     return None
 
 
+def _torch_shuffle(source: Any) -> _C.Sampler | None:
+    """The draws of PyTorch's `shuffle=True`, without the list that it makes of each epoch."""
+    if type(source) is not torch_data("RandomSampler") or source.generator is not None:
+        return None
+    torch, size = sys.modules["torch"], len(source.data_source)
+    if source.replacement or len(source) != size:
+        return None
+
+    def draw() -> Any:
+        seed = _sampler.draw_seed(torch.default_generator)
+        return torch.randperm(size, generator=torch.Generator().manual_seed(seed), device="cpu")
+
+    return _C.drawn_sampler(size, draw)
+
+
 def share_of(source: Any) -> tuple[int, int] | None:
     """The rank and world size of a sampler that shards: PyTorch's, ours or Accelerate's."""
     for names in (("rank", "num_replicas"), ("process_index", "num_processes")):
@@ -84,6 +100,8 @@ def keys_of(loader: Any, opened: Any, seed: int, epoch: int, *, as_index: bool) 
         keys = _C.Keys(follower._keys(seed, epoch), batch_size, drop_last, as_index)
     elif follower is not None:
         keys = _C.Keys(follower._rule(), seed, epoch, batch_size, drop_last)
+    elif batch_size and (shuffle := _torch_shuffle(source)) is not None:
+        keys = _C.Keys(shuffle, 0, 0, batch_size, drop_last)
     else:
         keys = _C.Keys(source if opened is None else opened, batch_size, drop_last, as_index)
     keys.rank, keys.world_size = share_of(source) or (0, 1)

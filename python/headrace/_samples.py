@@ -130,7 +130,7 @@ def registered_for(thing: object) -> Collator | None:
 
 
 def _stack_torch(column: list[Any]) -> Any:
-    return sys.modules["torch"].stack(column)
+    return sys.modules["torch"].stack([_C.convert_array(row, "torch") for row in column])
 
 
 def collator_of(thing: object) -> Collator | None:
@@ -139,7 +139,7 @@ def collator_of(thing: object) -> Collator | None:
 
 
 def collates_with(first: Any, other: Any) -> bool:
-    if collator_of(first) is not collator_of(other):
-        return False
-    stacked = collator_of(first) is _stack_torch
-    return not stacked or (first.shape == other.shape and first.dtype == other.dtype)
+    if collator_of(first) is not _stack_torch or registered_for(other) is not None:
+        return collator_of(first) is collator_of(other)
+    other = _C.convert_array(other, "torch")
+    return _is_torch(other) and (first.shape, first.dtype) == (other.shape, other.dtype)

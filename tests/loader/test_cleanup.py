@@ -154,9 +154,10 @@ def test_a_program_exits_cleanly_while_a_daemon_thread_is_loading(worker_type):
     code = f"""
         import contextlib, threading, time, headrace as hr
         from support.faulty import Numbers
+        loader = hr.DataLoader(Numbers(10**9), 8, num_workers=2, worker_type={worker_type!r})
         def consume():
             with contextlib.suppress(hr.Error):
-                for _ in hr.DataLoader(Numbers(10**9), 8, num_workers=2, worker_type={worker_type!r}):
+                for _ in loader:
                     pass
         threading.Thread(target=consume, daemon=True).start()
         time.sleep(0.3)

@@ -110,6 +110,11 @@ def test_stop_iteration_from_user_code_does_not_end_the_epoch(workers):
     assert outcomes(hr.DataLoader(Numbers(2), collate_fn=stop, **workers)) == [hr.Error] * 2
 
 
+def test_sys_exit_in_a_worker_process_does_not_end_the_program():
+    with pytest.raises(hr.Error, match=r"called sys.exit\(0\)"):
+        list(hr.DataLoader(Numbers(3, {1}, raising(SystemExit(0))), num_workers=1))
+
+
 def test_a_result_that_cannot_be_pickled_fails_only_its_batch():
     def collate(samples):
         return threading.Lock() if samples == [1] else hr.default_collate(samples)

@@ -23,7 +23,7 @@ LEAVES = [
     lambda i: f"é{i}",
     lambda i: b"\0" * i,
     lambda i: None,
-    *(np.dtype(code).type for code in "? u1 i2 i4 i8 u8 f2 f4 f8 c8 c16".split()),
+    *(np.dtype(code).type for code in "?BhilLefdFD"),
     lambda i: MATRIX + i,
     lambda i: (MATRIX + i).astype(">f4"),
     lambda i: (MATRIX + i).astype("i4"),

@@ -145,7 +145,8 @@ def test_workers_run_after_the_parent_has_used_torch_opencv_and_tbb_threads():
             cv2.resize(cv2.GaussianBlur(np.ones((1500, 1500, 3), np.uint8), (9, 9), 2), (999, 999))
             lists(hr.DataLoader(Numbers(8), num_workers=3, worker_type="thread"))
         use_threads(0)
-        print(len(lists(hr.DataLoader(Numbers(8, range(8), use_threads), num_workers=2, timeout=60))))
+        loader = hr.DataLoader(Numbers(8, range(8), use_threads), num_workers=2, timeout=60)
+        print(len(lists(loader)))
     """
     assert output_of(code) == "8"
 
