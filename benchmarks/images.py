@@ -87,7 +87,7 @@ def headrace_shards(data: Path) -> Any:
 
     pipe = hr.datapipes.ListDirFiles(data / "shards", "*.tar").load_files().read_from_tar()
     pipe = pipe.group_by_key().shuffle(1000).decode().map(recipe(hr.transforms), key="jpg")
-    loader = hr.DataLoader(pipe, BATCH, num_workers=CORES, output="torch")
+    loader = hr.DataLoader[Any](pipe, BATCH, num_workers=CORES, output="torch")
     return ((batch["jpg"], batch["cls"]) for batch in loader)
 
 

@@ -52,7 +52,7 @@ def stream(folder: Path, epochs: int) -> None:
     train = T.Compose([T.RandomResizedCrop(224), T.RandomHorizontalFlip(), T.ToTensor(), normalize])
     dataset = images_in(folder, train)
     workers = len(os.sched_getaffinity(0))
-    with hr.DataLoader(
+    with hr.DataLoader[Any](
         dataset, 64, shuffle=True, num_workers=workers, timeout=60, on_error="skip"
     ) as loader:
         print(loader.explain())
