@@ -1,12 +1,10 @@
 #include "python/bindings/module.h"
 
-#include "base/cpu_count.h"
 #include "python/bindings/python_object.h"
 
 PYBIND11_MODULE(_C, module) {
   using namespace hr::python;
   module.attr("version") = HEADRACE_VERSION;
-  module.def("usable_cpu_count", [] { return hr::usable_cpu_count(); });
   py::class_<ObjectHandle>(module, "ObjectHandle")
       .def_property_readonly("_headrace_object", [](py::object self) { return self; })
       .def("__repr__",

@@ -27,7 +27,7 @@ from ._sampler import (
 )
 from ._shared_list import SharedList
 from ._tensor import as_tensor, from_dlpack, from_numpy
-from ._worker import get_worker_info
+from ._worker_info import get_worker_info
 
 __all__ = [
     "BatchSampler",

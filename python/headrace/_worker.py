@@ -1,88 +1,30 @@
-"""The Python side of one worker: what it knows of itself, and how it starts and ends."""
+"""The Python side of one worker: how it starts, is seeded and ends."""
 
 from __future__ import annotations
 
 import contextlib
 import copy
-import dataclasses
 import faulthandler
 import signal
 import sys
-import threading
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from . import _C
 from ._peers import is_torch_instance, torch_data
 from ._seeding import GlobalGenerators
+from ._worker_info import WorkerInfo, publish
 
 if TYPE_CHECKING:
     from ._job import Job
 
 
-@dataclasses.dataclass(frozen=True)
-class WorkerInfo:
-    """A worker's number, their count, its seed, and its own replica of the dataset."""
-
-    id: int
-    num_workers: int
-    seed: int
-    dataset: Any
-
-
-_of_thread = threading.local()
-_of_process: WorkerInfo | None = None
-
-
-def get_worker_info() -> WorkerInfo | None:
-    """Describes the worker that calls it, ours or PyTorch's. None outside a worker."""
-    info: WorkerInfo | None = getattr(_of_thread, "info", _of_process)
-    theirs = torch_data("get_worker_info")
-    return info if theirs is None else theirs() or info
-
-
-@contextlib.contextmanager
-def outside_any_worker() -> Iterator[None]:
-    """Has both libraries' `get_worker_info` answer None, so that no dataset splits itself."""
-    module = sys.modules.get("torch.utils.data._utils.worker")
-    hidden = [(vars(_of_thread), "info"), (vars(_of_thread), "torch_info")]
-    hidden += [(vars(module), "_worker_info")] if module else []
-    saved = [(scope, name, scope[name]) for scope, name in hidden if name in scope]
-    for scope, name in hidden:
-        scope[name] = None
-    try:
-        yield
-    finally:
-        for scope, name in hidden[:2]:
-            del scope[name]
-        for scope, name, value in saved:
-            scope[name] = value
-
-
-def _torch_answer() -> Any:
-    scope = globals()
-    return getattr(scope["_headrace_thread"], "torch_info", scope["_worker_info"])
-
-
-def _publish(info: WorkerInfo, in_process: bool) -> None:
-    global _of_process
-    module: Any = sys.modules.get("torch.utils.data._utils.worker")
-    theirs = module and module.WorkerInfo(**vars(info))
-    if in_process:
-        vars(_of_thread).clear()
-        _of_process = info
-        if module:
-            module._worker_info = theirs
-        return
-    _of_thread.info, _of_thread.torch_info = info, theirs
-    if module:
-        # PyTorch's answer is one global, and datasets have imported the function by name. Left so,
-        # each thread would read the whole of a dataset that splits itself.
-        module._headrace_thread = _of_thread
-        module.get_worker_info.__code__ = _torch_answer.__code__
+# Until then, multiprocessing's finalizers are the parent's, and must not be run.
+_settled = False
 
 
 def _settle_in_process(index: int, stack_fd: int) -> None:
+    global _settled
     faulthandler.enable(stack_fd)
     faulthandler.register(_C.stack_signal(), stack_fd, all_threads=True)
     signal.set_wakeup_fd(-1)
@@ -98,11 +40,12 @@ def _settle_in_process(index: int, stack_fd: int) -> None:
     if (util := sys.modules.get("multiprocessing.util")) is not None:
         util._finalizer_registry.clear()
         util._run_after_forkers()
+    _settled = True
 
 
 def finish() -> None:
     """Sends what a worker process has put on a multiprocessing queue, before it ends."""
-    if _of_process is not None and (util := sys.modules.get("multiprocessing.util")) is not None:
+    if _settled and (util := sys.modules.get("multiprocessing.util")) is not None:
         util._run_finalizers()
 
 
@@ -131,7 +74,7 @@ class Worker:
         self._shard_torch_datapipe(index, workers, kind, *job.group)
         if kind != "caller":
             info = WorkerInfo(index, workers, job.base_seed + index, self._dataset)
-            _publish(info, kind == "process")
+            publish(info, kind == "process")
             if job.worker_init_fn is not None:
                 job.worker_init_fn(index)
 

@@ -16,7 +16,7 @@ from typing import Any
 
 from .. import _C
 from .._peers import rank_and_world
-from .._worker import get_worker_info, outside_any_worker
+from .._worker_info import get_worker_info, outside_any_worker
 
 _FETCHER = "torch.utils.data._utils.fetch"
 
