@@ -1,6 +1,7 @@
 """Options and fixtures for all of the Python tests."""
 
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -13,6 +14,9 @@ TESTS = Path(__file__).resolve().parent
 sys.path.insert(0, str(TESTS))
 _inherited = [os.path.abspath(p) for p in os.environ.get("PYTHONPATH", "").split(os.pathsep) if p]
 os.environ["PYTHONPATH"] = os.pathsep.join([*_inherited, str(TESTS)])
+
+# A shell ignores Ctrl-C in a background job, and the tests and their programs would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 # The peers report to nobody, and look for no cloud.
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")

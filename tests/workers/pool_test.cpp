@@ -166,7 +166,7 @@ TEST_CASE("a timeout kills the worker and says where it stood") {
 TEST_CASE("a worker that ignores SIGTERM is killed at the join deadline") {
   const auto pool = hr::process_pool(obedient, {.workers = 1, .join_timeout = 400ms});
   submit(*pool, "resist");
-  await([&] { return pool->standings()[0].item == 7; });
+  await([&] { return pool->standings()[0].item == 7 && pool->pids()[0] != 0; });
   const int pid = pool->pids()[0];
   const auto start = std::chrono::steady_clock::now();
   pool->close();
