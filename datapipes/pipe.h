@@ -36,7 +36,7 @@ struct Keys {
 /// many threads may call at once.
 struct Callable {
   template <std::convertible_to<TransformPtr> T>
-  Callable(T given) : transform(std::move(given)) {}
+  Callable(const T& given) : transform(given) {}
   template <std::invocable<Value> F>
     requires(!std::convertible_to<F, TransformPtr>)
   Callable(F function)

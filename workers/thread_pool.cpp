@@ -108,6 +108,7 @@ class Crew {
 
   std::vector<Standing> standings() const {
     std::vector<Standing> all;
+    all.reserve(seats_.size());
     const std::scoped_lock lock(mutex_);
     for (const Seat& seat : seats_) {
       all.push_back({static_cast<int>(all.size()), 0, seat.started,
