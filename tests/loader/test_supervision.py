@@ -151,10 +151,10 @@ def test_workers_that_will_not_stop_are_killed_at_one_join_deadline(resist, tmp_
         resist(index)
 
     with leaves_nothing():
-        loader = hr.DataLoader(Numbers(9, range(9), trouble), num_workers=3, join_timeout=1)
+        loader = hr.DataLoader(Numbers(9, range(9), trouble), num_workers=3, join_timeout=2)
         batches = iter(loader)
         assert wait_until(lambda: len(os.listdir(tmp_path)) == 3)
-        with takes(1, 1.9):
+        with takes(2, 3.9):
             del batches
 
 

@@ -60,7 +60,8 @@ def takes(at_least, at_most):
     """For deadlines that the product promises."""
     start = time.monotonic()
     yield
-    assert at_least <= time.monotonic() - start <= at_most
+    seconds = time.monotonic() - start
+    assert at_least <= seconds <= at_most, f"it took {seconds:.2f} s"
 
 
 @contextlib.contextmanager
