@@ -32,6 +32,16 @@ endif
 foreach name, package : {
   'fmt': 'libfmt-dev',
   'libarchive': 'libarchive-dev',
+  'libcrypto': 'libssl-dev',
+  'libcurl': 'libcurl4-openssl-dev',
+  'libdeflate': 'libdeflate-dev',
+  'libtiff-4': 'libtiff-dev',
+  'libwebp': 'libwebp-dev',
+  'libwebpdemux': 'libwebp-dev',
+  'libxxhash': 'libxxhash-dev',
+  'libzstd': 'libzstd-dev',
+  'sndfile': 'libsndfile1-dev',
+  'soxr': 'libsoxr-dev',
   'libjpeg': 'libjpeg62-turbo-dev',
   'spng': 'libspng-dev',
   'libhwy': 'libhwy-dev',
@@ -41,7 +51,7 @@ foreach name, package : {
 }
   found = dependency(name, method: 'pkg-config', include_type: 'system', required: false)
   libraries += found
-  missing += found.found() ? [] : [package]
+  missing += found.found() or package in missing ? [] : [package]
 endforeach
 
 # This finds a Boost in an unusual place, but misses one that is only headers, as Debian's is.

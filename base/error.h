@@ -18,6 +18,13 @@ class DataError : public Error {
   using Error::Error;
 };
 
+/// A server that could not be reached, or that refused. `on_error` never skips it, since the
+/// sample is not at fault and another run would not skip it.
+class NetworkError : public DataError {
+ public:
+  using DataError::DataError;
+};
+
 /// Samples that cannot be stacked without dropping, cutting or casting something.
 class CollateError : public Error {
  public:

@@ -2,7 +2,9 @@ sources += files(
   'buffer.cpp',
   'cancellation.cpp',
   'cpu_count.cpp',
+  'digest.cpp',
   'error.cpp',
+  'limits.cpp',
   'philox.cpp',
   'text.cpp',
 )

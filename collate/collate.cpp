@@ -281,9 +281,9 @@ std::unique_ptr<Column> make_column(const Table& table, const Site& site, const 
   if (lists(options.keep, site.path) || lists(options.optional, site.path)) {
     return std::make_unique<ListColumn>(table, site.path);
   }
-  if (site.depth > limits::kNesting) {
+  if (site.depth > kDeepestNesting) {
     throw CollateError(fmt::format("{} is nested more than {} deep, or holds itself", table.name(0),
-                                   limits::kNesting));
+                                   kDeepestNesting));
   }
   Value holder;
   const Value& sample = plain(first, holder);

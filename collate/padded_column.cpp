@@ -119,7 +119,7 @@ class PaddedColumn final : public Column {
     if (items.empty()) {
       return Tensor::empty({0}, DType::int64);
     }
-    if (depth > limits::kNesting) {
+    if (depth > kDeepestNesting) {
       refuse(table_.name(row) + " has a list that is nested too deeply, or holds itself", "keep");
     }
     std::string reason = "its items are not numbers or tensors";

@@ -6,16 +6,14 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "datapipes/formats/image_folder.h"
+#include "datapipes/decoding/decode.h"
+#include "datapipes/formats/archives/read_archives.h"
+#include "datapipes/formats/webdataset/group.h"
 #include "datapipes/model/ticket.h"
-#include "datapipes/sources.h"
 #include "datapipes/stages/batch.h"
-#include "datapipes/stages/decode.h"
 #include "datapipes/stages/files.h"
 #include "datapipes/stages/filter.h"
-#include "datapipes/stages/group.h"
 #include "datapipes/stages/map.h"
-#include "datapipes/stages/read_archives.h"
 #include "datapipes/stages/shuffle.h"
 #include "value/object.h"
 
@@ -57,24 +55,24 @@ Pipe Pipe::load_files() const {
   return Pipe(load_files_stage(stage_));
 }
 
-Pipe Pipe::read_from_tar() const {
-  return Pipe(read_archives_stage(stage_, ArchiveKind::tar));
+Pipe Pipe::read_from_tar(const ArchiveOptions& options) const {
+  return Pipe(read_archives_stage(stage_, ArchiveKind::tar, options));
 }
 
-Pipe Pipe::read_from_zip() const {
-  return Pipe(read_archives_stage(stage_, ArchiveKind::zip));
+Pipe Pipe::read_from_zip(const ArchiveOptions& options) const {
+  return Pipe(read_archives_stage(stage_, ArchiveKind::zip, options));
 }
 
-Pipe Pipe::read_from_archive() const {
-  return Pipe(read_archives_stage(stage_, ArchiveKind::any));
+Pipe Pipe::read_from_archive(const ArchiveOptions& options) const {
+  return Pipe(read_archives_stage(stage_, ArchiveKind::any, options));
 }
 
-Pipe Pipe::group_by_key() const {
-  return Pipe(group_stage(stage_));
+Pipe Pipe::group_by_key(const GroupOptions& options) const {
+  return Pipe(group_stage(stage_, options));
 }
 
-Pipe Pipe::decode() const {
-  return Pipe(decode_stage(stage_));
+Pipe Pipe::decode(const DecodeOptions& options) const {
+  return Pipe(decode_stage(stage_, options));
 }
 
 Pipe Pipe::shuffle() const {
@@ -133,41 +131,8 @@ std::string Pipe::describe() const {
 }
 
 ListDirFiles::ListDirFiles(const Strings& roots, const Strings& masks, ListOptions options)
-    : Pipe(paths_stage(list_roots(roots.list, masks.list, options.recursive, options.abspath),
-                       describe_listing(roots.list, masks.list, options))) {}
+    : Pipe(paths_stage(
+          list_roots(roots.list, masks.list, options.recursive, options.abspath),
+          describe_listing(roots.list, masks.list, options.recursive, options.abspath))) {}
 
-namespace datasets {
-
-ImageFolder::ImageFolder(const std::string& root, const TransformPtr& transform,
-                         const ImageFolderOptions& options)
-    : Pipe(nullptr),
-      class_to_idx_(options.class_to_idx ? *options.class_to_idx : find_classes(root)) {
-  const ClassMap present =
-      options.class_to_idx ? classes_present(root, class_to_idx_) : class_to_idx_;
-  auto files = std::make_shared<LabelledFiles>(
-      find_samples(root, present, options.is_valid_file, options.allow_empty));
-  Pipe pipe(labelled_files_stage(std::move(files), SampleForm::image,
-                                 "ImageFolder(" + quote(root) + ")"));
-  pipe = transform == nullptr ? pipe : pipe.map(transform, 0);
-  Pipe::operator=(options.target_transform == nullptr ? pipe
-                                                      : pipe.map(options.target_transform, 1));
-}
-
-std::vector<std::string> ImageFolder::classes() const {
-  std::vector<std::string> names;
-  names.reserve(class_to_idx_.size());
-  for (const auto& [name, label] : class_to_idx_) {
-    names.push_back(name);
-  }
-  std::ranges::sort(names, {}, [&](const std::string& name) {
-    return std::pair(class_to_idx_.at(name), std::string_view(name));
-  });
-  return names;
-}
-
-Pipe open(const Strings& paths, const std::string& split) {
-  return pipe_of(find_dataset(paths.list, split));
-}
-
-}  // namespace datasets
 }  // namespace hr

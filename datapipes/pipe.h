@@ -7,7 +7,6 @@
 #include <functional>
 #include <initializer_list>
 #include <iterator>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,8 +14,11 @@
 #include <vector>
 
 #include "collate/collate.h"
+#include "datapipes/decoding/options.h"
+#include "datapipes/formats/options.h"
 #include "datapipes/model/stage.h"
 #include "datapipes/model/transform.h"
+#include "datapipes/sharding/options.h"
 
 namespace hr {
 
@@ -97,15 +99,24 @@ class Pipe {
   const StagePtr& stage() const { return stage_; }
 
   Pipe load_files() const;
-  Pipe read_from_tar() const;
-  Pipe read_from_zip() const;
-  Pipe read_from_archive() const;
-  Pipe group_by_key() const;
-  Pipe decode() const;
+  Pipe read_from_tar(const ArchiveOptions& options = {}) const;
+  Pipe read_from_zip(const ArchiveOptions& options = {}) const;
+  Pipe read_from_archive(const ArchiveOptions& options = {}) const;
+  Pipe group_by_key(const GroupOptions& options = {}) const;
+  Pipe decode(const DecodeOptions& options = {}) const;
 
   /// A global permutation, which needs random access; and a buffer, which does not.
   Pipe shuffle() const;
   Pipe shuffle(std::int64_t buffer_size) const;
+
+  /// Shuffles in a way that keeps reads large, for remote data.
+  Pipe shuffle(const BlockOptions& options) const;
+
+  /// This rank's share of each epoch.
+  Pipe shard(const ShardOptions& options = {}) const;
+
+  /// Exactly `length` samples an epoch, whatever the input has.
+  Pipe with_epoch(std::int64_t length) const;
 
   /// Several keys get the same random draws.
   Pipe map(Callable function, Keys keys = {}) const;
@@ -152,23 +163,28 @@ struct LoadFilesFromDisk : Pipe {
 };
 
 struct ReadFilesFromTar : Pipe {
-  explicit ReadFilesFromTar(const Pipe& files) : Pipe(files.read_from_tar()) {}
+  explicit ReadFilesFromTar(const Pipe& files, const ArchiveOptions& options = {})
+      : Pipe(files.read_from_tar(options)) {}
 };
 
 struct ReadFilesFromZip : Pipe {
-  explicit ReadFilesFromZip(const Pipe& files) : Pipe(files.read_from_zip()) {}
+  explicit ReadFilesFromZip(const Pipe& files, const ArchiveOptions& options = {})
+      : Pipe(files.read_from_zip(options)) {}
 };
 
 struct ReadFilesFromArchive : Pipe {
-  explicit ReadFilesFromArchive(const Pipe& files) : Pipe(files.read_from_archive()) {}
+  explicit ReadFilesFromArchive(const Pipe& files, const ArchiveOptions& options = {})
+      : Pipe(files.read_from_archive(options)) {}
 };
 
 struct GroupByKey : Pipe {
-  explicit GroupByKey(const Pipe& files) : Pipe(files.group_by_key()) {}
+  explicit GroupByKey(const Pipe& files, const GroupOptions& options = {})
+      : Pipe(files.group_by_key(options)) {}
 };
 
 struct Decoder : Pipe {
-  explicit Decoder(const Pipe& input) : Pipe(input.decode()) {}
+  explicit Decoder(const Pipe& input, const DecodeOptions& options = {})
+      : Pipe(input.decode(options)) {}
 };
 
 struct Shuffler : Pipe {
@@ -197,35 +213,4 @@ struct BatchCollator : Pipe {
       : Pipe(lists.collate(std::move(options))) {}
 };
 
-namespace datasets {
-
-struct ImageFolderOptions {
-  TransformPtr target_transform = {};
-  /// Given each path. By default a file needs an image's extension.
-  std::function<bool(const std::string&)> is_valid_file = {};
-  bool allow_empty = false;
-  /// Another split's labels, to be used instead of numbering this one's folders.
-  std::optional<std::map<std::string, std::int64_t>> class_to_idx = {};
-};
-
-/// `(image, label)` for the images in one folder per class, in torchvision's order.
-class ImageFolder : public Pipe {
- public:
-  explicit ImageFolder(const std::string& root, const TransformPtr& transform = {},
-                       const ImageFolderOptions& options = {});
-
-  const std::map<std::string, std::int64_t>& class_to_idx() const { return class_to_idx_; }
-
-  /// In the order of their labels.
-  std::vector<std::string> classes() const;
-
- private:
-  std::map<std::string, std::int64_t> class_to_idx_;
-};
-
-/// Tar shards or an image folder, as dicts of raw fields. A path may be a file, a folder, a glob or
-/// a brace range. `split` is "train", "val" or "test", and is needed where there are several.
-Pipe open(const Strings& paths, const std::string& split = {});
-
-}  // namespace datasets
 }  // namespace hr

@@ -1,4 +1,5 @@
 binding_sources = files(
+  'bindings/archives.cpp',
   'bindings/arrays.cpp',
   'bindings/collate.cpp',
   'bindings/convert.cpp',
@@ -7,16 +8,23 @@ binding_sources = files(
   'bindings/errors.cpp',
   'bindings/gil.cpp',
   'bindings/guest.cpp',
+  'bindings/limits.cpp',
   'bindings/loader.cpp',
+  'bindings/media.cpp',
   'bindings/module.cpp',
+  'bindings/open.cpp',
   'bindings/pipes.cpp',
   'bindings/python_dataset.cpp',
   'bindings/python_object.cpp',
   'bindings/python_source.cpp',
+  'bindings/records.cpp',
   'bindings/sampler.cpp',
+  'bindings/sharding.cpp',
   'bindings/stacker.cpp',
+  'bindings/storage.cpp',
   'bindings/tensor.cpp',
   'bindings/transforms.cpp',
+  'bindings/writers.cpp',
 )
 
 # PyTorch shares the process, so the module shows it no symbol but its entry point.

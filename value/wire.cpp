@@ -11,7 +11,7 @@ namespace hr {
 namespace {
 
 // Tasks and results wrap a sample in a few more levels.
-constexpr int kDeepest = 2 * limits::kNesting;
+constexpr int kDeepest = 2 * kDeepestNesting;
 constexpr std::int64_t kInline = -1;
 
 auto& revivers() {

@@ -71,9 +71,9 @@ Format format_of(std::span<const std::uint8_t> bytes, std::string_view name) {
 Size read_size(std::span<const std::uint8_t> bytes, std::string_view name) {
   const Size size =
       format_of(bytes, name) == Format::jpeg ? jpeg_size(bytes, name) : png_size(bytes, name);
-  if (static_cast<std::uint64_t>(size.height * size.width) > limits::kImagePixels) {
+  if (static_cast<std::uint64_t>(size.height * size.width) > limits().image_pixels) {
     throw DataError(fmt::format("{} is {} by {} pixels; the limit is {} pixels in all", quote(name),
-                                size.width, size.height, with_commas(limits::kImagePixels)));
+                                size.width, size.height, with_commas(limits().image_pixels)));
   }
   return size;
 }

@@ -10,7 +10,7 @@
 namespace hr::image {
 
 /// Reads the header only. Throws a DataError that starts with `name` unless the bytes begin a
-/// supported image of at most limits::kImagePixels.
+/// supported image of at most limits().image_pixels.
 Size read_size(std::span<const std::uint8_t> bytes, std::string_view name);
 
 /// Gives `sink` the RGB pixels of `region`, which must lie inside what `read_size` returned.

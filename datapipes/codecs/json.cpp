@@ -133,10 +133,10 @@ Value convert(simdjson::dom::element element, bool tagged) {
 
 Value decode_json(std::string_view bytes, const std::string& subject) {
   // A sample's dict, a ticket and a batch around the value must stay within the limit too.
-  constexpr std::size_t kDepth = limits::kNesting - 10;
+  const std::size_t depth_limit = limits().nesting;
   const std::string text = decode_text(bytes, subject);
   simdjson::dom::parser parser;
-  if (parser.allocate(text.size(), kDepth + 1) != simdjson::SUCCESS) {
+  if (parser.allocate(text.size(), depth_limit + 1) != simdjson::SUCCESS) {
     throw std::bad_alloc();
   }
   simdjson::dom::element root;
@@ -146,7 +146,7 @@ Value decode_json(std::string_view bytes, const std::string& subject) {
   const std::string tagged = with_tags(text);
   const simdjson::error_code error = parser.parse(tagged).get(root);
   if (error == simdjson::DEPTH_ERROR) {
-    throw DataError(fmt::format("{} is JSON nested more than {} deep.", subject, kDepth));
+    throw DataError(fmt::format("{} is JSON nested more than {} deep.", subject, depth_limit));
   }
   if (error != simdjson::SUCCESS) {
     throw DataError(fmt::format("{} is not valid JSON: {} (it starts with {}).", subject,

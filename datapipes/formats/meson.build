@@ -1,10 +1,5 @@
-sources += files(
-  'archive.cpp',
-  'entries.cpp',
-  'image_folder.cpp',
-  'layout.cpp',
-  'links.cpp',
-  'tar.cpp',
-  'webdataset.cpp',
-  'zip.cpp',
-)
+subdir('archives')
+subdir('webdataset')
+subdir('folders')
+subdir('text')
+subdir('records')

@@ -35,6 +35,13 @@ class Stage {
   /// This stage alone, as a user would write it: "shuffle(1000)".
   virtual std::string describe() const = 0;
 
+  /// What a saved state must agree with, in words that can be shown where two differ. A source
+  /// gives its count and a digest of relative names and sizes: never a root or an mtime.
+  virtual std::string identity() const { return describe(); }
+
+  /// Whether what it reads can be read again. Stdin and named pipes cannot.
+  virtual bool replayable() const { return true; }
+
   /// How many random streams it uses. They are numbered from `steps_before()`.
   virtual int random_steps() const { return 0; }
 
@@ -93,6 +100,10 @@ class MapPipe : public Stage {
                                       Allocator& /*allocator*/) const {
     return std::nullopt;
   }
+
+  /// A hint that this process will soon `get` the sample, so that remote bytes can be on their way.
+  /// It neither blocks nor throws. A stage that only renumbers samples passes it on.
+  virtual void expect(std::uint64_t /*index*/, Key /*epoch*/) const {}
 
   /// The file or key of a sample, for messages. May be empty, and must not block.
   virtual std::string name(std::uint64_t /*index*/, Key /*epoch*/) const { return {}; }

@@ -1,8 +1,11 @@
 #include "datapipes/stages/files.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "datapipes/stages/map.h"
 #include "datapipes/storage/file.h"
 #include "datapipes/storage/folder.h"
@@ -65,6 +68,23 @@ std::vector<std::string> list_roots(const std::vector<std::string>& roots,
     }
   }
   return paths;
+}
+
+std::string describe_strings(const std::vector<std::string>& strings) {
+  constexpr std::size_t kShown = 3;
+  std::string text;
+  for (std::size_t i = 0; i < strings.size() && i <= kShown; ++i) {
+    text += i == 0 ? "" : ", ";
+    text += i < kShown ? quote(strings[i]) : "...";
+  }
+  return strings.size() == 1 ? text : "[" + text + "]";
+}
+
+std::string describe_listing(const std::vector<std::string>& roots,
+                             const std::vector<std::string>& masks, bool recursive, bool abspath) {
+  return fmt::format("ListDirFiles({}{}{}{})", describe_strings(roots),
+                     masks.empty() ? "" : ", " + describe_strings(masks),
+                     recursive ? ", recursive=True" : "", abspath ? ", abspath=True" : "");
 }
 
 StagePtr load_files_stage(StagePtr input) {

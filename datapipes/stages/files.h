@@ -20,4 +20,9 @@ std::vector<std::string> list_roots(const std::vector<std::string>& roots,
 /// Makes each path a `(path, stream)` pair. The file is not opened until it is read.
 StagePtr load_files_stage(StagePtr input);
 
+/// For `Stage::describe`: one string, or the first few as a list.
+std::string describe_strings(const std::vector<std::string>& strings);
+std::string describe_listing(const std::vector<std::string>& roots,
+                             const std::vector<std::string>& masks, bool recursive, bool abspath);
+
 }  // namespace hr

@@ -12,7 +12,6 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
-#include "datapipes/storage/inflate.h"
 #include "value/object.h"
 #include "value/wire.h"
 
@@ -38,11 +37,10 @@ class FileObject final : public Object {
   std::string_view wire_name() const override { return stream_ ? kStreamWireName : kBytesWireName; }
 
   Value to_wire() const override {
-    const std::optional<File::Packing>& packing = file_.packing;
-    return list_of(
-        file_.archive, file_.name, file_.first, file_.path, file_.offset,
-        file_.size ? Value(*file_.size) : Value(), file_.carried,
-        packing ? list_of(packing->deflated, packing->unpacked_size, packing->crc) : Value());
+    const std::optional<Packing>& packing = file_.packing;
+    return list_of(file_.archive, file_.name, file_.first, file_.path, file_.offset,
+                   file_.size ? Value(*file_.size) : Value(), file_.carried,
+                   packing ? packing->to_wire() : Value());
   }
 
  private:
@@ -59,8 +57,7 @@ File revive(const Value& wire) {
   }
   file.carried = wire[6].as_bytes();
   if (const Value& packing = wire[7]; !packing.is_none()) {
-    file.packing = {packing[0].as_bool(), number(packing[1]),
-                    static_cast<std::uint32_t>(number(packing[2]))};
+    file.packing = Packing::from_wire(packing);
   }
   return file;
 }
@@ -135,21 +132,12 @@ void FileReader::open() {
   }
 }
 
-void FileReader::unpack(File::Packing packing) {
+void FileReader::unpack(Packing packing) {
   check_member_size(file_, packing.unpacked_size);
   const auto subject = [&] {
     return file_.subject() + (fd_ ? ", at byte " + with_commas(file_.offset) + "," : "");
   };
-  Buffer content = read_at(0, size_);
-  if (packing.deflated) {
-    // One byte more shows whether the data goes on.
-    const auto [unpacked, data] = Buffer::allocate(packing.unpacked_size + 1);
-    Inflater inflater(Inflater::Framing::raw, content, subject());
-    content = unpacked.slice(0, inflater.read({data, unpacked.size()}));
-  }
-  if (content.size() != packing.unpacked_size || crc32_of(content.span()) != packing.crc) {
-    throw DataError(subject() + " is damaged: its size or CRC-32 is not what the archive states.");
-  }
+  Buffer content = packing.unpack(read_at(0, size_), subject);
   size_ = content.size();
   fd_.reset();
   file_ = {.archive = file_.archive, .name = file_.name, .carried = std::move(content)};
@@ -207,10 +195,10 @@ File FileReader::member(std::string name, std::uint64_t offset, std::uint64_t si
 }
 
 void check_member_size(const File& file, std::uint64_t size) {
-  if (size > limits::kMemberBytes) {
+  if (size > limits().member_bytes) {
     throw DataError(fmt::format("{} has {} bytes, and at most {} can be read into memory.",
                                 file.subject(), with_commas(size),
-                                with_commas(limits::kMemberBytes)));
+                                with_commas(limits().member_bytes)));
   }
 }
 

@@ -9,19 +9,13 @@
 
 #include "base/buffer.h"
 #include "base/unique_fd.h"
+#include "datapipes/streams/packing.h"
 #include "value/value.h"
 
 namespace hr {
 
 /// Where some bytes lie, and what they are called.
 struct File {
-  /// How a zip holds a member.
-  struct Packing {
-    bool deflated = false;
-    std::uint64_t unpacked_size = 0;
-    std::uint32_t crc = 0;
-  };
-
   /// The name of the archive that it is a member of, or "".
   std::string archive;
   /// Its name in the archive, or else its path.
@@ -67,7 +61,7 @@ class FileReader {
 
  private:
   void open();
-  void unpack(File::Packing packing);
+  void unpack(Packing packing);
 
   File file_;
   UniqueFd fd_;

@@ -1,6 +1,6 @@
 sources += files(
+  'access.cpp',
   'file.cpp',
   'folder.cpp',
-  'inflate.cpp',
   'path.cpp',
 )

@@ -32,11 +32,11 @@ Tensor tensor_of(const Value& image) {
 }
 
 void check_size(const Value& image, Size size) {
-  const auto limit = static_cast<std::int64_t>(limits::kImagePixels);
+  const auto limit = static_cast<std::int64_t>(limits().image_pixels);
   if (size.height <= 0 || size.width <= 0 || size.height > limit / size.width) {
     throw DataError(fmt::format("{} would become {} by {} pixels; there must be from 1 to {}",
                                 image.describe(), size.width, size.height,
-                                with_commas(limits::kImagePixels)));
+                                with_commas(limits().image_pixels)));
   }
 }
 
@@ -63,7 +63,7 @@ Value resize(const Value& image, Size size, Filter filter) {
   const auto* lazy = image.object_if<LazyImage>();
   // The limit on a lazy image waits for its rendering, as a crop may yet shrink it.
   const auto [shorter, longer] = std::minmax(size.height, size.width);
-  const bool plausible = shorter > 0 && std::cmp_less_equal(longer, limits::kImagePixels);
+  const bool plausible = shorter > 0 && std::cmp_less_equal(longer, limits().image_pixels);
   if (lazy != nullptr && lazy->dtype() == DType::uint8 && plausible) {
     const LazyImage base =
         lazy->recipe().can_resize() ? *lazy : lazy->replaced_by(tensor_of(image));

@@ -126,9 +126,9 @@ Dims LazyImage::shape() const {
   const double rows_read = static_cast<double>(height) / static_cast<double>(plan.rows.resized) *
                            static_cast<double>(plan.rows.crop.length);
   const double rows = std::max(static_cast<double>(height), rows_read);
-  if (rows * static_cast<double>(width) > static_cast<double>(limits::kImagePixels)) {
+  if (rows * static_cast<double>(width) > static_cast<double>(limits().image_pixels)) {
     throw DataError(fmt::format("resizing {} to {} by {} takes more than the limit of {} pixels",
-                                quote(name()), width, height, with_commas(limits::kImagePixels)));
+                                quote(name()), width, height, with_commas(limits().image_pixels)));
   }
   return {3, height, width};
 }

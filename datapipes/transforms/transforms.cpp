@@ -32,10 +32,10 @@ std::string text_of(const Size& size) {
 }
 
 Size checked(const Size& size) {
-  const auto limit = static_cast<std::int64_t>(limits::kImagePixels);
+  const auto limit = static_cast<std::int64_t>(limits().image_pixels);
   require(size.height > 0 && size.width > 0 && size.height <= limit / size.width,
           fmt::format("size must be positive and make at most {} pixels, not {}",
-                      with_commas(limits::kImagePixels), text_of(size)));
+                      with_commas(limits().image_pixels), text_of(size)));
   return size;
 }
 

@@ -112,7 +112,7 @@ Value read(PyObject* object, bool stacking, int depth) {
   if (PyBytes_CheckExact(object)) {
     return share_bytes(object);
   }
-  if (depth > limits::kNesting) {
+  if (depth > kDeepestNesting) {
     throw TooDeep();
   }
   if (PyDict_CheckExact(object)) {

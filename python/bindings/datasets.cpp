@@ -2,7 +2,7 @@
 #include <pybind11/stl.h>
 
 #include "base/text.h"
-#include "datapipes/sources.h"
+#include "datapipes/datasets/sources.h"
 #include "datapipes/stages/files.h"
 #include "python/bindings/convert.h"
 #include "python/bindings/module.h"
@@ -138,7 +138,7 @@ void bind_datasets(py::module_& module) {
       "list_files", [](const Paths& roots, const Paths& masks, bool recursive, bool abspath) {
         const Paths paths = scanning([&] { return list_roots(roots, masks, recursive, abspath); });
         return py::make_tuple(paths_to_python(paths),
-                              describe_listing(roots, masks, {recursive, abspath}));
+                              describe_listing(roots, masks, recursive, abspath));
       });
   module.def("paths_pipe", [](const Paths& paths, std::string description) {
     return Pipe(paths_stage(paths, std::move(description)));

@@ -21,6 +21,14 @@ PYBIND11_MODULE(_C, module) {
   bind_transforms(module);
   bind_pipes(module);
   bind_datasets(module);
+  bind_storage(module);
+  bind_archives(module);
+  bind_media(module);
+  bind_open(module);
+  bind_records(module);
+  bind_sharding(module);
+  bind_writers(module);
+  bind_limits(module);
   bind_python_dataset(module);
   bind_sampler(module);
   bind_guest(module);

@@ -260,7 +260,7 @@ std::unique_ptr<Part> make_fields(const Shop& shop, py::handle first, int depth)
 /// Null if `first` holds anything that is not done here.
 std::unique_ptr<Part> make_part(const Shop& shop, py::handle first, int depth, bool in_sequence) {
   PyObject* object = first.ptr();
-  if (depth >= limits::kNesting) {
+  if (depth >= kDeepestNesting) {
     return nullptr;
   }
   if (PyDict_CheckExact(object)) {

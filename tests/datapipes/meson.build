@@ -1,9 +1,17 @@
-suites += {
-  'datapipes': files(
-    'cursor_conformance_test.cpp',
-    'jpeg_test.cpp',
-    'pipe_test.cpp',
-    'random_pipes_test.cpp',
-    'transforms_test.cpp',
-  ),
-}
+datapipes_tests = files(
+  'cursor_conformance_test.cpp',
+  'jpeg_test.cpp',
+  'pipe_test.cpp',
+  'random_pipes_test.cpp',
+  'transforms_test.cpp',
+)
+subdir('storage')
+subdir('archives')
+subdir('shards')
+subdir('text')
+subdir('records')
+subdir('media')
+subdir('stages')
+subdir('sharding')
+subdir('writers')
+suites += {'datapipes': datapipes_tests}

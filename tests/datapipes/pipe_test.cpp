@@ -1,5 +1,8 @@
 #include "datapipes/pipe.h"
 
+#include "datapipes/datasets/image_folder.h"
+#include "datapipes/datasets/open.h"
+
 #include <doctest/doctest.h>
 
 #include <set>

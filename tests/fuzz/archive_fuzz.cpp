@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "base/error.h"
-#include "datapipes/formats/archive.h"
+#include "datapipes/formats/archives/archive.h"
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   const hr::File file =

@@ -29,25 +29,37 @@ class Chainable:
         """Makes each path a `(path, stream)` pair. A file is not opened until it is read."""
         return _stages.LoadFilesFromDisk(self)
 
-    def read_from_tar(self) -> DataPipe:
+    def read_from_tar(
+        self, *, encoding: str | None = None, allow_missing_end: bool = False, nested: bool = False
+    ) -> DataPipe:
         """Gives a `(path/member, stream)` pair for each file in each tar, compressed or not."""
-        return _stages.ReadFilesFromTar(self)
+        return _archives.ReadFilesFromTar(
+            self, encoding=encoding, allow_missing_end=allow_missing_end, nested=nested
+        )
 
-    def read_from_zip(self) -> DataPipe:
+    def read_from_zip(
+        self, *, encoding: str | None = None, allow_missing_end: bool = False, nested: bool = False
+    ) -> DataPipe:
         """Gives a `(path/member, stream)` pair for each file in each zip."""
-        return _stages.ReadFilesFromZip(self)
+        return _archives.ReadFilesFromZip(
+            self, encoding=encoding, allow_missing_end=allow_missing_end, nested=nested
+        )
 
-    def read_from_archive(self) -> DataPipe:
+    def read_from_archive(
+        self, *, encoding: str | None = None, allow_missing_end: bool = False, nested: bool = False
+    ) -> DataPipe:
         """Gives a `(path/member, stream)` pair for each file in each tar, zip or 7z."""
-        return _stages.ReadFilesFromArchive(self)
+        return _archives.ReadFilesFromArchive(
+            self, encoding=encoding, allow_missing_end=allow_missing_end, nested=nested
+        )
 
-    def group_by_key(self) -> DataPipe:
+    def group_by_key(self, *, last_dot: bool = False) -> DataPipe:
         """Joins neighbouring files whose names agree up to the first dot into a dict."""
-        return _stages.GroupByKey(self)
+        return _archives.GroupByKey(self, last_dot=last_dot)
 
-    def decode(self) -> DataPipe:
+    def decode(self, **options: Any) -> DataPipe:
         """Decodes images, text, classes, JSON and NumPy arrays, by their extensions."""
-        return _stages.Decoder(self)
+        return _decoding.Decoder(self, **options)
 
     def shuffle(self, buffer_size: int | None = None) -> DataPipe:
         """Reorders each epoch: wholly, which needs random access, or through a buffer."""
@@ -145,4 +157,4 @@ def length_of(iterable: Any) -> int | None:
         return None
 
 
-from . import _stages  # noqa: E402  # Its classes derive from those above.
+from . import _archives, _decoding, _stages  # noqa: E402  # Their classes derive from those above.

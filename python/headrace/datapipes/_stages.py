@@ -58,41 +58,6 @@ class LoadFilesFromDisk(_Stage):
         return pipe.load_files()
 
 
-class ReadFilesFromTar(_Stage):
-    """A `(path/member, stream)` pair for each file in each tar, compressed or not."""
-
-    def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
-        return pipe.read_from_tar()
-
-
-class ReadFilesFromZip(_Stage):
-    """A `(path/member, stream)` pair for each file in each zip."""
-
-    def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
-        return pipe.read_from_zip()
-
-
-class ReadFilesFromArchive(_Stage):
-    """A `(path/member, stream)` pair for each file in each tar, zip or 7z."""
-
-    def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
-        return pipe.read_from_archive()
-
-
-class GroupByKey(_Stage):
-    """A dict for each run of files whose names agree up to the first dot, as in WebDataset."""
-
-    def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
-        return pipe.group_by_key()
-
-
-class Decoder(_Stage):
-    """Decodes the fields of dicts, or `(path, stream)` pairs, by their extensions."""
-
-    def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
-        return pipe.decode()
-
-
 class Shuffler(_Stage):
     """Reorders each epoch: wholly, or through a buffer that also permutes the archives upstream."""
 

@@ -1,0 +1,37 @@
+#include "datapipes/datasets/image_folder.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "datapipes/formats/folders/image_folder.h"
+
+namespace hr::datasets {
+
+ImageFolder::ImageFolder(const std::string& root, const TransformPtr& transform,
+                         const ImageFolderOptions& options)
+    : Pipe(nullptr),
+      class_to_idx_(options.class_to_idx ? *options.class_to_idx : find_classes(root)) {
+  const ClassMap present =
+      options.class_to_idx ? classes_present(root, class_to_idx_) : class_to_idx_;
+  auto files = std::make_shared<LabelledFiles>(
+      find_samples(root, present, options.is_valid_file, options.allow_empty));
+  Pipe pipe(labelled_files_stage(std::move(files), SampleForm::image,
+                                 "ImageFolder(" + quote(root) + ")"));
+  pipe = transform == nullptr ? pipe : pipe.map(transform, 0);
+  Pipe::operator=(options.target_transform == nullptr ? pipe
+                                                      : pipe.map(options.target_transform, 1));
+}
+
+std::vector<std::string> ImageFolder::classes() const {
+  std::vector<std::string> names;
+  names.reserve(class_to_idx_.size());
+  for (const auto& [name, label] : class_to_idx_) {
+    names.push_back(name);
+  }
+  std::ranges::sort(names, {}, [&](const std::string& name) {
+    return std::pair(class_to_idx_.at(name), std::string_view(name));
+  });
+  return names;
+}
+
+}  // namespace hr::datasets

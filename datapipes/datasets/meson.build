@@ -1,0 +1,6 @@
+sources += files(
+  'image_folder.cpp',
+  'layout.cpp',
+  'open.cpp',
+  'sources.cpp',
+)

@@ -1,0 +1,8 @@
+/// What `decode()` can be told.
+#pragma once
+
+namespace hr {
+
+struct DecodeOptions {};
+
+}  // namespace hr

@@ -1,0 +1,3 @@
+sources += files(
+  'image_folder.cpp',
+)

@@ -1,0 +1,12 @@
+/// The stage that makes samples of files.
+#pragma once
+
+#include "datapipes/formats/options.h"
+#include "datapipes/model/stage.h"
+
+namespace hr {
+
+/// Turns `(name, stream)` pairs into dicts of lazy bytes, by the rules of formats/webdataset.h.
+StagePtr group_stage(StagePtr input, const GroupOptions& options = {});
+
+}  // namespace hr

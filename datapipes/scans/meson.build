@@ -1,0 +1,4 @@
+sources += files(
+  'identity.cpp',
+  'scan_cache.cpp',
+)

@@ -1,0 +1,5 @@
+sources += files(
+  'compression.cpp',
+  'inflate.cpp',
+  'packing.cpp',
+)

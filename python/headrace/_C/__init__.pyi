@@ -1,0 +1,16 @@
+"""The types of the native module, a file for each area of python/bindings."""
+
+from ._archives import *
+from ._base import *
+from ._collate import *
+from ._datasets import *
+from ._loader import *
+from ._media import *
+from ._open import *
+from ._pipes import *
+from ._records import *
+from ._sharding import *
+from ._storage import *
+from ._tensor import *
+from ._transforms import *
+from ._writers import *

@@ -1,0 +1,3 @@
+from ._pipes import Pipe
+
+def decode(pipe: Pipe, /) -> Pipe: ...

@@ -1,0 +1,1 @@
+datapipes_tests += files()
