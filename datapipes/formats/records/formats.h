@@ -1,0 +1,25 @@
+/// The binary formats of records and arrays. docs/records.md says what their samples hold.
+#pragma once
+
+#include "datapipes/formats/format.h"
+
+namespace hr {
+
+extern const Format kTfRecordFormat;
+
+/// Its paths are "index.json" files, each of which names its shards.
+extern const Format kMdsFormat;
+
+extern const Format kParquetFormat;
+extern const Format kArrowFormat;
+
+extern const Format kNpyFormat;
+extern const Format kNpzFormat;
+
+/// A file of images finds its file of labels, whether or not that is among the paths.
+extern const Format kIdxFormat;
+
+/// Has no mark in its content: it recognises the extensions "bin" and "tokens".
+extern const Format kTokensFormat;
+
+}  // namespace hr
