@@ -5,7 +5,9 @@
 #include <span>
 #include <string_view>
 
+#include "datapipes/codecs/options.h"
 #include "datapipes/codecs/pixels.h"
+#include "tensor_engine/core/tensor.h"
 
 namespace hr::image {
 
@@ -17,5 +19,9 @@ Size read_size(std::span<const std::uint8_t> bytes, std::string_view name);
 /// They equal those of the whole image. A truncated file is a DataError wherever `region` is.
 void decode(std::span<const std::uint8_t> bytes, std::string_view name, const Rect& region,
             RowSink& sink);
+
+/// The whole image, as a contiguous [C, H, W] tensor.
+Tensor decode(std::span<const std::uint8_t> bytes, std::string_view name,
+              const ImageOptions& options);
 
 }  // namespace hr::image

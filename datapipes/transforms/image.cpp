@@ -8,7 +8,7 @@
 
 namespace hr {
 
-Value lazy_image(Value encoded, std::string name) {
+Value lazy_image(Value encoded, std::string name, const ImageOptions& /*options*/) {
   return image::LazyImage(std::move(encoded), std::move(name)).value();
 }
 

@@ -4,14 +4,17 @@
 #include <string>
 #include <string_view>
 
+#include "datapipes/codecs/options.h"
 #include "value/value.h"
 
 namespace hr {
 
-/// A LazyTensor of uint8 [3, H, W] RGB. `encoded` is the bytes of a JPEG or PNG, or a lazy object
-/// that lowers to them; it is read once, when first needed. Errors in it are reported as `name`'s.
-/// Transforms record themselves on the result, and rendering does them all in one pass.
-Value lazy_image(Value encoded, std::string name);
+/// The [C, H, W] pixels of `encoded`: the bytes of an image, or a lazy object that lowers to them.
+/// Errors in it are reported as `name`'s.
+///
+/// RGB and grey are a LazyTensor, which reads its source once, when first needed. Transforms record
+/// themselves on it, and rendering does them all in one pass. Other modes are decoded at once.
+Value lazy_image(Value encoded, std::string name, const ImageOptions& options = {});
 
 /// Whether files that end in this ("jpg", without the dot) are images. That includes formats
 /// which cannot be decoded, so that they are refused by name and do not pass as bytes.

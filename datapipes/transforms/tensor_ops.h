@@ -18,6 +18,10 @@ Tensor flipped(const Tensor& image);
 /// Of uint8 or float32.
 Tensor resized(const Tensor& image, Size size, const Filter& filter);
 
+/// Pillow's `resize` with its bilinear filter, of uint8 [C, H, W]. The last of two or four channels
+/// is alpha, by which the others are weighted.
+Tensor resized_like_pillow(const Tensor& image, Size size);
+
 /// uint8 as float32 in [0, 1].
 Tensor unit_floats(const Tensor& image);
 

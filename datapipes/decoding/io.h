@@ -1,0 +1,28 @@
+/// The decoders of `decode()`, as functions. Each knows a format by its content, and throws
+/// DataError for what is damaged, cut short, unsupported or past a limit.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+
+#include "datapipes/codecs/options.h"
+#include "tensor_engine/core/tensor.h"
+
+namespace hr::io {
+
+/// A JPEG, PNG, WebP, TIFF, BMP or PNM as a contiguous [C, H, W] tensor.
+Tensor decode_image(std::span<const std::uint8_t> bytes, const ImageOptions& options = {});
+Tensor decode_image(const std::string& path, const ImageOptions& options = {});
+
+struct Audio {
+  /// float32 [channels, frames], with full scale at 1.
+  Tensor samples;
+  int sample_rate = 0;
+};
+
+/// WAV, FLAC, Ogg or MP3.
+Audio decode_audio(std::span<const std::uint8_t> bytes, const AudioOptions& options = {});
+Audio decode_audio(const std::string& path, const AudioOptions& options = {});
+
+}  // namespace hr::io
