@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -38,6 +39,8 @@ struct OpenOptions {
   /// Of a table. By default both are told by content.
   std::string delimiter = {};
   std::optional<bool> header = {};
+  /// "str", "int", "float" or "bool" for some of a table's columns, instead of what they seem.
+  std::map<std::string, std::string> types = {};
   /// The folder that a manifest's paths start from. By default, its own.
   std::string root = {};
 
