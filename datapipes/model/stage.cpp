@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "value/error_value.h"
 
 namespace hr {
 namespace {
@@ -32,6 +33,35 @@ class IndexCursor final : public Cursor {
   std::uint64_t index_ = 0;
 };
 
+class ForgivingCursor final : public Cursor {
+ public:
+  explicit ForgivingCursor(std::unique_ptr<Cursor> input) : input_(std::move(input)) {}
+
+  std::optional<Ticket> next() override {
+    try {
+      return input_->next();
+    } catch (const NetworkError&) {
+      throw;
+    } catch (const DataError&) {
+      return failed();
+    } catch (const FileError&) {
+      return failed();
+    }
+  }
+
+  Value save() const override { return input_->save(); }
+  void restore(const Value& state) override { input_->restore(state); }
+
+ private:
+  static Ticket failed() {
+    Ticket ticket(Value("the rest of a file"));
+    ticket.error = capture_error(std::current_exception());
+    return ticket;
+  }
+
+  std::unique_ptr<Cursor> input_;
+};
+
 void collect(const Stage& stage, std::vector<const Stage*>& stages) {
   if (std::ranges::find(stages, &stage) != stages.end()) {
     return;
@@ -47,7 +77,16 @@ void collect(const Stage& stage, std::vector<const Stage*>& stages) {
 Stage::Stage(std::vector<StagePtr> inputs) : inputs_(std::move(inputs)) {
   for (const StagePtr& input : inputs_) {
     steps_before_ = std::max(steps_before_, input->steps_before() + input->random_steps());
+    share_ = share_.world_size > 1 ? share_ : input->share();
   }
+}
+
+void Stage::narrow_share(Share part) {
+  share_ = {global_position(part.rank), share_.world_size * part.world_size};
+}
+
+bool Stage::endless() const {
+  return !inputs_.empty() && std::ranges::all_of(inputs_, &Stage::endless) && !length_of(*this);
 }
 
 Value Stage::work(Value input, const Place& /*place*/) const {
@@ -76,7 +115,11 @@ std::unique_ptr<Cursor> open_cursor(const Stage& stage, const Run& run) {
   if (const MapPipe* map = as_map(stage)) {
     return std::make_unique<IndexCursor>(*map);
   }
-  return dynamic_cast<const IterPipe&>(stage).open(run);
+  const auto& pipe = dynamic_cast<const IterPipe&>(stage);
+  if (run.forgiving && pipe.survives_errors()) {
+    return std::make_unique<ForgivingCursor>(pipe.open(run));
+  }
+  return pipe.open(run);
 }
 
 std::optional<std::uint64_t> length_of(const Stage& stage) {

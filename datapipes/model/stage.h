@@ -22,9 +22,16 @@ using StagePtr = std::shared_ptr<const Stage>;
 /// Where a sample stands in a run.
 struct Place {
   Key epoch;
+  /// Among this rank's samples. Random draws go by `Stage::global_position` of it.
   std::uint64_t position = 0;
   /// For what may become part of a batch.
   Allocator* allocator = &heap_allocator();
+};
+
+/// The part of an epoch that one rank reads: the positions `rank + k * world_size`.
+struct Share {
+  std::uint64_t rank = 0;
+  std::uint64_t world_size = 1;
 };
 
 /// Derive from MapPipe or IterPipe, not from this.
@@ -42,6 +49,14 @@ class Stage {
   /// Whether what it reads can be read again. Stdin and named pipes cannot.
   virtual bool replayable() const { return true; }
 
+  /// Whether item i is made of item i of its one input, and of nothing else, so that a run can
+  /// resume through it on another number of ranks. With random access, it passes each index on
+  /// unchecked; its cursor reads nothing ahead, and counts only for its steps' positions.
+  virtual bool one_to_one() const { return false; }
+
+  /// Whether its epoch never ends. By default, if it has no length and no input ever ends.
+  virtual bool endless() const;
+
   /// How many random streams it uses. They are numbered from `steps_before()`.
   virtual int random_steps() const { return 0; }
 
@@ -54,15 +69,27 @@ class Stage {
   const std::vector<StagePtr>& inputs() const { return inputs_; }
   int steps_before() const { return steps_before_; }
 
+  /// What the `shard` stages up to here leave of the epoch.
+  const Share& share() const { return share_; }
+
+  /// Where this rank's `position` lies in the order of all ranks.
+  std::uint64_t global_position(std::uint64_t position) const {
+    return position * share_.world_size + share_.rank;
+  }
+
   /// The key by which this stage reorders an epoch.
   Key order_key(Key epoch) const;
 
  protected:
   explicit Stage(std::vector<StagePtr> inputs = {});
 
+  /// For the constructor of a stage that keeps only `part` of its input.
+  void narrow_share(Share part);
+
  private:
   std::vector<StagePtr> inputs_;
   int steps_before_ = 0;
+  Share share_;
 };
 
 /// What `MapPipe::find_all` got: one of three things, or nothing.
@@ -126,6 +153,8 @@ struct Ticket {
   struct Step {
     const Stage* stage;
     std::uint64_t position;
+    /// In place of the run's key, for an input that is read more than once. See `pin_epoch`.
+    std::optional<Key> epoch = {};
   };
 
   Ticket() = default;
@@ -154,6 +183,12 @@ class Executor {
   virtual std::size_t width() const = 0;
 };
 
+/// The samples that were given twice or not at all, to make an epoch's length come out.
+struct Tally {
+  std::uint64_t repeated = 0;
+  std::uint64_t dropped = 0;
+};
+
 /// What a cursor is opened for. Pass it on to the inputs.
 struct Run {
   Key epoch;
@@ -161,6 +196,11 @@ struct Run {
   Executor* executor = nullptr;
   /// Set by a shuffle buffer: archive readers upstream take their archives in this key's order.
   std::optional<Key> archive_order;
+  /// Whether a damaged file becomes a ticket that holds the error, for the loader's `on_error` to
+  /// judge. `open_cursor` sees to that, for each stage that `survives_errors`.
+  bool forgiving = false;
+  /// Null if nobody counts. Outlives the cursor.
+  Tally* tally = nullptr;
 };
 
 /// One pass over an IterPipe, used by one thread at a time. It does not outlive its stage.
@@ -194,6 +234,10 @@ class IterPipe : public Stage {
 
   /// Whether it redeems its input's tickets itself, which makes all before it part of the order.
   virtual bool reads_input() const { return false; }
+
+  /// Whether its cursor, once `next` has thrown for a damaged or missing file, stands behind the
+  /// damage: it can be saved, and goes on with the next file.
+  virtual bool survives_errors() const { return false; }
 
  protected:
   using Stage::Stage;

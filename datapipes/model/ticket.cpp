@@ -27,6 +27,11 @@ std::string name_in(const Value& value) {
   return path == nullptr ? std::string() : *path;
 }
 
+/// The pipe of which the ticket's value is an index, or null.
+const MapPipe* indexed_pipe(const Ticket& ticket) {
+  return ticket.steps.empty() ? nullptr : as_map(*ticket.steps.front().stage);
+}
+
 }  // namespace
 
 Value redeem(Ticket ticket, Key epoch, Allocator& allocator) {
@@ -41,7 +46,8 @@ Value redeem(Ticket ticket, Key epoch, Allocator& allocator) {
     }
   }
   for (const Ticket::Step& step : ticket.steps) {
-    value = step.stage->work(std::move(value), {epoch, step.position, &allocator});
+    value =
+        step.stage->work(std::move(value), {step.epoch.value_or(epoch), step.position, &allocator});
   }
   return value;
 }
@@ -67,14 +73,34 @@ Ticket settle(Ticket ticket, Key epoch) {
   }
 }
 
+void pin_epoch(Ticket& ticket, Key epoch) {
+  for (Ticket& part : ticket.parts) {
+    pin_epoch(part, epoch);
+  }
+  for (Ticket::Step& step : ticket.steps) {
+    step.epoch = step.epoch.value_or(epoch);
+  }
+}
+
+void expect_ticket(const Ticket& ticket, Key epoch) {
+  for (const Ticket& part : ticket.parts) {
+    expect_ticket(part, epoch);
+  }
+  if (const MapPipe* map = indexed_pipe(ticket)) {
+    map->expect(static_cast<std::uint64_t>(ticket.value.as_int()),
+                ticket.steps.front().epoch.value_or(epoch));
+  }
+}
+
 std::string ticket_name(const Ticket& ticket, Key epoch) {
   constexpr std::size_t kLongest = 400;
   if (!ticket.parts.empty()) {
     return ticket_name(ticket.parts.front(), epoch);
   }
-  const MapPipe* map = ticket.steps.empty() ? nullptr : as_map(*ticket.steps.front().stage);
+  const MapPipe* map = indexed_pipe(ticket);
   const std::string name = map != nullptr
-                               ? map->name(static_cast<std::uint64_t>(ticket.value.as_int()), epoch)
+                               ? map->name(static_cast<std::uint64_t>(ticket.value.as_int()),
+                                           ticket.steps.front().epoch.value_or(epoch))
                                : name_in(ticket.value);
   return printable(std::string_view(name).substr(0, kLongest));
 }
@@ -88,7 +114,7 @@ Value pack_ticket(Ticket ticket, const std::vector<const Stage*>& stages) {
   steps.reserve(2 * ticket.steps.size());
   for (const Ticket::Step& step : ticket.steps) {
     steps.emplace_back(std::ranges::find(stages, step.stage) - stages.begin());
-    steps.emplace_back(step.position);
+    steps.push_back(step.epoch ? list_of(step.position, step.epoch->bits()) : Value(step.position));
   }
   return list_of(std::move(ticket.value), std::move(parts), std::move(steps),
                  std::move(ticket.error));
@@ -101,8 +127,13 @@ Ticket unpack_ticket(Value packed, const std::vector<const Stage*>& stages) {
   }
   const List& steps = packed[2].items();
   for (std::size_t i = 0; i + 1 < steps.size(); i += 2) {
+    const Value& place = steps[i + 1];
+    const bool pinned = place.is_sequence();
     ticket.steps.push_back({stages.at(static_cast<std::size_t>(steps[i].as_int())),
-                            static_cast<std::uint64_t>(steps[i + 1].as_int())});
+                            static_cast<std::uint64_t>((pinned ? place[0] : place).as_int())});
+    if (pinned) {
+      ticket.steps.back().epoch = Key(static_cast<std::uint64_t>(place[1].as_int()));
+    }
   }
   ticket.error = std::move(packed[3]);
   return ticket;

@@ -17,6 +17,13 @@ std::optional<Value> next_value(Cursor& cursor, Key epoch);
 /// A ticket with no steps for the same sample, which keeps an error instead of throwing it.
 Ticket settle(Ticket ticket, Key epoch);
 
+/// Has the steps that `ticket` holds so far run under `epoch`, whatever key redeems it. For a stage
+/// that opened its input with another key than its own.
+void pin_epoch(Ticket& ticket, Key epoch);
+
+/// Passes `MapPipe::expect` on for the samples that `ticket` will get.
+void expect_ticket(const Ticket& ticket, Key epoch);
+
 /// The file or key behind a ticket, printable, or "" if it has none.
 std::string ticket_name(const Ticket& ticket, Key epoch);
 
