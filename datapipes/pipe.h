@@ -19,6 +19,7 @@
 #include "datapipes/model/stage.h"
 #include "datapipes/model/transform.h"
 #include "datapipes/sharding/options.h"
+#include "datapipes/stages/options.h"
 
 namespace hr {
 
@@ -120,10 +121,50 @@ class Pipe {
 
   /// Several keys get the same random draws.
   Pipe map(Callable function, Keys keys = {}) const;
+
+  /// `function` is given a list of `batch_size` samples or fields, and returns as many.
+  Pipe map(Callable function, Keys key, std::int64_t batch_size) const;
+
+  /// `function` returns a list. With a key, each item takes that field's place in a copy.
+  Pipe flat_map(Callable function, Keys key = {}) const;
   Pipe filter(Callable predicate, Keys key = {}) const;
+
+  /// In these a field may have alternatives, "jpg;png", of which the first that is there counts.
+  Pipe select(const Strings& fields) const;
+  Pipe to_tuple(const Strings& fields) const;
+  /// Each pair is a new name, and then the field that gets it.
+  Pipe rename(const std::vector<std::pair<std::string, std::string>>& names) const;
+  /// Leaves these fields as seekable streams, which would otherwise be read whole.
+  Pipe as_stream(const Strings& fields) const;
 
   Pipe batch(std::int64_t batch_size, bool drop_last = false) const;
   Pipe collate(Collate options = {}) const;
+  Pipe unbatch(const UnbatchOptions& options = {}) const;
+
+  /// Lists of samples of similar length, whose count times their longest is within `max_tokens`.
+  Pipe bucket(std::int64_t max_tokens, const BucketOptions& options = {}) const;
+
+  /// Rows of exactly `length`, with "segment_ids" and "position_ids".
+  Pipe pack(std::int64_t length, const PackOptions& options = {}) const;
+
+  /// This pipe is the first input. Each input has its own order and draws.
+  Pipe concat(const std::vector<Pipe>& others) const;
+  Pipe zip(const std::vector<Pipe>& others) const;
+  Pipe interleave(const std::vector<Pipe>& others) const;
+  Pipe mix(const std::vector<Pipe>& others, const MixOptions& options = {}) const;
+
+  Pipe take(std::int64_t count) const;
+  Pipe skip(std::int64_t count) const;
+
+  /// Each pass has its own order and draws. Without a count there is no end.
+  Pipe repeat(std::optional<std::int64_t> count = {}) const;
+
+  /// `(index, sample)` pairs.
+  Pipe enumerate(std::int64_t start = 0) const;
+
+  /// Keeps samples, until they fill `max_bytes` of memory that all workers share. Throws
+  /// std::invalid_argument if a stage before it is random.
+  Pipe cache(std::int64_t max_bytes = std::int64_t{1} << 30) const;
 
   bool has_random_access() const { return as_map(*stage_) != nullptr; }
 

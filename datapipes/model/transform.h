@@ -43,6 +43,19 @@ class Transform {
   virtual Value apply(Value input, const Draws& draws) const = 0;
   virtual std::string describe() const = 0;
 
+  /// `apply` as a filter's predicate. It may put what it had to read or decode into `sample`, in
+  /// place of the lazy parts, so that this is not done twice.
+  virtual bool judge(Value& sample, const Draws& draws) const {
+    return apply(sample, draws).as_bool();
+  }
+
+  /// Runs `calls`, which calls this transform many times and waits for nothing else. One that
+  /// needs a lock can take it once.
+  virtual void in_a_row(const std::function<void()>& calls) const { calls(); }
+
+  /// Whether it changes each field of a dict on its own, and none whose name starts with "__".
+  virtual bool fieldwise() const { return false; }
+
   /// How many streams it draws from: `draws`, `draws.after(1)` and so on.
   virtual int random_steps() const { return 0; }
 
