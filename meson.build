@@ -35,6 +35,7 @@ foreach name, package : {
   'libcrypto': 'libssl-dev',
   'libcurl': 'libcurl4-openssl-dev',
   'libdeflate': 'libdeflate-dev',
+  'liblzma': 'liblzma-dev',
   'libtiff-4': 'libtiff-dev',
   'libwebp': 'libwebp-dev',
   'libwebpdemux': 'libwebp-dev',
@@ -53,6 +54,11 @@ foreach name, package : {
   libraries += found
   missing += found.found() or package in missing ? [] : [package]
 endforeach
+
+# It has no pkg-config file.
+bzip2 = cpp.find_library('bz2', has_headers: 'bzlib.h', required: false)
+libraries += bzip2
+missing += bzip2.found() ? [] : ['libbz2-dev']
 
 # This finds a Boost in an unusual place, but misses one that is only headers, as Debian's is.
 boost = dependency('boost', include_type: 'system', required: false)

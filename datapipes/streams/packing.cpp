@@ -1,30 +1,30 @@
 #include "datapipes/streams/packing.h"
 
 #include "base/error.h"
-#include "datapipes/streams/inflate.h"
+#include "datapipes/streams/frames.h"
+#include "datapipes/streams/zip_member.h"
 
 namespace hr {
 
-Buffer Packing::unpack(Buffer packed, const std::function<std::string()>& subject) const {
-  if (deflated) {
-    // One byte more shows whether the data goes on.
-    const auto [unpacked, data] = Buffer::allocate(unpacked_size + 1);
-    Inflater inflater(Inflater::Framing::raw, packed, subject());
-    packed = unpacked.slice(0, inflater.read({data, unpacked.size()}));
+Buffer Packing::unpack(const Buffer& packed, const std::function<std::string()>& subject) const {
+  if (method >= Method::fault) {
+    throw DataError(fault.empty() ? subject() + " is packed in an unknown way." : fault);
   }
-  if (packed.size() != unpacked_size || crc32_of(packed.span()) != crc) {
-    throw DataError(subject() + " is damaged: its size or CRC-32 is not what the archive states.");
-  }
-  return packed;
+  return method == Method::frames ? unpack_from_frames(*this, packed, subject)
+                                  : unpack_zip_member(*this, packed, subject);
+}
+
+std::optional<Buffer> Packing::recall() const {
+  return method == Method::frames ? recall_from_frames(*this) : std::nullopt;
 }
 
 Value Packing::to_wire() const {
-  return list_of(deflated, unpacked_size, crc);
+  return list_of(static_cast<int>(method), unpacked_size, check, skip, fault);
 }
 
 Packing Packing::from_wire(const Value& wire) {
-  return {wire[0].as_bool(), static_cast<std::uint64_t>(wire[1].as_int()),
-          static_cast<std::uint32_t>(wire[2].as_int())};
+  const auto number = [&](std::size_t at) { return static_cast<std::uint64_t>(wire[at].as_int()); };
+  return {static_cast<Method>(number(0)), number(1), number(2), number(3), wire[4].as_string()};
 }
 
 }  // namespace hr

@@ -25,7 +25,8 @@ std::optional<File> Archive::next() {
   }
 }
 
-std::unique_ptr<Archive> open_archive(const File& file, ArchiveKind kind) {
+std::unique_ptr<Archive> open_archive(const File& file, ArchiveKind kind,
+                                      const ArchiveOptions& /*options*/, Pass /*pass*/) {
   FileReader reader(file);
   if (reader.size() == 0) {
     throw DataError(file.subject() + " is empty, and so not an archive.");
@@ -48,6 +49,11 @@ bool is_tar(const File& file) {
   } catch (const DataError&) {
     return false;
   }
+}
+
+bool is_archive(const File& file) {
+  const FileReader reader(file);
+  return starts_as_zip(reader) || reader.read_at(0, 4).view() == "7z\xbc\xaf" || is_tar(file);
 }
 
 }  // namespace hr

@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "datapipes/formats/options.h"
 #include "datapipes/storage/file.h"
 
 namespace hr {
@@ -31,10 +32,23 @@ class Archive {
   bool started_ = false;
 };
 
+/// What an archive is opened for.
+enum class Pass : std::uint8_t {
+  /// To learn where members lie. They are ranges wherever the format allows it.
+  scan,
+  /// To use each member once, in order. Those whose bytes had to be read anyway carry them, and
+  /// one that is damaged throws only when it is read.
+  read,
+};
+
 /// Throws DataError if `file` is not an archive of this kind.
-std::unique_ptr<Archive> open_archive(const File& file, ArchiveKind kind);
+std::unique_ptr<Archive> open_archive(const File& file, ArchiveKind kind,
+                                      const ArchiveOptions& options = {}, Pass pass = Pass::scan);
 
 /// Whether `file` starts as a tar does, compressed or not.
 bool is_tar(const File& file);
+
+/// Whether it starts as a tar, zip or 7z does.
+bool is_archive(const File& file);
 
 }  // namespace hr

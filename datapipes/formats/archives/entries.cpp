@@ -14,6 +14,7 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "datapipes/storage/access.h"
 
 namespace hr {
 namespace {
@@ -62,7 +63,7 @@ struct EntriesCallbacks {
     try {
       check_cancelled();
       const std::span<const std::uint8_t> bytes =
-          self.gzip_ ? std::span(self.inflated_).first(self.gzip_->read(self.inflated_))
+          self.gzip_ ? std::span(self.inflated_).first(self.gzip_->read_some(self.inflated_))
                      : self.read_block();
       *block = bytes.data();
       return static_cast<la_ssize_t>(bytes.size());
@@ -112,8 +113,8 @@ Entries::Entries(const FileReader& reader, Formats formats, std::uint64_t start)
   if (reader.read_at(start, 3).view() == "\x1f\x8b\x08") {
     block_.resize(kStreamBytes);
     inflated_.resize(kStreamBytes);
-    gzip_.emplace(
-        Inflater::Framing::gzip, [this] { return read_block(); }, reader.file().subject());
+    gzip_.emplace(open_stream(reader.file(), start), decoder_for(Compression::gzip),
+                  reader.file().subject());
   } else {
     archive_read_set_skip_callback(handle, EntriesCallbacks::skip);
     if (formats == Formats::tar_or_7z) {

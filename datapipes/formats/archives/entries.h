@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "datapipes/storage/file.h"
-#include "datapipes/streams/inflate.h"
+#include "datapipes/streams/decompressor.h"
 
 struct archive;
 
@@ -64,7 +64,7 @@ class Entries {
   std::uint64_t offset_;
   std::vector<std::uint8_t> block_;
   std::vector<std::uint8_t> inflated_;
-  std::optional<Inflater> gzip_;
+  std::optional<Decompressor> gzip_;
   /// What a callback threw, which cannot pass through C.
   std::exception_ptr thrown_;
   std::unique_ptr<archive, int (*)(archive*)> archive_;

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <array>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -14,6 +15,8 @@
 #include "datapipes/formats/archives/entries.h"
 #include "datapipes/formats/archives/links.h"
 #include "datapipes/storage/path.h"
+#include "datapipes/streams/inflate.h"
+#include "datapipes/streams/zip_member.h"
 
 // The records and their offsets are those of PKWARE's APPNOTE.TXT, section 4.3.
 
@@ -234,7 +237,7 @@ class Zip final : public Archive {
         data_at > start_ || record.packed_size > start_ - data_at) {
       damaged("member " + quote(record.name) + " is not where its directory says", header_at);
     }
-    File file = reader_.member(record.name, data_at, record.packed_size);
+    File file = reader_.member(record.name, header_at, data_at - header_at + record.packed_size);
     const auto refuse = [&](const std::string& cause) {
       return DataError(fmt::format("{}, at byte {}, is {}. Unpack the archive and pack it again.",
                                    file.subject(), with_commas(header_at), cause));
@@ -243,19 +246,16 @@ class Zip final : public Archive {
       throw refuse("encrypted");
     }
     const std::uint64_t method = record.method;
-    if (method == kBzip2 || method == kLzma || method == kZstd || method == kXz) {
-      check_member_size(file, record.size);
-      Entries entries(reader_, Entries::Formats::zip_member, header_at);
-      entries.next();
-      // libarchive fails on an empty LZMA member.
-      Buffer content = record.size == 0 ? Buffer() : entries.read(record.size);
-      file = {.archive = file.archive, .name = file.name, .carried = std::move(content)};
-    } else if (method != kStored && method != kDeflate) {
+    constexpr std::array<std::uint64_t, 6> kMethods = {kStored, kDeflate, kBzip2,
+                                                       kLzma,   kZstd,    kXz};
+    const auto* found = std::ranges::find(kMethods, method);
+    if (found == kMethods.end()) {
       throw refuse(
           fmt::format("compressed by {}, which is not supported",
                       method == kDeflate64 ? "Deflate64" : fmt::format("method {}", method)));
     }
-    file.packing = {method == kDeflate, record.size, static_cast<std::uint32_t>(record.crc)};
+    file.packing = {static_cast<Packing::Method>(found - kMethods.begin()), record.size,
+                    zip_check(record.crc, record.raw_name)};
     return file;
   }
 
