@@ -56,4 +56,8 @@ bool is_archive(const File& file) {
   return starts_as_zip(reader) || reader.read_at(0, 4).view() == "7z\xbc\xaf" || is_tar(file);
 }
 
+bool starts_as_archive(std::string_view head) {
+  return is_archive(File::holding(Buffer::copy_of(head), "head"));
+}
+
 }  // namespace hr

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string_view>
 
 #include "datapipes/formats/options.h"
 #include "datapipes/storage/file.h"
@@ -50,5 +51,8 @@ bool is_tar(const File& file);
 
 /// Whether it starts as a tar, zip or 7z does.
 bool is_archive(const File& file);
+
+/// The same, from the first 512 bytes of content that is not compressed.
+bool starts_as_archive(std::string_view head);
 
 }  // namespace hr
