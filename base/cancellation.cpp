@@ -10,9 +10,11 @@ thread_local const CancellationScope* innermost = nullptr;
 }  // namespace
 
 CancellationScope::CancellationScope(std::function<void()> check,
-                                     std::function<void(std::string_view)> on_reading)
+                                     std::function<void(std::string_view)> on_reading,
+                                     std::function<void(double)> on_waiting)
     : check_(std::move(check)),
       on_reading_(std::move(on_reading)),
+      on_waiting_(std::move(on_waiting)),
       outer_(std::exchange(innermost, this)) {}
 
 CancellationScope::~CancellationScope() {
@@ -28,6 +30,19 @@ void check_cancelled() {
 void announce_reading(std::string_view source) {
   if (innermost != nullptr && innermost->on_reading_) {
     innermost->on_reading_(source);
+  }
+}
+
+void keep_waiting(double excused) {
+  const CancellationScope* told = innermost;
+  while (told != nullptr && !told->on_waiting_) {
+    told = told->outer_;
+  }
+  if (told != nullptr) {
+    told->on_waiting_(excused);
+  }
+  if (told != innermost) {
+    innermost->check_();
   }
 }
 

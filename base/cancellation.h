@@ -7,11 +7,12 @@
 namespace hr {
 
 /// While it lives, `check_cancelled` on this thread calls `check`, which throws to cancel.
-/// Scopes nest, and the innermost one is asked.
+/// Scopes nest, and the innermost one is asked. `on_waiting` may throw too; see `keep_waiting`.
 class CancellationScope {
  public:
   explicit CancellationScope(std::function<void()> check,
-                             std::function<void(std::string_view)> on_reading = {});
+                             std::function<void(std::string_view)> on_reading = {},
+                             std::function<void(double)> on_waiting = {});
   CancellationScope(const CancellationScope&) = delete;
   CancellationScope& operator=(const CancellationScope&) = delete;
   ~CancellationScope();
@@ -19,9 +20,11 @@ class CancellationScope {
  private:
   friend void check_cancelled();
   friend void announce_reading(std::string_view source);
+  friend void keep_waiting(double excused);
 
   std::function<void()> check_;
   std::function<void(std::string_view)> on_reading_;
+  std::function<void(double)> on_waiting_;
   const CancellationScope* outer_;
 };
 
@@ -31,5 +34,10 @@ void check_cancelled();
 
 /// Call it before opening or reading `source`, so that a timeout can name what hung.
 void announce_reading(std::string_view source);
+
+/// `check_cancelled` for a thread that waits for a server or a pipe, and so makes no progress.
+/// `excused` is how many seconds since the last call went on retrying, which no timeout counts.
+/// The nearest scope with an `on_waiting` is told, and is not asked through its `check`.
+void keep_waiting(double excused = 0);
 
 }  // namespace hr

@@ -23,6 +23,7 @@ constexpr PlainError plain(std::string_view name) {
 
 // Derived types stand before their bases.
 constexpr std::array kPlainErrors = {
+    plain<NetworkError>("network"),
     plain<DataError>("data"),
     plain<CollateError>("collate"),
     plain<WorkerTimeout>("timeout"),

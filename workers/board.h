@@ -15,6 +15,8 @@ class Board {
     /// The worker writes these,
     std::atomic<std::int64_t> item;
     std::atomic<bool> busy;
+    /// (how long it has spent on retrying requests, in all)
+    std::atomic<std::int64_t> excused_microseconds;
     /// and the supervisor or the template this.
     std::atomic<bool> cancelled;
   };

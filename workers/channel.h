@@ -27,6 +27,7 @@ enum class Say : std::uint8_t {
   goodbye,
   // The supervisor to a worker.
   give_back,  // [[lease, whether its slab may be used again], …]
+  expect,     // hints about a task to come
   task,
   // A worker to the supervisor.
   ready,

@@ -44,6 +44,9 @@ class Worker {
  public:
   virtual ~Worker() = default;
   virtual Value run(Value task, const TaskContext& context) = 0;
+
+  /// Is given what `Pool::expect` was, between tasks. It must neither block nor throw.
+  virtual void expect(const Value& /*hints*/) {}
 };
 
 struct WorkerIdentity {
@@ -75,6 +78,8 @@ struct Task {
   std::uint64_t group = 0;
   /// Called at most once, on any thread. It must be quick, and must not call the pool.
   std::function<void(Outcome)> done;
+  /// What `Pool::expect` answered for it. Unlike one for a `worker`, it is redone after a death.
+  int expected_by = kAnyWorker;
 };
 
 /// Where one worker stands, or stood.
@@ -110,6 +115,10 @@ class Pool {
 
   /// Tasks start in the order given. After a failure or a close they are dropped.
   virtual void submit(Task task) = 0;
+
+  /// Passes hints about a task that is still to be submitted to one worker, and says which, for
+  /// `Task::expected_by`. Nothing if the workers are in this process: act on the hints here.
+  virtual std::optional<int> expect(const Value& /*hints*/) { return std::nullopt; }
 
   /// Drops the waiting tasks of `group`, and asks its running ones to stop at their next item.
   virtual void cancel(std::uint64_t group) = 0;

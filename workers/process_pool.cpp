@@ -79,7 +79,15 @@ class ProcessPool final : public Pool, private Supervisor::Events {
 
   void submit(Task task) override {
     Supervisor::Job job{to_wire(task.payload), task.worker, task.group, std::move(task.done)};
+    job.expected_by = task.expected_by;
     react([&] { supervisor_.submit(std::move(job)); });
+  }
+
+  std::optional<int> expect(const Value& hints) override {
+    const std::string wire = to_wire(hints);
+    int worker = kAnyWorker;
+    react([&] { worker = supervisor_.expect(wire); });
+    return worker;
   }
 
   void cancel(std::uint64_t group) override {

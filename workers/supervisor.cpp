@@ -48,6 +48,16 @@ void Supervisor::submit(Job job) {
   }
 }
 
+int Supervisor::expect(const std::string& hints) {
+  if (stopping_) {
+    return kAnyWorker;
+  }
+  last_told_ = (last_told_ + 1) % options_.workers;
+  slot(last_told_).channel.send_bytes(Say::expect, hints);
+  flush(last_told_);
+  return last_told_;
+}
+
 void Supervisor::cancel(std::uint64_t group) {
   std::erase_if(queue_, [group](const Job& job) { return job.group == group; });
   for (int worker = 0; worker < std::ssize(slots_); ++worker) {
@@ -92,7 +102,8 @@ void Supervisor::on_tick(Seconds elapsed) {
     if (it.verdict) {
       await_stack(worker, elapsed);
     } else if (!it.ready || it.job) {
-      it.spent += elapsed;
+      const std::int64_t excused = (*board_)[worker].excused_microseconds;
+      it.spent += elapsed - std::chrono::microseconds(excused - std::exchange(it.excused, excused));
       if (it.spent <= options_.timeout) {
         continue;
       }
@@ -142,6 +153,7 @@ void Supervisor::spawn(int worker) {
   UniqueFd stack = memory_file("headrace-stack", 0);
   template_.send(Say::spawn, list_of(worker), files_of(std::move(theirs), duplicate(stack)));
   auto fresh = std::make_unique<Slot>(std::move(ours), std::move(stack));
+  fresh->excused = (*board_)[worker].excused_microseconds;
   events_.watch(worker, fresh->channel.fd());
   slots_.resize(std::max(slots_.size(), static_cast<std::size_t>(worker) + 1));
   slots_[static_cast<std::size_t>(worker)] = std::move(fresh);
@@ -160,7 +172,8 @@ void Supervisor::dispatch() {
       continue;
     }
     const auto next = std::ranges::find_if(queue_, [worker](const Job& job) {
-      return job.worker == kAnyWorker || job.worker == worker;
+      const int meant = job.worker == kAnyWorker ? job.expected_by : job.worker;
+      return meant == kAnyWorker || meant == worker;
     });
     if (next == queue_.end()) {
       continue;
@@ -170,6 +183,7 @@ void Supervisor::dispatch() {
     it.since = std::chrono::steady_clock::now();
     // The tick under way began before the task did.
     it.spent = -kTick;
+    it.excused = (*board_)[worker].excused_microseconds;
     it.was_debugged = false;
     (*board_)[worker].item = kNoItem;
     (*board_)[worker].cancelled = false;

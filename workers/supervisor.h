@@ -40,12 +40,15 @@ class Supervisor {
     std::function<void(Outcome)> done;
     std::vector<std::int64_t> fatal_items;
     bool cancelled = false;
+    int expected_by = kAnyWorker;
   };
 
   Supervisor(const ProcessPoolOptions& options, UniqueFd socket, Events& events);
 
   void start();
   void submit(Job job);
+  /// Sends hints, in wire form, to each worker in turn, and returns the one.
+  int expect(const std::string& hints);
   void cancel(std::uint64_t group);
   void stop();
 
@@ -87,6 +90,8 @@ class Supervisor {
     std::chrono::steady_clock::time_point since = std::chrono::steady_clock::now();
     /// The part of the time since then that counts towards the timeout.
     Seconds spent{};
+    /// What its seat showed as excused at the last tick.
+    std::int64_t excused = 0;
     bool was_debugged = false;
     /// Set when it ran out of time, from when on it is only waited for.
     std::optional<Failure> verdict;
@@ -116,6 +121,7 @@ class Supervisor {
   std::vector<std::unique_ptr<Slot>> slots_;
   std::deque<Job> queue_;
   std::optional<Failure> failure_;
+  int last_told_ = -1;
   int restarts_ = 0;
   int untaken_restarts_ = 0;
   bool began_ = false;

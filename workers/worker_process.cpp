@@ -10,10 +10,14 @@ namespace hr {
 
 void serve_tasks(const Work& work, const WorkerIdentity& identity, Channel& channel,
                  Board::Seat& seat) {
-  const CancellationScope scope([&seat] {
+  const auto check = [&seat] {
     if (seat.cancelled.load(std::memory_order_relaxed)) {
       throw Cancelled();
     }
+  };
+  const CancellationScope scope(check, {}, [&](double excused) {
+    seat.excused_microseconds += static_cast<std::int64_t>(excused * 1e6);
+    check();
   });
   std::unique_ptr<Worker> worker;
   try {
@@ -30,6 +34,12 @@ void serve_tasks(const Work& work, const WorkerIdentity& identity, Channel& chan
   while (const std::optional<Message> message = channel.receive()) {
     if (message->what == Say::give_back) {
       sender.take_back(message->value());
+      continue;
+    }
+    if (message->what == Say::expect) {
+      if (worker != nullptr) {
+        worker->expect(message->value());
+      }
       continue;
     }
     seat.busy = true;

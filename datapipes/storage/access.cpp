@@ -5,6 +5,7 @@
 #include <cerrno>
 
 #include "base/error.h"
+#include "datapipes/storage/local_file.h"
 #include "datapipes/streams/compression.h"
 
 namespace hr {
@@ -42,8 +43,7 @@ FileStatus status_of(const std::string& path) {
   if (::stat(path.c_str(), &status) != 0) {
     throw FileError(errno, path);
   }
-  return {static_cast<std::uint64_t>(status.st_size),
-          std::to_string(status.st_mtim.tv_sec) + "." + std::to_string(status.st_mtim.tv_nsec)};
+  return {static_cast<std::uint64_t>(status.st_size), version_of(status)};
 }
 
 bool is_pipe(const std::string& path) {
@@ -71,7 +71,5 @@ std::unique_ptr<Stream> open_content(const File& file) {
   const Compression compression = compression_of(head_of(file, 16).view());
   return decompressed(open_stream(file), compression, file.subject());
 }
-
-void prefetch(const File& /*file*/) {}
 
 }  // namespace hr

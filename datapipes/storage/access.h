@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "datapipes/remote/filesystem.h"
 #include "datapipes/storage/file.h"
 #include "datapipes/streams/stream.h"
 
@@ -14,19 +15,14 @@ namespace hr {
 /// Whether `path` starts with a scheme, as "s3://bucket/key" does.
 bool is_url(std::string_view path);
 
-struct FileStatus {
-  std::uint64_t size = 0;
-  /// Changes when the content does: the mtime, or the ETag. Empty if nothing would tell.
-  std::string version;
-};
-
-/// Throws FileError if there is no such file.
+/// Throws FileError if there is no such file. For a URL, each call is a request. A pipe has no
+/// size and no version.
 FileStatus status_of(const std::string& path);
 
 /// Whether `path` is stdin ("-") or a named pipe, which can be read only once.
 bool is_pipe(const std::string& path);
 
-/// Whether a FileReader can be opened on it. A pipe, or a server without ranges, gives only a
+/// Whether a FileReader reads it in place. A pipe, or a server without ranges, gives only a
 /// stream.
 bool can_seek(const File& file);
 

@@ -1,8 +1,6 @@
 #include "datapipes/storage/file.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -12,6 +10,8 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "datapipes/storage/access.h"
+#include "datapipes/storage/local_file.h"
 #include "value/object.h"
 #include "value/wire.h"
 
@@ -40,7 +40,7 @@ class FileObject final : public Object {
     const std::optional<Packing>& packing = file_.packing;
     return list_of(file_.archive, file_.name, file_.first, file_.path, file_.offset,
                    file_.size ? Value(*file_.size) : Value(), file_.carried,
-                   packing ? packing->to_wire() : Value());
+                   packing ? packing->to_wire() : Value(), file_.version);
   }
 
  private:
@@ -59,6 +59,7 @@ File revive(const Value& wire) {
   if (const Value& packing = wire[7]; !packing.is_none()) {
     file.packing = Packing::from_wire(packing);
   }
+  file.version = wire[8].as_string();
   return file;
 }
 
@@ -67,22 +68,13 @@ const WireReviver kBytes(kBytesWireName,
 const WireReviver kStream(kStreamWireName,
                           [](const Value& wire) { return lazy_stream(revive(wire)); });
 
-[[noreturn]] void throw_shrunk(const File& file, std::uint64_t end, std::uint64_t expected) {
-  throw DataError(fmt::format(
-      "{} ends at byte {}, before the end of {}; {} bytes are missing. It shrank after it was "
-      "scanned.",
-      quote(file.path), with_commas(end),
-      file.archive.empty() ? "its data" : "member " + quote(file.name),
-      with_commas(expected - end)));
-}
-
 }  // namespace
 
 File File::at(const std::string& path) {
   if (path.empty() || path.find('\0') != std::string::npos) {
     throw FileError(ENOENT, path);
   }
-  return {.name = path, .path = path};
+  return {.name = public_name(path), .path = path};
 }
 
 File File::holding(Buffer bytes, std::string name) {
@@ -98,6 +90,15 @@ std::string File::subject() const {
 }
 
 Buffer File::read() const {
+  // Small members are read by the million, and a reader would copy all their names.
+  if (size && *size <= limits().member_bytes && !packing && !path.empty() &&
+      scheme_of(path).empty()) {
+    const std::shared_ptr<const LocalFile> local = LocalFile::of(*this);
+    local->check_holds(*this, offset + *size);
+    const auto [bytes, data] = Buffer::allocate(*size);
+    local->read(*this, offset, {data, bytes.size()}, offset + *size);
+    return bytes;
+  }
   const FileReader reader(*this);
   return reader.read_at(0, reader.size());
 }
@@ -112,68 +113,37 @@ FileReader::FileReader(File file) : file_(std::move(file)), size_(file_.carried.
 }
 
 void FileReader::open() {
-  announce_reading(file_.path);
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  fd_.reset(::open(file_.path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status{};
-  if (!fd_ || ::fstat(fd_.get(), &status) != 0) {
-    throw FileError(errno, file_.path);
-  }
-  if (S_ISDIR(status.st_mode)) {
-    throw FileError(EISDIR, file_.path);
-  }
-  if (!S_ISREG(status.st_mode)) {
-    throw DataError(quote(file_.path) + " is a pipe or a device. Only regular files can be read.");
-  }
-  const auto end = static_cast<std::uint64_t>(status.st_size);
-  size_ = file_.size.value_or(end - std::min(end, file_.offset));
-  if (file_.offset + size_ > end) {
-    throw_shrunk(file_, end, file_.offset + size_);
-  }
+  local_ = LocalFile::of(file_);
+  size_ = file_.size.value_or(local_->size() - std::min(local_->size(), file_.offset));
+  local_->check_holds(file_, file_.offset + size_);
 }
 
 void FileReader::unpack(Packing packing) {
   check_member_size(file_, packing.unpacked_size);
   const auto subject = [&] {
-    return file_.subject() + (fd_ ? ", at byte " + with_commas(file_.offset) + "," : "");
+    return file_.subject() + (local_ ? ", at byte " + with_commas(file_.offset) + "," : "");
   };
   Buffer content = packing.unpack(read_at(0, size_), subject);
   size_ = content.size();
-  fd_.reset();
+  local_.reset();
   file_ = {.archive = file_.archive, .name = file_.name, .carried = std::move(content)};
 }
 
 std::size_t FileReader::read_at(std::uint64_t offset, std::span<std::uint8_t> target) const {
-  constexpr std::size_t kStep = std::size_t{64} << 20;
   offset = std::min(offset, size_);
   const std::size_t length = std::min<std::uint64_t>(target.size(), size_ - offset);
-  if (!fd_) {
+  if (!local_) {
     std::copy_n(file_.carried.data() + offset, length, target.data());
     return length;
   }
-  for (std::size_t done = 0; done < length;) {
-    const std::uint64_t at = file_.offset + offset + done;
-    const ssize_t count = ::pread(fd_.get(), target.data() + done, std::min(length - done, kStep),
-                                  static_cast<off_t>(at));
-    if (count == 0) {
-      throw_shrunk(file_, std::min(at, static_cast<std::uint64_t>(::lseek(fd_.get(), 0, SEEK_END))),
-                   file_.offset + size_);
-    }
-    if (count < 0 && errno != EINTR) {
-      throw FileError(errno, file_.path);
-    }
-    done += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
-    if (done < length) {
-      check_cancelled();
-    }
-  }
+  local_->read(file_, file_.offset + offset, target.first(length), file_.offset + size_);
   return length;
 }
 
 Buffer FileReader::read_at(std::uint64_t offset, std::uint64_t length) const {
   offset = std::min(offset, size_);
   length = std::min(length, size_ - offset);
-  if (!fd_) {
+  if (!local_) {
     return file_.carried.slice(offset, length);
   }
   check_member_size(file_, length);
@@ -184,21 +154,42 @@ Buffer FileReader::read_at(std::uint64_t offset, std::uint64_t length) const {
 
 File FileReader::member(std::string name, std::uint64_t offset, std::uint64_t size) const {
   File member{.archive = file_.full_name(), .name = std::move(name)};
-  if (fd_) {
+  if (local_) {
     member.path = file_.path;
     member.offset = file_.offset + offset;
     member.size = size;
+    member.opened = local_;
   } else {
     member.carried = file_.carried.slice(offset, size);
   }
   return member;
 }
 
+Buffer map_file(const File& file) {
+  if (file.path.empty() || file.packing || is_url(file.path) || is_pipe(file.path)) {
+    return file.read();
+  }
+  const std::shared_ptr<const LocalFile> local = LocalFile::of(file);
+  const std::uint64_t size =
+      file.size.value_or(local->size() - std::min(local->size(), file.offset));
+  local->check_holds(file, file.offset + size);
+  return local->map(file.offset, size);
+}
+
+File pinned(File file) {
+  if (is_url(file.path) && (!file.size || file.version.empty()) && can_seek(file)) {
+    FileStatus status = status_of(file.path);
+    file.size = file.size.value_or(status.size - std::min(status.size, file.offset));
+    file.version = file.version.empty() ? std::move(status.version) : std::move(file.version);
+  }
+  return file;
+}
+
 void check_member_size(const File& file, std::uint64_t size) {
   if (size > limits().member_bytes) {
-    throw DataError(fmt::format("{} has {} bytes, and at most {} can be read into memory.",
-                                file.subject(), with_commas(size),
-                                with_commas(limits().member_bytes)));
+    throw DataError(fmt::format(
+        "{} has {} bytes, and at most {} can be read into memory (the limit member_bytes).",
+        file.subject(), with_commas(size), with_commas(limits().member_bytes)));
   }
 }
 

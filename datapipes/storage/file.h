@@ -3,33 +3,43 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 
 #include "base/buffer.h"
 #include "base/unique_fd.h"
+#include "base/url.h"
 #include "datapipes/streams/packing.h"
 #include "value/value.h"
 
 namespace hr {
 
+class LocalFile;
+class RemoteFile;
+
 /// Where some bytes lie, and what they are called.
 struct File {
   /// The name of the archive that it is a member of, or "".
   std::string archive;
-  /// Its name in the archive, or else its path.
+  /// Its name in the archive, or else the `public_name` of its path.
   std::string name;
   /// Whether it starts its archive, which tells apart two passes over the same one.
   bool first = false;
 
-  /// The bytes are a range of the file at `path`, or, if that is "", `carried`.
+  /// The bytes are a range of the file at `path`, or, if that is "", `carried`. A URL here
+  /// may hold secrets: show and store only names.
   std::string path;
   std::uint64_t offset = 0;
   /// Absent for all that follows `offset`.
   std::optional<std::uint64_t> size;
   Buffer carried;
   std::optional<Packing> packing;
+  /// Unless empty, the FileStatus::version that a remote file must still have when it is read.
+  std::string version;
+  /// The descriptor of the reader that found this member, which serves while that is open.
+  std::weak_ptr<const LocalFile> opened;
 
   static File at(const std::string& path);
   static File holding(Buffer bytes, std::string name);
@@ -44,7 +54,8 @@ struct File {
   Buffer read() const;
 };
 
-/// An open File, read at any offset and from any thread. A packed one is unpacked whole.
+/// An open File, read at any offset and from any thread. A packed one is unpacked whole, and
+/// one that cannot seek is read whole. A remote one is fetched ahead while reads go forward.
 class FileReader {
  public:
   explicit FileReader(File file);
@@ -64,9 +75,29 @@ class FileReader {
   void unpack(Packing packing);
 
   File file_;
-  UniqueFd fd_;
+  std::shared_ptr<const LocalFile> local_;
+  std::shared_ptr<const RemoteFile> remote_;
   std::uint64_t size_ = 0;
 };
+
+/// While it lives, this thread keeps open the last few local files of which it read a range, so
+/// that the next range costs one system call. Hold it for a batch, not for an epoch: a file that
+/// is replaced meanwhile goes unnoticed.
+class KeepFilesOpen {
+ public:
+  KeepFilesOpen();
+  KeepFilesOpen(const KeepFilesOpen&) = delete;
+  KeepFilesOpen& operator=(const KeepFilesOpen&) = delete;
+  ~KeepFilesOpen();
+};
+
+/// All the content: mapped if it lies unpacked on a local disk, where no limit applies, and
+/// otherwise read. Touching a mapped page that the file has since lost ends the process.
+Buffer map_file(const File& file);
+
+/// A remote file with its present size and version, so that opening it again costs no request and
+/// notices a change. Any other as it is. Keep this, rather than a path, beside offsets into it.
+File pinned(File file);
 
 /// Throws DataError if `size` bytes of `file` are more than may be read into memory.
 void check_member_size(const File& file, std::uint64_t size);

@@ -18,6 +18,7 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "datapipes/storage/access.h"
 #include "datapipes/storage/path.h"
 
 namespace hr {
@@ -112,8 +113,12 @@ std::vector<Folder> walk(const std::string& root, WalkOptions options) {
     if (!seen.insert(identity_of(path)).second) {
       continue;
     }
+    std::string version = status_of(path).version;
     Listing listing = list(path, options.hidden);
-    found.push_back({relative, std::move(listing.files)});
+    found.push_back({.path = relative, .version = std::move(version)});
+    for (const std::string& name : listing.files) {
+      found.back().files.push_back(name);
+    }
     if (options.recursive) {
       for (const std::string& name : listing.folders) {
         waiting.push_front(join_path(relative, name));

@@ -1,9 +1,12 @@
-/// Finds files on the local disk. Nothing here opens one. A folder that is missing or cannot be
-/// read is a FileError.
+/// Finds files, on disk or behind URLs. Nothing here opens one. A folder that is missing or cannot
+/// be read is a FileError. HTTP has files but no folders.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
+
+#include "datapipes/storage/string_list.h"
 
 namespace hr {
 
@@ -12,7 +15,13 @@ struct Folder {
   std::string path;
   /// Sorted. A dangling link is among them, so that reading it fails aloud. Pipes, sockets,
   /// devices and litter are not.
-  std::vector<std::string> files;
+  StringList files;
+  /// One for each file where the listing gives them, as a remote one does, and otherwise none.
+  std::vector<std::uint64_t> sizes;
+  StringList versions;
+  /// Of a local folder, as `status_of` gave it before the listing. It changes when a name is
+  /// added to this folder or removed.
+  std::string version;
 };
 
 struct WalkOptions {
@@ -36,9 +45,10 @@ std::vector<std::string> list_files(const std::string& root, const std::vector<s
 /// The sorted paths that a shell pattern matches.
 std::vector<std::string> glob_paths(const std::string& pattern);
 
-/// `path` from the file system's root, as Python's os.path.abspath gives it.
+/// `path` from the file system's root, as Python's os.path.abspath gives it. A URL stays.
 std::string absolute_path(const std::string& path);
 
+/// False too where a server will not say, as S3 will not to those who may not list the bucket.
 bool path_exists(const std::string& path);
 bool is_folder(const std::string& path);
 

@@ -2,5 +2,8 @@ sources += files(
   'access.cpp',
   'file.cpp',
   'folder.cpp',
+  'local_file.cpp',
+  'output.cpp',
   'path.cpp',
+  'prefetch.cpp',
 )

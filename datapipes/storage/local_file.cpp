@@ -1,0 +1,148 @@
+#include "datapipes/storage/local_file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <utility>
+
+#include "base/cancellation.h"
+#include "base/error.h"
+#include "base/text.h"
+
+namespace hr {
+namespace {
+
+struct Kept {
+  int holders = 0;
+  std::size_t next = 0;
+  // Few, since there may be a hundred threads and a limit of 1,024 descriptors.
+  std::array<std::shared_ptr<const LocalFile>, 8> files;
+};
+
+thread_local Kept kept;
+
+[[noreturn]] void throw_shrunk(const File& file, std::uint64_t end, std::uint64_t expected) {
+  throw DataError(fmt::format(
+      "{} ends at byte {}, before the end of {}; {} bytes are missing. It shrank after it was "
+      "scanned.",
+      quote(file.path), with_commas(end),
+      file.archive.empty() ? "its data" : "member " + quote(file.name),
+      with_commas(expected - end)));
+}
+
+UniqueFd open_to_read(const std::string& path) {
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NONBLOCK;
+  UniqueFd fd(::open(path.c_str(), kFlags));
+  if (!fd && errno == EMFILE) {
+    kept.files = {};
+    fd.reset(::open(path.c_str(), kFlags));
+  }
+  return fd;
+}
+
+}  // namespace
+
+KeepFilesOpen::KeepFilesOpen() {
+  ++kept.holders;
+}
+
+KeepFilesOpen::~KeepFilesOpen() {
+  if (--kept.holders == 0) {
+    kept.files = {};
+  }
+}
+
+LocalFile::LocalFile(std::string path, UniqueFd fd, std::uint64_t size)
+    : path_(std::move(path)), fd_(std::move(fd)), size_(size) {}
+
+std::shared_ptr<const LocalFile> LocalFile::of(const File& file) {
+  announce_reading(file.path);
+  const auto serves = [&file](const std::shared_ptr<const LocalFile>& local) {
+    return local != nullptr && local->path_ == file.path;
+  };
+  if (file.size) {
+    if (std::shared_ptr<const LocalFile> local = file.opened.lock(); serves(local)) {
+      return local;
+    }
+    if (const auto found = std::ranges::find_if(kept.files, serves); found != kept.files.end()) {
+      return *found;
+    }
+  }
+  UniqueFd fd = open_to_read(file.path);
+  struct stat status{};
+  if (!fd || ::fstat(fd.get(), &status) != 0) {
+    throw FileError(errno, file.path);
+  }
+  if (S_ISDIR(status.st_mode)) {
+    throw FileError(EISDIR, file.path);
+  }
+  if (!S_ISREG(status.st_mode)) {
+    throw DataError(quote(file.path) + " is a pipe or a device, where a regular file is needed.");
+  }
+  auto local = std::make_shared<const LocalFile>(file.path, std::move(fd),
+                                                 static_cast<std::uint64_t>(status.st_size));
+  if (file.size && kept.holders > 0) {
+    kept.files[kept.next++ % kept.files.size()] = local;
+  }
+  return local;
+}
+
+std::uint64_t LocalFile::present_size() const {
+  struct stat status{};
+  if (::fstat(fd_.get(), &status) != 0) {
+    throw FileError(errno, path_);
+  }
+  return static_cast<std::uint64_t>(status.st_size);
+}
+
+void LocalFile::check_holds(const File& file, std::uint64_t end) const {
+  if (const std::uint64_t size = end > size_ ? present_size() : size_; end > size) {
+    throw_shrunk(file, size, end);
+  }
+}
+
+void LocalFile::read(const File& file, std::uint64_t offset, std::span<std::uint8_t> target,
+                     std::uint64_t end) const {
+  constexpr std::size_t kStep = std::size_t{64} << 20;
+  for (std::size_t done = 0; done < target.size();) {
+    const ssize_t count =
+        ::pread(fd_.get(), target.data() + done, std::min(target.size() - done, kStep),
+                static_cast<off_t>(offset + done));
+    if (count == 0) {
+      throw_shrunk(file, std::min(offset + done, present_size()), end);
+    }
+    if (count < 0 && errno != EINTR) {
+      throw FileError(errno, path_);
+    }
+    done += static_cast<std::size_t>(std::max<ssize_t>(count, 0));
+    if (done < target.size()) {
+      check_cancelled();
+    }
+  }
+}
+
+Buffer LocalFile::map(std::uint64_t offset, std::uint64_t length) const {
+  if (length == 0) {
+    return {};
+  }
+  const std::uint64_t lead = offset % static_cast<std::uint64_t>(::sysconf(_SC_PAGESIZE));
+  const std::size_t mapped = lead + length;
+  void* start =
+      ::mmap(nullptr, mapped, PROT_READ, MAP_PRIVATE, fd_.get(), static_cast<off_t>(offset - lead));
+  if (start == MAP_FAILED) {
+    throw FileError(errno, path_);
+  }
+  const std::shared_ptr<void> owner(start, [mapped](void* at) { ::munmap(at, mapped); });
+  return {owner, {static_cast<const std::uint8_t*>(start) + lead, length}};
+}
+
+std::string version_of(const struct stat& status) {
+  return fmt::format("{}.{:09}", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+}  // namespace hr
