@@ -56,14 +56,8 @@ Buffer unpack_frames(const Buffer& packed, const std::function<std::string()>& s
   return read_all(*decompressed(memory_stream(packed), Compression::zstd, name), name);
 }
 
-std::uint64_t frames_check(const Buffer& packed, std::uint64_t before) {
-  for (std::span<const std::uint8_t> rest = packed.span(); !rest.empty();) {
-    const std::size_t found = ZSTD_findFrameCompressedSize(rest.data(), rest.size());
-    const std::size_t size = ZSTD_isError(found) != 0 ? rest.size() : found;
-    before = XXH3_64bits_withSeed(rest.data(), size, before);
-    rest = rest.subspan(size);
-  }
-  return before;
+std::uint64_t frames_check(const Buffer& packed) {
+  return XXH3_64bits(packed.data(), packed.size());
 }
 
 Buffer unpack_from_frames(const Packing& packing, const Buffer& packed,

@@ -13,8 +13,8 @@ namespace hr {
 /// The content of one or more frames. Throws DataError if they are damaged or past a limit.
 Buffer unpack_frames(const Buffer& packed, const std::function<std::string()>& subject);
 
-/// `Packing::check` for the frames in `packed`. To go on from frames before them, pass theirs.
-std::uint64_t frames_check(const Buffer& packed, std::uint64_t before = 0);
+/// `Packing::check` for the frames in `packed`.
+std::uint64_t frames_check(const Buffer& packed);
 
 /// What `Packing::unpack` and `Packing::recall` do for `Method::frames`.
 Buffer unpack_from_frames(const Packing& packing, const Buffer& packed,

@@ -1,4 +1,5 @@
 sources += files(
+  'blocks.cpp',
   'compression.cpp',
   'decoders.cpp',
   'decompressor.cpp',
@@ -7,5 +8,6 @@ sources += files(
   'inflate.cpp',
   'memory.cpp',
   'packing.cpp',
+  'read_ahead.cpp',
   'zip_member.cpp',
 )

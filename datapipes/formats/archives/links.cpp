@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/cancellation.h"
-#include "base/error.h"
 #include "base/text.h"
 
 namespace hr {
@@ -84,11 +83,12 @@ bool Links::holds_members(const std::string& folder) const {
   return next != nodes_.end() && next->first.starts_with(prefix);
 }
 
-void throw_broken_link(const std::string& archive, std::string_view name, std::string_view target) {
-  throw DataError(fmt::format(
+std::string broken_link(const std::string& archive, std::string_view name,
+                        std::string_view target) {
+  return fmt::format(
       "member {} of {} is a symbolic link to {}, which is not in the archive. Pack the files in "
       "place of their links, as `tar -h` and `zip` without -y do.",
-      quote(name), archive, quote(target)));
+      quote(name), archive, quote(target));
 }
 
 }  // namespace hr

@@ -40,8 +40,7 @@ class Links {
   std::map<std::string, Node> nodes_;
 };
 
-/// Throws the DataError for a symbolic link of `archive`, a subject, that leads to no member.
-[[noreturn]] void throw_broken_link(const std::string& archive, std::string_view name,
-                                    std::string_view target);
+/// The message for a symbolic link of `archive`, a subject, that leads to no member.
+std::string broken_link(const std::string& archive, std::string_view name, std::string_view target);
 
 }  // namespace hr

@@ -1,20 +1,20 @@
 #include "datapipes/formats/archives/read_archives.h"
 
+#include <algorithm>
+#include <deque>
 #include <utility>
 
-#include "base/cancellation.h"
 #include "base/error.h"
-#include "datapipes/model/ticket.h"
-#include "sampler/permutation.h"
+#include "base/text.h"
+#include "datapipes/formats/archives/archive_order.h"
+#include "datapipes/formats/archives/zip_names.h"
 #include "value/error_value.h"
 
 namespace hr {
 namespace {
 
-// Archives are permuted a window at a time, which nearly always holds them all. The bounds are for
-// inputs that never end, or that carry their archives in memory.
-constexpr std::size_t kWindowArchives = std::size_t{1} << 20;
-constexpr std::size_t kWindowBytes = std::size_t{256} << 20;
+// The streams that are read side by side: the current one, and those that come next.
+constexpr std::size_t kStreams = 4;
 
 const char* stage_name(ArchiveKind kind) {
   return kind == ArchiveKind::tar   ? "read_from_tar()"
@@ -22,138 +22,160 @@ const char* stage_name(ArchiveKind kind) {
                                     : "read_from_archive()";
 }
 
+/// Whether asking it for paths early is harmless. A generator may wait for a shard to be written,
+/// or delete the one before.
+bool is_listing(const Stage& input) {
+  return std::ranges::all_of(stages_of(input), [](const Stage* stage) {
+    const auto* pipe = dynamic_cast<const IterPipe*>(stage);
+    return pipe == nullptr ||
+           (stage->inputs().empty() ? pipe->length().has_value() : !pipe->reads_input());
+  });
+}
+
 class ArchivesCursor final : public Cursor {
  public:
-  ArchivesCursor(std::unique_ptr<Cursor> input, ArchiveKind kind, const Run& run)
-      : input_(std::move(input)), kind_(kind), epoch_(run.epoch), order_(run.archive_order) {}
+  ArchivesCursor(ArchiveOrder order, ArchiveKind kind, const ArchiveOptions& options, bool listing)
+      : order_(std::move(order)), kind_(kind), options_(options), listing_(listing) {}
 
   std::optional<Ticket> next() override {
-    while (has_archive()) {
+    while (!turns_.empty() || add_turn()) {
+      Turn& turn = turns_.front();
+      if (turn.error) {
+        const std::exception_ptr error = turn.error;
+        turns_.pop_front();
+        std::rethrow_exception(error);
+      }
+      if (!turn.begun) {
+        look_ahead();
+        turn.begun = true;
+      }
       try {
-        if (std::optional<File> member = next_member()) {
+        if (std::optional<File> member = turn.archive->next()) {
           std::string name = member->full_name();
           return Ticket(tuple_of(std::move(name), lazy_stream(std::move(*member))));
         }
       } catch (const std::exception&) {
-        archive_.reset();
-        if (!is_interruption(std::current_exception())) {
-          leave_archive();
+        if (turn.archive->ended()) {
+          turns_.pop_front();
         }
         throw;
       }
-      leave_archive();
+      turns_.pop_front();
     }
     return std::nullopt;
   }
 
   Value save() const override {
-    return list_of(window_start_ ? *window_start_ : input_->save(), windows_done_, archives_done_,
-                   members_done_);
+    const Turn* turn = turns_.empty() ? nullptr : &turns_.front();
+    const Archive::Bookmark mark =
+        turn != nullptr && turn->archive ? turn->archive->bookmark() : from_;
+    return list_of(turn != nullptr ? turn->before : order_.save(), List(mark.begin(), mark.end()));
   }
 
   void restore(const Value& state) override {
-    input_->restore(state[0]);
-    windows_done_ = static_cast<std::uint64_t>(state[1].as_int());
-    archives_done_ = static_cast<std::uint64_t>(state[2].as_int());
-    members_done_ = static_cast<std::uint64_t>(state[3].as_int());
+    order_.restore(state[0]);
+    for (const Value& number : state[1].items()) {
+      from_.push_back(static_cast<std::uint64_t>(number.as_int()));
+    }
   }
 
  private:
-  bool has_archive() {
-    if (!window_start_) {
-      window_start_ = input_->save();
+  /// An archive, or what was thrown in its place.
+  struct Turn {
+    Value before;  // the order's state
+    std::unique_ptr<Archive> archive;
+    std::exception_ptr error;
+    bool begun = false;
+  };
+
+  bool add_turn() {
+    Turn turn{order_.save()};
+    try {
+      std::optional<File> file = order_.next();
+      if (!file && !from_.empty()) {
+        from_.clear();
+        throw Error("the saved state names an archive that this pipe does not have");
+      }
+      if (!file) {
+        return false;
+      }
+      turn.archive = std::make_unique<Archive>(std::move(*file), kind_, options_, Pass::read,
+                                               std::exchange(from_, {}));
+    } catch (const std::exception&) {
+      if (is_interruption(std::current_exception())) {
+        throw;
+      }
+      turn.error = std::current_exception();
     }
-    const std::size_t most = order_ ? kWindowArchives : 1;
-    while (!ended_ && window_.size() < most && window_bytes_ < kWindowBytes) {
-      check_cancelled();
-      std::optional<Ticket> ticket = input_->next();
-      ended_ = !ticket;
-      if (ticket) {
-        window_.push_back(without_descriptor(std::move(*ticket)));
+    turns_.push_back(std::move(turn));
+    return true;
+  }
+
+  /// Only bytes are read early. Members and errors keep their order.
+  void look_ahead() {
+    if (!turns_.front().archive->start()) {
+      return;
+    }
+    while (turns_.size() < kStreams && !turns_.back().error &&
+           (listing_ || order_.has_more_at_hand()) && add_turn()) {
+      if (turns_.back().archive) {
+        turns_.back().archive->start();
       }
     }
-    if (archives_done_ >= window_.size() && (archives_done_ > 0 || members_done_ > 0)) {
-      throw DataError("the saved state names an archive that this pipe does not have");
-    }
-    return !window_.empty();
   }
 
-  /// A user's open file is let go of at once, since a window may hold thousands.
-  Ticket without_descriptor(Ticket ticket) {
-    if (ticket.steps.empty() && ticket.parts.empty() && ticket.error.is_none()) {
-      File file = file_in_pair(ticket.value, stage_name(kind_));
-      window_bytes_ += file.carried.size();
-      ticket.value[1] = lazy_stream(std::move(file));
-    }
-    return ticket;
-  }
-
-  std::optional<File> next_member() {
-    if (archive_ == nullptr) {
-      const std::uint64_t index =
-          order_ ? Permutation(window_.size(), order_->fold(windows_done_))[archives_done_] : 0;
-      const File file = file_in_pair(redeem(window_[index], epoch_), stage_name(kind_));
-      archive_ = open_archive(file, kind_);
-      for (std::uint64_t i = 0; i < members_done_; ++i) {
-        if (!archive_->next()) {
-          throw DataError(file.subject() + " has fewer members than when the state was saved.");
-        }
-      }
-    }
-    std::optional<File> member = archive_->next();
-    ++members_done_;
-    return member;
-  }
-
-  void leave_archive() {
-    archive_.reset();
-    members_done_ = 0;
-    if (++archives_done_ == window_.size()) {
-      window_.clear();
-      window_start_.reset();
-      window_bytes_ = 0;
-      archives_done_ = 0;
-      ++windows_done_;
-    }
-  }
-
-  std::unique_ptr<Cursor> input_;
+  ArchiveOrder order_;
   ArchiveKind kind_;
-  Key epoch_;
-  std::optional<Key> order_;
-  std::vector<Ticket> window_;
-  std::optional<Value> window_start_;  // the input's state before it
-  std::size_t window_bytes_ = 0;
-  std::unique_ptr<Archive> archive_;
-  std::uint64_t windows_done_ = 0;
-  std::uint64_t archives_done_ = 0;
-  std::uint64_t members_done_ = 0;
-  bool ended_ = false;
+  const ArchiveOptions& options_;
+  bool listing_;
+  std::deque<Turn> turns_;
+  Archive::Bookmark from_;  // restored, until its archive is reached
 };
 
 class ReadArchives final : public IterPipe {
  public:
-  ReadArchives(StagePtr input, ArchiveKind kind) : IterPipe({std::move(input)}), kind_(kind) {}
+  ReadArchives(StagePtr input, ArchiveKind kind, ArchiveOptions options)
+      : IterPipe({std::move(input)}), kind_(kind), options_(std::move(options)) {}
 
-  std::string describe() const override { return stage_name(kind_); }
+  std::string describe() const override {
+    std::string text = stage_name(kind_);
+    const auto add = [&](bool given, const std::string& argument) {
+      if (given) {
+        text.insert(text.size() - 1, (text.ends_with("()") ? "" : ", ") + argument);
+      }
+    };
+    add(!options_.encoding.empty(), "encoding=" + quote(options_.encoding));
+    add(options_.allow_missing_end, "allow_missing_end=True");
+    add(options_.nested, "nested=True");
+    return text;
+  }
+
   bool reads_input() const override { return true; }
+  bool survives_errors() const override { return true; }
 
   std::unique_ptr<Cursor> open(const Run& run) const override {
-    Run upstream{.epoch = run.epoch};
+    Run upstream = run;
+    upstream.executor = nullptr;
     if (run.archive_order) {
       upstream.archive_order = run.archive_order->fold(UINT64_MAX);
     }
-    return std::make_unique<ArchivesCursor>(open_cursor(*inputs().front(), upstream), kind_, run);
+    const Stage& input = *inputs().front();
+    return std::make_unique<ArchivesCursor>(
+        ArchiveOrder(open_cursor(input, upstream), run, stage_name(kind_)), kind_, options_,
+        is_listing(input));
   }
 
  private:
   ArchiveKind kind_;
+  ArchiveOptions options_;
 };
 
 }  // namespace
 
-StagePtr read_archives_stage(StagePtr input, ArchiveKind kind, const ArchiveOptions& /*options*/) {
-  return std::make_shared<ReadArchives>(std::move(input), kind);
+StagePtr read_archives_stage(StagePtr input, ArchiveKind kind, const ArchiveOptions& options) {
+  // This refuses an unknown encoding now, rather than at the first zip.
+  const ZipNames names(options.encoding);
+  return std::make_shared<ReadArchives>(std::move(input), kind, options);
 }
 
 }  // namespace hr

@@ -8,7 +8,7 @@
 namespace hr {
 
 /// Turns each `(path, stream)` of an archive into a `(path/member, stream)` for each of its files.
-/// Only one archive is open at a time. After an error, its cursor goes on with the next archive.
+/// Archives come one after another. After an error, its cursor goes on with the next archive.
 StagePtr read_archives_stage(StagePtr input, ArchiveKind kind, const ArchiveOptions& options = {});
 
 }  // namespace hr

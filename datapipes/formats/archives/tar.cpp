@@ -2,134 +2,344 @@
 
 #include <fmt/core.h>
 
-#include <map>
-#include <string>
+#include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "base/error.h"
+#include "base/limits.h"
 #include "base/text.h"
-#include "datapipes/formats/archives/entries.h"
-#include "datapipes/formats/archives/links.h"
-#include "datapipes/storage/path.h"
+#include "datapipes/formats/archives/library_entries.h"
+#include "datapipes/formats/archives/members.h"
+#include "datapipes/formats/archives/tar_header.h"
+#include "datapipes/streams/expansion.h"
 
 namespace hr {
 namespace {
 
-using Entry = Entries::Entry;
-using Node = Links::Node;
+// tar pads to 10 KiB, unless told to use the larger records of a tape.
+constexpr std::uint64_t kMostPadding = std::uint64_t{2} << 20;
 
-class Tar final : public Archive {
+// The long names, attributes and sparse map of one entry.
+constexpr std::uint64_t kMostHeaderBytes = std::uint64_t{16} << 20;
+
+constexpr std::uint64_t padded(std::uint64_t size) {
+  return (size + kTarBlock - 1) / kTarBlock * kTarBlock;
+}
+
+/// Reads much at a time among small members, and little of the large ones that it jumps over.
+class FileBlocks final : public Blocks {
  public:
-  Tar(FileReader reader, Entries::Formats formats)
-      : reader_(std::move(reader)), formats_(formats), entries_(reader_, formats) {}
+  explicit FileBlocks(std::shared_ptr<const FileReader> reader) : reader_(std::move(reader)) {}
 
-  bool in_place() const override { return entries_.in_place(); }
+  std::span<const std::uint8_t> next() override {
+    const std::size_t count = reader_->read_at(offset_, {block_.second, wanted_});
+    offset_ += count;
+    wanted_ = std::min(2 * wanted_, kMost);
+    return block_.first.span().first(count);
+  }
+
+  std::uint64_t jump(std::uint64_t count) override {
+    count = std::min(count, reader_->size() - offset_);
+    offset_ += count;
+    wanted_ = count > 2 * kLeast ? kLeast : wanted_;
+    return count;
+  }
 
  private:
-  std::optional<File> next_file() override {
-    while (const std::optional<Entry> entry = entries_.next()) {
-      const std::uint64_t number = seen_++;
-      if (entry->kind == Entry::Kind::file) {
-        return entries_.take();
-      }
-      if (is_link(*entry)) {
-        if (std::optional<File> file = linked(*entry, number)) {
-          return file;
-        }
-      }
-    }
-    return std::nullopt;
-  }
+  // Enough for a few headers and a label between them.
+  static constexpr std::size_t kLeast = std::size_t{4} << 10;
+  static constexpr std::size_t kMost = std::size_t{128} << 10;
 
-  static bool is_link(const Entry& entry) {
-    return (entry.kind == Entry::Kind::hard_link || entry.kind == Entry::Kind::symbolic_link) &&
-           !is_litter(entry.name);
-  }
+  std::shared_ptr<const FileReader> reader_;
+  std::pair<Buffer, std::uint8_t*> block_ = Buffer::allocate(kMost);
+  std::uint64_t offset_ = 0;
+  std::size_t wanted_ = kLeast;
+};
 
-  /// Nothing for a link to a folder.
-  std::optional<File> linked(const Entry& link, std::uint64_t number) {
-    if (ends_.empty()) {
-      find_ends();
-      fetch_contents();
-    }
-    const Node& end = ends_[number];
-    if (end.kind == Node::Kind::folder) {
+Entries::Entry::Kind kind_of(char type, std::string_view name) {
+  using Kind = Entries::Entry::Kind;
+  switch (type) {
+    case '1':
+      return Kind::hard_link;
+    case '2':
+      return Kind::symbolic_link;
+    case '5':
+    case 'D':  // with the listing of an incremental backup
+      return Kind::folder;
+    case '3':
+    case '4':
+    case '6':
+    case 'N':
+    case 'V':
+      return Kind::other;
+    default:
+      // POSIX has unknown types read as files, and V7 marked a folder only by its slash.
+      return name.ends_with('/') ? Kind::folder : Kind::file;
+  }
+}
+
+class TarEntries final : public Entries {
+ public:
+  TarEntries(const File& archive, TarContent content, std::uint64_t place, bool allow_missing_end)
+      : archive_(archive.full_name()),
+        subject_(archive.subject()),
+        content_(std::move(content)),
+        bytes_(*content_.bytes),
+        allow_missing_end_(allow_missing_end),
+        place_(place),
+        data_end_(place) {}
+
+  std::uint64_t place() const override { return place_; }
+  bool in_place() const override { return content_.locate != nullptr; }
+
+  std::optional<Entry> next() override {
+    if (ended_) {
       return std::nullopt;
     }
-    if (end.kind == Node::Kind::file) {
-      File file = contents_.at(end.place);
-      file.name = link.name;
-      return file;
-    }
-    if (link.kind == Entry::Kind::symbolic_link) {
-      throw_broken_link(reader_.file().subject(), link.name, link.target);
-    }
-    throw DataError(
-        fmt::format("member {} of {} is a hard link to {}, which is not a file before it.",
-                    quote(link.name), reader_.file().subject(), quote(link.target)));
-  }
-
-  /// Few tars have links, so nothing is remembered until one shows up. Then one pass learns where
-  /// each leads, and another fetches those members.
-  void find_ends() {
-    Links links;
-    std::vector<std::pair<std::uint64_t, std::string>> names;
-    Entries entries(reader_, formats_);
-    for (std::uint64_t number = 0; const std::optional<Entry> entry = entries.next(); ++number) {
-      Node node;
-      if (entry->kind == Entry::Kind::file) {
-        node = {Node::Kind::file, number};
-      } else if (entry->kind == Entry::Kind::folder) {
-        node = {Node::Kind::folder};
-      } else if (entry->kind == Entry::Kind::symbolic_link) {
-        node = {Node::Kind::symbolic_link, 0, entry->target};
-      } else if (entry->kind == Entry::Kind::hard_link) {
-        node = links.at(entry->target);
+    finish_entry();
+    headers_.clear();
+    TarOverrides overrides;
+    while (true) {
+      const std::string_view header = next_header();
+      if (header.empty()) {
+        ended_ = true;
+        return std::nullopt;
       }
-      if (is_link(*entry)) {
-        ends_[number] = node;
-        names.emplace_back(number, entry->name);
+      const char type = tar_type(header);
+      const std::optional<std::uint64_t> size = tar_size(header);
+      if (!size) {
+        damaged("its size is not a number");
       }
-      links.add(entry->name, std::move(node));
-    }
-    for (const auto& [number, name] : names) {
-      ends_[number] = links.follow(name, ends_[number]);
+      if (std::string_view("xXgLKA").find(type) == std::string_view::npos) {
+        return entry_of(header, *size, overrides);
+      }
+      read_extension(header, *size, overrides);
     }
   }
 
-  void fetch_contents() {
-    for (const auto& [number, end] : ends_) {
-      if (end.kind == Node::Kind::file) {
-        contents_.try_emplace(end.place);
-      }
+  File take(std::string name) override {
+    const std::uint64_t size = data_end_ - bytes_.position();
+    if (in_place() && data_end_ > content_.size) {
+      cut_in_member(content_.size);
     }
-    Entries entries(reader_, formats_);
-    std::uint64_t passed = 0;
-    for (auto& [number, content] : contents_) {
-      for (; passed <= number; ++passed) {
-        if (!entries.next()) {
-          throw DataError(reader_.file().subject() + " changed while it was being read.");
-        }
-      }
-      content = entries.take();
+    if (in_place() && !sparse_ && size >= content_.smallest_range) {
+      return content_.locate(std::move(name), bytes_.position(), size);
+    }
+    File file{.archive = archive_, .name = std::move(name)};
+    if (size > limits().member_bytes || sparse_) {
+      return unusual_member(std::move(file), size);
+    }
+    file.carried = read_data({}, size, 0);
+    return file;
+  }
+
+ private:
+  /// Says where a decompressor's error struck.
+  template <class Read>
+  auto reading(bool in_member, const Read& read) {
+    try {
+      return read();
+    } catch (const NetworkError&) {
+      throw;
+    } catch (const DataError& error) {
+      throw DataError(
+          fmt::format("{} Reading stopped {}.", error.what(),
+                      in_member && name_ ? inside_member(bytes_.position()) : in_header()));
     }
   }
 
-  FileReader reader_;
-  Entries::Formats formats_;
-  Entries entries_;
-  std::uint64_t seen_ = 0;
-  // Both by the number of an entry: where each link leads, and the files that they lead to.
-  std::map<std::uint64_t, Node> ends_;
-  std::map<std::uint64_t, File> contents_;
+  void finish_entry() {
+    const std::uint64_t rest = place_ - bytes_.position();
+    if (reading(true, [&] { return bytes_.skip(rest); }) == rest) {
+      return;
+    }
+    if (!name_) {
+      throw DataError(fmt::format("{} ends at byte {}, before where the state was saved.", subject_,
+                                  with_commas(bytes_.position())));
+    }
+    if (bytes_.position() < data_end_) {
+      cut_in_member(bytes_.position());
+    }
+  }
+
+  /// Empty at the end of the archive.
+  std::string_view next_header() {
+    for (const std::uint64_t start = bytes_.position();;) {
+      header_at_ = bytes_.position();
+      const std::string_view block = reading(false, [&] { return bytes_.take(kTarBlock); });
+      if (is_tar_header(block)) {
+        return block;
+      }
+      if (block.size() < kTarBlock && (!is_zeros(block) || !headers_.empty())) {
+        cut_in_header();
+      }
+      if (!is_zeros(block) || !headers_.empty()) {
+        damaged("its checksum is wrong");
+      }
+      if (bytes_.position() > start + kMostPadding) {
+        throw DataError(fmt::format(
+            "{} holds only zeros from byte {} on{}, as an unfinished download does, so members may "
+            "be missing.",
+            subject_, with_commas(start), after_member()));
+      }
+      if (block.size() == kTarBlock) {
+        continue;
+      }
+      if (header_at_ == start && !allow_missing_end_) {
+        throw DataError(fmt::format(
+            "{} ends at byte {}{} without the marker that closes a tar, so members may be missing. "
+            "If it is whole, pass allow_missing_end=True.",
+            subject_, with_commas(bytes_.position()), name_ ? after_member() + "," : ""));
+      }
+      return {};
+    }
+  }
+
+  /// Adds the next bytes to `headers_`, and gives them.
+  std::string_view more_headers(std::uint64_t count) {
+    if (headers_.size() + count > kMostHeaderBytes) {
+      damaged("it is longer than 16 MiB");
+    }
+    const std::string_view bytes = reading(false, [&] { return bytes_.take(count); });
+    if (bytes.size() < count) {
+      cut_in_header();
+    }
+    headers_ += bytes;
+    return bytes;
+  }
+
+  void read_extension(std::string_view header, std::uint64_t size, TarOverrides& overrides) {
+    const char type = tar_type(header);
+    const std::size_t before = headers_.size();
+    headers_ += header;
+    const std::string_view data = more_headers(padded(size)).substr(0, size);
+    if (type == 'L' || type == 'K') {
+      (type == 'L' ? overrides.name : overrides.target) = data.substr(0, data.find('\0'));
+    } else if (type == 'g') {
+      // It belongs to no entry, and holds comments such as git's commit.
+      headers_.resize(before);
+    } else if (type != 'A' && !overrides.add_pax(data)) {
+      damaged("its pax records are garbled");
+    }
+  }
+
+  Entry entry_of(std::string_view header, std::uint64_t size, TarOverrides& overrides) {
+    const char type = tar_type(header);
+    if (type == 'M') {
+      damaged("it continues a file from another volume, which is not supported");
+    }
+    Entry entry{.name = overrides.name.empty() ? tar_name(header) : std::move(overrides.name)};
+    entry.kind = kind_of(type, entry.name);
+    // Only in pax may a hard link have data. Old programs gave these types a size, but no data.
+    const bool dataless = type >= '1' && type <= '6' && !(type == '1' && overrides.pax);
+    size = dataless ? 0 : overrides.size.value_or(size);
+    if (type == '1' && size > 0) {
+      entry.kind = Entry::Kind::file;
+    } else if (type == '1' || type == '2') {
+      entry.target = overrides.target.empty() ? tar_link_target(header) : overrides.target;
+    }
+    sparse_ = overrides.sparse || type == 'S';
+    if (sparse_) {
+      headers_ += header;
+      // GNU's own map goes on in further blocks while these flags are set.
+      for (bool more = type == 'S' && header[482] != 0; more;) {
+        more = more_headers(kTarBlock)[504] != 0;
+      }
+    }
+    name_ = entry.name;
+    data_end_ = bytes_.position() + size;
+    place_ = bytes_.position() + padded(size);
+    return entry;
+  }
+
+  /// The entry's data, between `before` and `zeros` zeros.
+  Buffer read_data(std::string_view before, std::uint64_t size, std::size_t zeros) {
+    const auto [bytes, start] = Buffer::allocate(before.size() + size + zeros);
+    std::uint8_t* data = std::ranges::copy(before, start).out;
+    if (reading(true, [&] { return bytes_.read({data, size}); }) < size) {
+      cut_in_member(bytes_.position());
+    }
+    std::fill_n(data + size, zeros, 0);
+    return bytes;
+  }
+
+  /// One that is sparse, or too large.
+  File unusual_member(File file, std::uint64_t size) {
+    const auto faulty = [&](const DataError& error) {
+      return faulty_member(archive_, file.name, error.what());
+    };
+    try {
+      check_member_size(file, size);
+    } catch (const DataError& error) {
+      return faulty(error);
+    }
+    file.carried = read_data(headers_, size, padded(size) - size + 2 * kTarBlock);
+    try {
+      file.carried = expand_sparse(file);
+    } catch (const DataError& error) {
+      return faulty(error);
+    }
+    expanded_ += file.carried.size();
+    if (expands_too_far(place_, expanded_)) {
+      throw DataError(expansion_message(subject_, place_, expanded_));
+    }
+    return file;
+  }
+
+  std::string after_member() const { return name_ ? ", after member " + quote(*name_) : ""; }
+
+  std::string in_header() const {
+    return fmt::format("in the header at byte {}{}", with_commas(header_at_), after_member());
+  }
+
+  std::string inside_member(std::uint64_t position) const {
+    return fmt::format("inside member {} at byte {}", quote(*name_), with_commas(position));
+  }
+
+  [[noreturn]] void cut_in_member(std::uint64_t end) const {
+    throw DataError(fmt::format("{} ends {}; {} bytes are missing.", subject_, inside_member(end),
+                                with_commas(data_end_ - end)));
+  }
+
+  [[noreturn]] void cut_in_header() const {
+    throw DataError(fmt::format("{} is cut short: it ends {}.", subject_, in_header()));
+  }
+
+  [[noreturn]] void damaged(const char* cause) const {
+    throw DataError(fmt::format("{} cannot be read {}: {}.", subject_, in_header(), cause));
+  }
+
+  std::string archive_;
+  std::string subject_;
+  TarContent content_;
+  BlockReader& bytes_;
+  bool allow_missing_end_;
+  std::uint64_t place_;
+  std::uint64_t expanded_ = 0;  // by sparse members
+  bool ended_ = false;
+
+  // Of the latest entry.
+  std::uint64_t data_end_;
+  std::uint64_t header_at_ = 0;
+  std::optional<std::string> name_;
+  std::string headers_;  // those before its own, and that too if it is sparse
+  bool sparse_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<Archive> open_tar(FileReader reader, bool or_7z) {
-  return std::make_unique<Tar>(std::move(reader),
-                               or_7z ? Entries::Formats::tar_or_7z : Entries::Formats::tar);
+std::unique_ptr<Entries> tar_entries(const File& archive, TarContent content, std::uint64_t place,
+                                     bool allow_missing_end) {
+  return std::make_unique<TarEntries>(archive, std::move(content), place, allow_missing_end);
+}
+
+TarContent plain_content(FileReader reader) {
+  const auto shared = std::make_shared<const FileReader>(std::move(reader));
+  return {std::make_unique<BlockReader>(std::make_unique<FileBlocks>(shared)),
+          [shared](std::string name, std::uint64_t offset, std::uint64_t size) {
+            return shared->member(std::move(name), offset, size);
+          },
+          shared->size()};
 }
 
 }  // namespace hr
