@@ -64,11 +64,18 @@ struct Queue {
   }
 
   void run(const std::function<std::unique_ptr<Stream>()>& open) {
-    const CancellationScope scope([this] {
+    const auto check = [this](bool progress, double seconds) {
       if (stopped) {
         throw Cancelled();
       }
-    });
+      if (progress) {
+        progressed = true;
+      } else {
+        excused += seconds;
+      }
+    };
+    const CancellationScope scope([&] { check(true, 0); }, {},
+                                  [&](double seconds) { check(false, seconds); });
     std::exception_ptr thrown;
     try {
       fill(*open());
@@ -84,6 +91,9 @@ struct Queue {
   const std::size_t block_bytes;
   const std::size_t most;
   std::atomic<bool> stopped = false;
+  // What the thread tells its cancellation scope, for a waiting reader to pass on to its own.
+  std::atomic<bool> progressed = false;
+  std::atomic<double> excused = 0;
 
   std::mutex mutex;
   std::condition_variable filled;
@@ -133,9 +143,13 @@ class ReadAhead final : public Blocks {
     if (current_.size > 0) {
       queue.spare.push_back(std::exchange(current_, {}));
     }
+    queue.excused = 0;
     while (!queue.filled.wait_for(lock, 20ms, [&] { return queue.ended || !queue.full.empty(); })) {
       lock.unlock();
-      check_cancelled();
+      keep_waiting(queue.excused.exchange(0));
+      if (queue.progressed.exchange(false)) {
+        check_cancelled();
+      }
       lock.lock();
     }
     if (queue.full.empty()) {

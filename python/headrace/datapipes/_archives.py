@@ -22,21 +22,28 @@ class _Reader(_Stage):
 
 
 class ReadFilesFromTar(_Reader):
-    """A `(path/member, stream)` pair for each file in each tar, compressed or not."""
+    """A `(path/member, stream)` pair for each file in each tar, compressed or not.
+
+    `allow_missing_end` accepts a tar that stops between members. `nested` opens the members that
+    are named like archives. `encoding` is that of names which a zip does not mark as UTF-8.
+    """
 
     def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
         return _C.read_from_tar(pipe, *self._options)
 
 
 class ReadFilesFromZip(_Reader):
-    """A `(path/member, stream)` pair for each file in each zip."""
+    """A `(path/member, stream)` pair for each file in each zip. See `ReadFilesFromTar`."""
 
     def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
         return _C.read_from_zip(pipe, *self._options)
 
 
 class ReadFilesFromArchive(_Reader):
-    """A `(path/member, stream)` pair for each file in each tar, zip or 7z."""
+    """A `(path/member, stream)` pair for each file in each tar, zip or 7z.
+
+    Any other compressed file has one member. The options are those of `ReadFilesFromTar`.
+    """
 
     def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
         return _C.read_from_archive(pipe, *self._options)
