@@ -111,6 +111,7 @@ endif
 # A wheel has no use for the C++ library, but the tests install it.
 if get_option('tests') or not get_option('python')
   subdir('packaging')
+  subdir('plugins')
 endif
 if get_option('tests')
   subdir('tests')

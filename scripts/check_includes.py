@@ -25,6 +25,7 @@ USES = {
     "datapipes": ["sampler", "collate"],
     "workers": ["value"],
     "loader": ["datapipes", "workers"],
+    "plugins": ["datapipes"],
     "cli": ["loader"],
     "include": ["loader", "tensor_engine"],
     "python": ["cli", "tensor_engine"],

@@ -1,11 +1,136 @@
-/// Arrow's record batches.
-#include <pybind11/stl.h>
+/// pyarrow as the provider of Parquet and Arrow. headrace/_arrow.py is the other half.
+#include <stdexcept>
 
+#include "datapipes/formats/records/arrow_provider.h"
 #include "python/bindings/convert.h"
 #include "python/bindings/module.h"
 
 namespace hr::python {
+namespace {
 
-void bind_records(py::module_& /*module*/) {}
+/// Runs `body` with the module, and throws what Arrow refuses as a provider does.
+template <class Body>
+auto with_arrow(const Body& body) {
+  return with_python([&] {
+    const py::module_ arrow = py::module_::import("headrace._arrow");
+    try {
+      return body(arrow);
+    } catch (const py::error_already_set& error) {
+      if (error.matches(arrow.attr("REFUSALS"))) {
+        throw std::runtime_error(py::str(error.value()).cast<std::string>());
+      }
+      throw;
+    }
+  });
+}
+
+/// Its buffers may hold Python's objects, and Arrow's own way to the GIL is not safe at exit.
+struct PythonBatch final : ArrowBatch {
+  PythonBatch(const py::module_& arrow, const py::handle& batch) {
+    bytes = arrow
+                .attr("export")(batch, reinterpret_cast<std::uintptr_t>(&schema),
+                                reinterpret_cast<std::uintptr_t>(&array))
+                .cast<std::uint64_t>();
+  }
+
+  ~PythonBatch() override {
+    if (Py_IsInitialized() != 0) {
+      const Gil gil;
+      release();
+    }
+    array.release = nullptr;
+    schema.release = nullptr;
+  }
+};
+
+py::list names_of(const ArrowColumns& columns) {
+  py::list names;
+  for (const std::string& name : columns) {
+    names.append(to_text(name));
+  }
+  return names;
+}
+
+py::cpp_function reader_of(const ParquetInput& input) {
+  return py::cpp_function([&input](std::uint64_t offset, std::size_t size) {
+    py::bytes bytes(nullptr, size);
+    auto* data = reinterpret_cast<std::uint8_t*>(PyBytes_AS_STRING(bytes.ptr()));
+    // Not NoGil, whose scope would hide the loader's from `check_cancelled`.
+    PyThreadState* state = PyEval_SaveThread();
+    const bool filled = input.read(offset, {data, size});
+    restore_thread(state);
+    if (!filled) {
+      py::set_error(PyExc_OSError, "the file cannot be read");
+      throw py::error_already_set();
+    }
+    return bytes;
+  });
+}
+
+class PythonFooter final : public ParquetFooter {
+ public:
+  explicit PythonFooter(const py::object& footer) : footer_(footer) {
+    for (const py::handle count : footer.attr("rows")) {
+      rows_.push_back(count.cast<std::int64_t>());
+    }
+  }
+
+  std::vector<std::int64_t> rows() const override { return rows_; }
+
+  std::unique_ptr<ArrowBatch> schema() const override {
+    return with_arrow([&](const py::module_& arrow) {
+      return std::make_unique<PythonBatch>(arrow, footer_.get().attr("schema"));
+    });
+  }
+
+  std::int64_t page_bytes(int group, const ArrowColumns& columns) const override {
+    return with_arrow([&](const py::module_& /*arrow*/) {
+      return footer_.get().attr("page_bytes")(group, names_of(columns)).cast<std::int64_t>();
+    });
+  }
+
+  std::vector<std::unique_ptr<ArrowBatch>> read(const ParquetInput& input, int group,
+                                                const ArrowColumns& columns) const override {
+    return with_arrow([&](const py::module_& arrow) {
+      const py::object decoded =
+          footer_.get().attr("read")(reader_of(input), input.size, group, names_of(columns));
+      std::vector<std::unique_ptr<ArrowBatch>> batches;
+      for (const py::handle batch : decoded) {
+        batches.push_back(std::make_unique<PythonBatch>(arrow, batch));
+      }
+      return batches;
+    });
+  }
+
+ private:
+  Ref footer_;
+  std::vector<std::int64_t> rows_;
+};
+
+class PythonProvider final : public ArrowProvider {
+ public:
+  std::unique_ptr<ParquetFooter> open_parquet(const ParquetInput& input) const override {
+    return with_arrow([&](const py::module_& arrow) {
+      return std::make_unique<PythonFooter>(arrow.attr("Footer")(reader_of(input), input.size));
+    });
+  }
+
+  std::unique_ptr<ArrowBatch> read_ipc(const std::vector<std::span<const std::uint8_t>>& messages,
+                                       const ArrowColumns& columns) const override {
+    return with_arrow([&](const py::module_& arrow) {
+      py::list views;
+      for (const std::span<const std::uint8_t> message : messages) {
+        views.append(py::memoryview::from_memory(message.data(), std::ssize(message)));
+      }
+      return std::make_unique<PythonBatch>(arrow, arrow.attr("read_ipc")(views, names_of(columns)));
+    });
+  }
+};
+
+}  // namespace
+
+void bind_records(py::module_& /*module*/) {
+  set_host_arrow_provider(*new PythonProvider());
+}
 
 }  // namespace hr::python

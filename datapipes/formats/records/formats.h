@@ -1,6 +1,9 @@
 /// The binary formats of records and arrays. docs/records.md says what their samples hold.
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "datapipes/formats/format.h"
 
 namespace hr {
@@ -12,6 +15,10 @@ extern const Format kMdsFormat;
 
 extern const Format kParquetFormat;
 extern const Format kArrowFormat;
+
+/// The names of the ClassLabel column of what those two opened: the only one, or else "label".
+/// Empty for any other stage.
+std::vector<std::string> class_names_of(const Stage& stage);
 
 extern const Format kNpyFormat;
 extern const Format kNpzFormat;

@@ -1,0 +1,16 @@
+/// The items of an Arrow array, as values.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "datapipes/formats/records/arrow_types.h"
+
+namespace hr {
+
+/// A copy of item `index` of an array that is as valid as an ArrowBatch's. A file that is named
+/// rather than held is sought from the folder of `table_path`. Throws Malformed.
+Value arrow_value(const ArrowType& type, const ArrowArray& array, std::int64_t index,
+                  const std::string& table_path);
+
+}  // namespace hr

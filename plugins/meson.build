@@ -1,0 +1,31 @@
+# Apache Arrow is optional. It is taken from pkg-config, or else from inside Python's pyarrow.
+arrow = dependency('parquet', version: '>=17', method: 'pkg-config', include_type: 'system', required: false)
+arrow_folder = arrow.found() ? arrow.get_variable('libdir') : ''
+if not arrow.found()
+  arrow_python = import('python').find_installation(required: false)
+  if arrow_python.found()
+    wheel = run_command(arrow_python, files('find_pyarrow.py'), check: true).stdout().splitlines()
+    if wheel.length() > 0
+      arrow_folder = wheel[0]
+      arrow = declare_dependency(
+        compile_args: ['-isystem', arrow_folder / 'include'],
+        link_args: [wheel[1], wheel[2]],
+      )
+    endif
+  endif
+endif
+summary('Parquet and Arrow without Python', arrow.found(), bool_yn: true)
+
+if arrow.found()
+  shared_module(
+    'headrace_arrow',
+    'arrow.cpp',
+    include_directories: includes,
+    dependencies: arrow,
+    gnu_symbol_visibility: 'hidden',
+    override_options: ['optimization=1'],
+    build_rpath: arrow_folder,
+    install_rpath: arrow_folder,
+    install: true,
+  )
+endif
