@@ -1,110 +1,134 @@
 #include "datapipes/formats/webdataset/group.h"
 
+#include <fmt/core.h>
+
 #include <utility>
 
-#include "base/cancellation.h"
 #include "base/error.h"
+#include "base/text.h"
+#include "datapipes/formats/webdataset/joining.h"
+#include "datapipes/formats/webdataset/members.h"
 #include "datapipes/formats/webdataset/webdataset.h"
-#include "datapipes/model/ticket.h"
 #include "value/error_value.h"
 
 namespace hr {
 namespace {
 
-constexpr const char* kName = "group_by_key()";
+using Member = Members::Member;
 
-// A sample ends only when the next one's first file has been read, so the state must come from
-// before that file. Saving the input before every file would be slow; a count bridges the gap.
-constexpr std::uint64_t kFilesPerMark = 64;
+Ticket failed(std::string name, const std::exception_ptr& error) {
+  Ticket ticket(std::move(name));
+  ticket.error = capture_error(error);
+  return ticket;
+}
+
+[[noreturn]] void throw_apart(const File& file, std::string_view key) {
+  throw DataError(fmt::format(
+      "{} lies apart from earlier members of sample {}, and a stream cannot go back to join them. "
+      "Pack the archive in the order of its names (tar --sort=name), or give datasets.open a plain "
+      "tar or a zip.",
+      file.subject(), quote(key)));
+}
 
 class GroupCursor final : public Cursor {
  public:
-  GroupCursor(std::unique_ptr<Cursor> input, Key epoch) : input_(std::move(input)), epoch_(epoch) {}
+  GroupCursor(std::unique_ptr<Cursor> input, const GroupOptions& options, const Run& run)
+      : members_(std::move(input), options, run.epoch), forgiving_(run.forgiving) {}
 
   std::optional<Ticket> next() override {
-    // An error drops these, since the sample may lack a file.
-    std::vector<File> fields;
-    if (ahead_) {
-      fields.push_back(std::move(*ahead_));
-      ahead_.reset();
-    }
-    while (std::optional<File> file = next_field()) {
-      if (!fields.empty() && !same_sample(fields.front(), *file)) {
-        ahead_ = std::move(file);
-        break;
-      }
-      fields.push_back(std::move(*file));
-    }
-    if (fields.empty()) {
+    Member* member = members_.peek();
+    if (member == nullptr) {
       return std::nullopt;
     }
-    Ticket ticket(sample_name(fields.front()));
-    try {
-      ticket.value = sample_of(std::move(fields));
-    } catch (const DataError&) {
-      ticket.error = capture_error(std::current_exception());
+    if (member->error) {
+      return pass_error(*member);
     }
-    return ticket;
+    if (member->position.given == 0) {
+      detector_.clear();
+    }
+    const std::size_t key_length = member->key_length;
+    const bool may_be_apart = !member->joined && !member->file.archive.empty();
+    std::vector<File> files;
+    files.reserve(4);
+    std::uint64_t fields = 0;
+    const auto key = [&] { return std::string_view(files.front().name).substr(0, key_length); };
+    do {
+      fields += field_hash(member->file.name, key_length);
+      files.push_back(std::move(member->file));
+      members_.pop();
+      member = members_.peek();
+    } while (member != nullptr && !member->error && !member->breaks && member->key() == key() &&
+             member->file.archive == files.front().archive);
+
+    // Before an error, a sample may lack a file, unless it looks like the one before it.
+    const auto shape = static_cast<std::uint32_t>(fields);
+    if (member != nullptr && member->error && shape != shape_) {
+      return pass_error(*member);
+    }
+    shape_ = shape;
+    name_.assign(files.front().archive).append(files.front().archive.empty() ? "" : "/");
+    name_.append(key());
+    try {
+      if (may_be_apart && detector_.is_apart(key(), fields)) {
+        throw_apart(files.front(), key());
+      }
+      return Ticket(sample_of(std::move(files), key_length));
+    } catch (const DataError&) {
+      return failed(name_, std::current_exception());
+    }
   }
 
-  Value save() const override {
-    return list_of(mark_ ? *mark_ : input_->save(), since_mark_ - (ahead_ ? 1 : 0));
-  }
+  Value save() const override { return list_of(members_.save(), shape_); }
 
   void restore(const Value& state) override {
-    mark_ = state[0];
-    input_->restore(state[0]);
-    for (; since_mark_ < static_cast<std::uint64_t>(state[1].as_int()); ++since_mark_) {
-      if (!input_->next()) {
-        throw DataError("the saved state names a file that this pipe does not have");
-      }
-    }
+    members_.restore(state[0]);
+    shape_ = static_cast<std::uint32_t>(state[1].as_int());
   }
 
  private:
-  std::optional<File> next_field() {
-    while (true) {
-      check_cancelled();
-      if (!mark_ || since_mark_ >= kFilesPerMark) {
-        mark_ = input_->save();
-        since_mark_ = 0;
-      }
-      std::optional<Ticket> ticket = input_->next();
-      if (!ticket) {
-        return std::nullopt;
-      }
-      ++since_mark_;
-      if (File file = file_in_pair(redeem(std::move(*ticket), epoch_), kName); is_field(file)) {
-        return file;
-      }
+  Ticket pass_error(const Member& member) {
+    const std::exception_ptr error = member.error;
+    const bool forgiven = forgiving_ && member.survivable;
+    members_.pop();
+    if (!forgiven) {
+      std::rethrow_exception(error);
     }
+    return failed("the rest of a file", error);
   }
 
-  std::unique_ptr<Cursor> input_;
-  Key epoch_;
-  std::optional<File> ahead_;
-  std::optional<Value> mark_;
-  std::uint64_t since_mark_ = 0;
+  Members members_;
+  bool forgiving_;
+  ApartDetector detector_;
+  /// Stands for the fields of the last sample.
+  std::uint32_t shape_ = 0;
+  /// Of the sample being made. It is kept here for its capacity.
+  std::string name_;
 };
 
 class Group final : public IterPipe {
  public:
-  explicit Group(StagePtr input) : IterPipe({std::move(input)}) {}
+  Group(StagePtr input, const GroupOptions& options)
+      : IterPipe({std::move(input)}), options_(options) {}
 
-  std::string describe() const override { return kName; }
+  std::string describe() const override {
+    return options_.last_dot ? "group_by_key(last_dot=True)" : "group_by_key()";
+  }
   bool reads_input() const override { return true; }
 
   std::unique_ptr<Cursor> open(const Run& run) const override {
     Run upstream = run;
     upstream.executor = nullptr;
-    return std::make_unique<GroupCursor>(open_cursor(*inputs().front(), upstream), run.epoch);
+    return std::make_unique<GroupCursor>(open_cursor(*inputs().front(), upstream), options_, run);
   }
+
+ private:
+  GroupOptions options_;
 };
 
 }  // namespace
 
-StagePtr group_stage(StagePtr input, const GroupOptions& /*options*/) {
-  return std::make_shared<Group>(std::move(input));
+StagePtr group_stage(StagePtr input, const GroupOptions& options) {
+  return std::make_shared<Group>(std::move(input), options);
 }
 
 }  // namespace hr

@@ -6,7 +6,8 @@
 
 namespace hr {
 
-/// Turns `(name, stream)` pairs into dicts of lazy bytes, by the rules of formats/webdataset.h.
+/// Turns `(name, stream)` pairs into dicts of lazy bytes, by the rules of webdataset.h. A sample
+/// whose members lie apart is joined, as members.h says, or else is an error.
 StagePtr group_stage(StagePtr input, const GroupOptions& options = {});
 
 }  // namespace hr

@@ -42,6 +42,7 @@ ShardDigest digest_of_shard(const std::string& path);
 
 /// Reads only its edges.
 ShardStamp stamp_of_shard(const std::string& path);
+ShardStamp stamp_of_shard(const std::string& path, std::uint64_t size);
 
 /// Says that `stamp_of_shard` will soon be called for a file of `size` bytes.
 void prefetch_stamp(const std::string& path, std::uint64_t size);

@@ -55,4 +55,7 @@ class ShardIndexBuilder {
 /// cache. Of the options, `encoding`, `allow_missing_end` and `last_dot` count.
 IndexedShard scan_shard(const std::string& path, const OpenOptions& options = {});
 
+/// Only the index, so that a shard which can have none is not read on.
+Buffer index_of_shard(const std::string& path, const OpenOptions& options);
+
 }  // namespace hr

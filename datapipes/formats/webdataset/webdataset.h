@@ -1,30 +1,32 @@
-/// WebDataset's convention: neighbouring files whose names agree up to the first dot are one
-/// sample, and the rest of each name is its field.
+/// WebDataset's convention: files whose names agree up to the first dot are one sample, and the
+/// rest of each name is its field.
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
+#include "datapipes/formats/options.h"
 #include "datapipes/model/stage.h"
 #include "datapipes/storage/file.h"
 
 namespace hr {
 
-/// Whether `file` belongs in a sample. A name with no dot does not, nor one like "__meta__".
-bool is_field(const File& file);
+/// What stands before the dot, or "" if `name` belongs in no sample.
+std::string_view key_of(std::string_view name, const GroupOptions& options);
 
-/// Whether `next`, which is a field, belongs in the same sample as `first`.
-bool same_sample(const File& first, const File& next);
+/// The same for a member of an archive, where one like "__meta__" belongs in none either.
+std::string_view key_of_member(std::string_view name, const GroupOptions& options);
 
-/// The archive and the key of the sample that `field` is in.
-std::string sample_name(const File& field);
+/// The sum of these over a sample's files says which fields it has, whatever their order.
+std::uint64_t field_hash(std::string_view name, std::size_t key_length);
 
-/// `__key__`, `__url__` and lazy bytes. Throws DataError if two files give the same field.
-Value sample_of(std::vector<File> fields);
+/// `__key__`, `__url__` and lazy bytes, for files whose names start with one key. Throws DataError
+/// if two give the same field.
+Value sample_of(std::vector<File> files, std::size_t key_length);
 
-/// The samples of tar shards, found by one scan of their headers. Null if one of the shards is
-/// compressed, and so cannot give random access.
+/// The samples of tar shards. Null if they do not give random access.
 StagePtr index_shards(const std::vector<std::string>& paths, std::string description);
 
 }  // namespace hr
