@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "datapipes/codecs/options.h"
 #include "datapipes/pipe.h"
 
 namespace hr::datasets {
@@ -19,9 +20,14 @@ struct ImageFolderOptions {
   bool allow_empty = false;
   /// Another split's labels, to be used instead of numbering this one's folders.
   std::optional<std::map<std::string, std::int64_t>> class_to_idx = {};
+  ImageOptions image = {};
+  /// For a root that is an archive: as in ArchiveOptions.
+  std::string encoding = {};
+  bool allow_missing_end = false;
 };
 
-/// `(image, label)` for the images in one folder per class, in torchvision's order.
+/// `(image, label)` for the images in one folder per class, in torchvision's order. `root` may
+/// be remote, a tar or zip, or a path into one.
 class ImageFolder : public Pipe {
  public:
   explicit ImageFolder(const std::string& root, const TransformPtr& transform = {},

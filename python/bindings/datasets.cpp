@@ -1,8 +1,8 @@
 /// Folder listings, image folders and `datasets.open`. Paths arrive as bytes.
 #include <pybind11/stl.h>
 
-#include "base/text.h"
 #include "datapipes/datasets/sources.h"
+#include "datapipes/formats/folders/image_folder.h"
 #include "datapipes/stages/files.h"
 #include "python/bindings/convert.h"
 #include "python/bindings/module.h"
@@ -12,6 +12,13 @@ namespace {
 
 using Paths = std::vector<std::string>;
 using Files = std::shared_ptr<LabelledFiles>;
+
+/// An archive's `encoding` and `allow_missing_end`.
+using Reading = std::pair<std::string, bool>;
+
+ArchiveOptions options_of(const Reading& reading) {
+  return {.encoding = reading.first, .allow_missing_end = reading.second};
+}
 
 /// Runs `body` without the GIL.
 template <class Body>
@@ -42,8 +49,9 @@ py::list paths_to_python(const Paths& paths) {
 }
 
 /// Null unless every sample is a path and an int.
-Files files_from_python(const py::iterable& samples) {
-  auto files = std::make_shared<LabelledFiles>();
+Files files_from_python(const py::iterable& samples, const LabelledFiles* origin) {
+  StringList paths;
+  std::vector<std::int64_t> labels;
   for (const py::handle sample : samples) {
     const bool is_pair = PyTuple_Check(sample.ptr()) != 0 || PyList_Check(sample.ptr()) != 0;
     if (!is_pair || PySequence_Fast_GET_SIZE(sample.ptr()) != 2) {
@@ -55,44 +63,37 @@ Files files_from_python(const py::iterable& samples) {
         !(py::isinstance<py::str>(path) || py::hasattr(path, "__fspath__"))) {
       return nullptr;
     }
-    files->names.push_back(to_path(path));
-    files->labels.push_back(label.as_int());
+    paths.push_back(to_path(path));
+    labels.push_back(label.as_int());
   }
-  return files;
+  return std::make_shared<LabelledFiles>(LabelledFiles::at(paths, std::move(labels), origin));
 }
 
-py::tuple save_files(const LabelledFiles& files) {
-  std::string names;
-  for (std::size_t i = 0; i < files.names.size(); ++i) {
-    names += files.names[i];
-    names += '\0';
-  }
-  return py::make_tuple(py::bytes(files.root), py::bytes(names), files.labels);
+Files load_files(const py::bytes& state) {
+  const Buffer bytes = Buffer::copy_of(static_cast<std::string_view>(state));
+  return scanning([&] { return std::make_shared<LabelledFiles>(LabelledFiles::load(bytes)); });
 }
 
-Files load_files(const py::tuple& state) {
-  auto files = std::make_shared<LabelledFiles>();
-  files->root = state[0].cast<std::string>();
-  const auto names = state[1].cast<std::string>();
-  for (std::size_t at = 0; at < names.size(); at = names.find('\0', at) + 1) {
-    files->names.push_back(names.c_str() + at);
+py::list labels_of(const LabelledFiles& files) {
+  py::list labels(files.size());
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    labels[i] = files.label(i);
   }
-  files->labels = state[2].cast<std::vector<std::int64_t>>();
-  return files;
+  return labels;
 }
 
 py::tuple sample_at(const LabelledFiles& files, std::int64_t index) {
-  const auto count = static_cast<std::int64_t>(files.labels.size());
+  const auto count = static_cast<std::int64_t>(files.size());
   if (index < -count || index >= count) {
     throw std::out_of_range("index " + std::to_string(index) + " is out of range for " +
                             std::to_string(count) + " samples");
   }
   const auto at = static_cast<std::size_t>(index < 0 ? index + count : index);
-  return py::make_tuple(to_text(files.path(at)), files.labels[at]);
+  return py::make_tuple(to_text(files.path(at)), files.label(at));
 }
 
 Files find_samples_in(const std::string& root, const ClassMap& classes,
-                      const py::object& is_valid_file, bool allow_empty) {
+                      const py::object& is_valid_file, bool allow_empty, const Reading& reading) {
   std::function<bool(const std::string&)> is_valid;
   if (!is_valid_file.is_none()) {
     is_valid = [&](const std::string& path) {
@@ -101,29 +102,34 @@ Files find_samples_in(const std::string& root, const ClassMap& classes,
     };
   }
   return scanning([&] {
-    return std::make_shared<LabelledFiles>(find_samples(root, classes, is_valid, allow_empty));
+    return std::make_shared<LabelledFiles>(
+        find_samples(root, classes, is_valid, allow_empty, options_of(reading)));
   });
 }
 
 void bind_image_folder(py::module_& module) {
   py::class_<LabelledFiles, Files>(module, "LabelledFiles")
-      .def("__len__", [](const LabelledFiles& self) { return self.labels.size(); })
+      .def("__len__", &LabelledFiles::size)
       .def("__getitem__", &sample_at)
-      .def("labels", [](const LabelledFiles& self) { return self.labels; })
+      .def("labels", &labels_of)
       .def("pipe",
-           [](const Files& self, bool load, const std::string& name, const std::string& root) {
+           [](const Files& self, bool load, const std::string& root) {
+             const ImageOptions image;
              return Pipe(labelled_files_stage(self, load ? SampleForm::image : SampleForm::path,
-                                              name + "(" + quote(root) + ")"));
+                                              describe_image_folder(root, image), image));
            })
-      .def(py::pickle(&save_files, &load_files));
+      .def(py::pickle([](const LabelledFiles& self) { return py::bytes(self.save()); },
+                      &load_files));
   module.attr("image_folder_extensions") = kImageFolderExtensions;
   module.def("labelled_files", &files_from_python);
-  module.def("find_classes", [](const std::string& root) {
-    return classes_to_python(scanning([&] { return find_classes(root); }));
+  module.def("find_classes", [](const std::string& root, const Reading& reading) {
+    return classes_to_python(scanning([&] { return find_classes(root, options_of(reading)); }));
   });
-  module.def("classes_present", [](const std::string& root, const ClassMap& classes) {
-    return classes_to_python(scanning([&] { return classes_present(root, classes); }));
-  });
+  module.def("classes_present",
+             [](const std::string& root, const ClassMap& classes, const Reading& reading) {
+               return classes_to_python(
+                   scanning([&] { return classes_present(root, classes, options_of(reading)); }));
+             });
   module.def("find_samples", &find_samples_in);
   module.def("load_image", [](const std::string& path) {
     return to_python(scanning([&] { return materialized(load_image(path)); }));

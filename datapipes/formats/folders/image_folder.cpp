@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "base/text.h"
-#include "datapipes/storage/file.h"
+#include "datapipes/scans/identity.h"
+#include "datapipes/storage/access.h"
 #include "datapipes/storage/folder.h"
 #include "datapipes/storage/path.h"
 #include "datapipes/transforms/image.h"
@@ -14,63 +16,107 @@
 namespace hr {
 namespace {
 
+Value image_in(File file, const ImageOptions& options) {
+  std::string name = file.full_name();
+  return lazy_image(lazy_bytes(std::move(file)), std::move(name), options);
+}
+
 class LabelledFilesStage final : public MapPipe {
  public:
   LabelledFilesStage(std::shared_ptr<const LabelledFiles> files, SampleForm form,
-                     std::string description)
-      : files_(std::move(files)), form_(form), description_(std::move(description)) {}
+                     std::string description, const ImageOptions& image)
+      : files_(std::move(files)),
+        form_(form),
+        description_(std::move(description)),
+        image_(image),
+        remote_(files_->size() > 0 && is_url(files_->path(0))) {}
 
   std::string describe() const override { return description_; }
-  std::uint64_t size() const override { return files_->labels.size(); }
+  std::uint64_t size() const override { return files_->size(); }
+  std::string identity() const override {
+    return identity_.get([&] { return files_->identity(); });
+  }
   std::string name(std::uint64_t index, Key /*epoch*/) const override {
-    return files_->path(index);
+    return public_name(files_->path(index));
   }
 
   Value get(std::uint64_t index, const Place& /*place*/) const override {
-    const std::string path = files_->path(index);
-    const std::int64_t label = files_->labels[index];
-    if (form_ != SampleForm::fields) {
-      return tuple_of(form_ == SampleForm::image ? load_image(path) : Value(path), label);
+    const std::int64_t label = files_->label(index);
+    if (form_ == SampleForm::path) {
+      return tuple_of(files_->path(index), label);
     }
-    const std::string_view name = files_->names[index];
-    return Dict{{"__key__", std::string(name.substr(0, name.rfind('.')))},
-                {"__url__", files_->root},
-                {"image", lazy_bytes(File::at(path))},
+    if (form_ == SampleForm::image) {
+      return tuple_of(image_in(files_->file(index), image_), label);
+    }
+    const std::string name = files_->name(index);
+    return Dict{{"__key__", name.substr(0, name.rfind('.'))},
+                {"__url__", public_name(files_->root())},
+                {"image", lazy_bytes(files_->file(index))},
                 {"label", label}};
+  }
+
+  void expect(std::uint64_t index, Key /*epoch*/) const override {
+    if (!remote_ || form_ == SampleForm::path || index >= size()) {
+      return;
+    }
+    try {
+      // Without a root, finding the file might wait for a server.
+      prefetch(files_->root().empty() ? File::at(files_->path(index)) : files_->file(index));
+    } catch (const FileError&) {
+      // Reading the sample reports it.
+    }
   }
 
  private:
   std::shared_ptr<const LabelledFiles> files_;
   SampleForm form_;
   std::string description_;
+  ImageOptions image_;
+  bool remote_;
+  LazyIdentity identity_;
 };
+
+/// An archive is entered unseen, so its splits could pass for classes unnoticed.
+void refuse_splits(const std::string& root, const std::vector<std::string>& folders) {
+  const auto is_split = [](const std::string& folder) {
+    constexpr std::array<std::string_view, 7> kSplits = {
+        "train", "training", "val", "valid", "validation", "test", "testing"};
+    return std::ranges::count(kSplits, lower_case(folder)) > 0;
+  };
+  if (folders.size() > 1 && std::ranges::all_of(folders, is_split)) {
+    const auto train = std::ranges::find(folders, "train");
+    throw DataError(
+        fmt::format("{} holds the splits {}, not classes. Name one in the path, as in {}.",
+                    quote(root), fmt::join(folders, ", "),
+                    quote(join_path(root, train != folders.end() ? *train : folders.front()))));
+  }
+}
 
 }  // namespace
 
-bool has_image_extension(std::string_view path) {
-  return std::ranges::count(kImageFolderExtensions, extension_of(path)) > 0;
-}
-
-std::string LabelledFiles::path(std::size_t index) const {
-  return join_path(root, names[index]);
-}
-
-ClassMap find_classes(const std::string& root) {
+ClassMap find_classes(const std::string& root, const ArchiveOptions& options) {
+  const std::optional<FolderInArchive> inside = folder_in_archive(root, options);
+  const std::vector<std::string> folders =
+      inside ? inside->archive->subfolders(inside->folder) : subfolders(root);
+  if (inside) {
+    refuse_splits(root, folders);
+  }
   ClassMap classes;
-  for (const std::string& name : subfolders(root)) {
+  for (const std::string& name : folders) {
     classes.emplace(name, static_cast<std::int64_t>(classes.size()));
   }
   if (classes.empty()) {
     throw NoSamples(
         fmt::format("Couldn't find any class folder in {}. Each class needs a folder "
                     "of its own there, with its images inside.",
-                    printable(root)));
+                    printable(public_name(root))));
   }
   return classes;
 }
 
-ClassMap classes_present(const std::string& root, const ClassMap& classes) {
-  ClassMap present = find_classes(root);
+ClassMap classes_present(const std::string& root, const ClassMap& classes,
+                         const ArchiveOptions& options) {
+  ClassMap present = find_classes(root, options);
   for (auto& [name, label] : present) {
     const auto known = classes.find(name);
     if (known == classes.end()) {
@@ -86,28 +132,40 @@ ClassMap classes_present(const std::string& root, const ClassMap& classes) {
 
 LabelledFiles find_samples(const std::string& root, const ClassMap& classes,
                            const std::function<bool(const std::string&)>& is_valid_file,
-                           bool allow_empty) {
+                           bool allow_empty, const ArchiveOptions& options) {
   if (classes.empty()) {
     throw std::invalid_argument("class_to_idx must have at least one class");
   }
-  LabelledFiles files{.root = root};
+  std::vector<std::string> folders;
+  for (const auto& [folder, label] : classes) {
+    folders.push_back(folder);
+  }
+  LabelledFiles::Root place{root};
+  ClassListing listing;
+  if (std::optional<FolderInArchive> inside = folder_in_archive(root, options)) {
+    listing = list_classes(*inside, folders, !is_valid_file);
+    const std::string& archive = inside->archive->path();
+    place = {inside->folder.empty() ? archive : join_path(archive, inside->folder),
+             std::move(*inside)};
+  } else {
+    listing = list_classes(root, folders, !is_valid_file);
+  }
+  place.place = std::move(listing.place);
+  place.state = std::move(listing.state);
+  std::vector<LabelledFiles::Class> found;
+  found.reserve(classes.size());
+  for (const auto& [folder, label] : classes) {
+    found.push_back({folder, label, std::move(listing.classes[found.size()])});
+  }
+  LabelledFiles files(std::move(place), std::move(found));
+  if (is_valid_file) {
+    files = files.filtered(is_valid_file);
+  }
+
   std::vector<std::string> empty;
-  for (const auto& [class_name, label] : classes) {
-    const std::size_t before = files.labels.size();
-    const std::string top = join_path(root, class_name);
-    for (const Folder& folder :
-         is_folder(top) ? walk(top, {.hidden = false}) : std::vector<Folder>()) {
-      const std::string inside = join_path(class_name, folder.path);
-      for (const std::string& file : folder.files) {
-        const std::string name = join_path(inside, file);
-        if (is_valid_file ? is_valid_file(join_path(root, name)) : has_image_extension(file)) {
-          files.names.push_back(name);
-          files.labels.push_back(label);
-        }
-      }
-    }
-    if (files.labels.size() == before) {
-      empty.push_back(printable(class_name));
+  for (const LabelledFiles::Class& one : files.classes()) {
+    if (one.files.names.size() == 0) {
+      empty.push_back(printable(one.folder));
     }
   }
   if (!empty.empty() && !allow_empty) {
@@ -122,12 +180,17 @@ LabelledFiles find_samples(const std::string& root, const ClassMap& classes,
 }
 
 StagePtr labelled_files_stage(std::shared_ptr<const LabelledFiles> files, SampleForm form,
-                              std::string description) {
-  return std::make_shared<LabelledFilesStage>(std::move(files), form, std::move(description));
+                              std::string description, const ImageOptions& image) {
+  return std::make_shared<LabelledFilesStage>(std::move(files), form, std::move(description),
+                                              image);
 }
 
-Value load_image(const std::string& path) {
-  return lazy_image(lazy_bytes(File::at(path)), path);
+std::string describe_image_folder(const std::string& root, const ImageOptions& /*image*/) {
+  return "ImageFolder(" + quote(public_name(root)) + ")";
+}
+
+Value load_image(const std::string& path, const ImageOptions& options) {
+  return image_in(file_at(path), options);
 }
 
 }  // namespace hr

@@ -1,18 +1,17 @@
 /// Images in one folder per class, found in torchvision's order.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "base/error.h"
+#include "datapipes/codecs/options.h"
+#include "datapipes/formats/folders/image_names.h"
+#include "datapipes/formats/folders/labelled_files.h"
 #include "datapipes/model/stage.h"
-#include "datapipes/storage/string_list.h"
 
 namespace hr {
 
@@ -23,34 +22,22 @@ class NoSamples : public DataError {
   using DataError::DataError;
 };
 
-inline constexpr std::array<std::string_view, 9> kImageFolderExtensions = {
-    "jpg", "jpeg", "png", "ppm", "bmp", "pgm", "tif", "tiff", "webp"};
-
-bool has_image_extension(std::string_view path);
-
 using ClassMap = std::map<std::string, std::int64_t>;
 
-struct LabelledFiles {
-  /// The folder that the names start from, or "".
-  std::string root;
-  StringList names;
-  std::vector<std::int64_t> labels;
-
-  std::string path(std::size_t index) const;
-};
-
-/// The folders in `root` that are not hidden, numbered in sorted order.
-ClassMap find_classes(const std::string& root);
+/// The folders in `root` that are not hidden, numbered in sorted order. Here and below, `root` may
+/// be remote, an archive, or a path into one.
+ClassMap find_classes(const std::string& root, const ArchiveOptions& options = {});
 
 /// The part of another split's `classes` that has a folder in `root`. Throws DataError for a
 /// folder that is not among them.
-ClassMap classes_present(const std::string& root, const ClassMap& classes);
+ClassMap classes_present(const std::string& root, const ClassMap& classes,
+                         const ArchiveOptions& options = {});
 
 /// The files, not hidden, under each class's folder. `is_valid_file` is given their paths; if it
 /// is empty, they need an image's extension.
 LabelledFiles find_samples(const std::string& root, const ClassMap& classes,
                            const std::function<bool(const std::string&)>& is_valid_file,
-                           bool allow_empty);
+                           bool allow_empty, const ArchiveOptions& options = {});
 
 enum class SampleForm : std::uint8_t {
   /// (lazy image, label)
@@ -62,9 +49,12 @@ enum class SampleForm : std::uint8_t {
 };
 
 StagePtr labelled_files_stage(std::shared_ptr<const LabelledFiles> files, SampleForm form,
-                              std::string description);
+                              std::string description, const ImageOptions& image = {});
 
-/// The image at `path`, not yet read.
-Value load_image(const std::string& path);
+/// "ImageFolder('train')", with the options that are not the default.
+std::string describe_image_folder(const std::string& root, const ImageOptions& image);
+
+/// The image at `path`, which may lead into an archive, not yet read.
+Value load_image(const std::string& path, const ImageOptions& options = {});
 
 }  // namespace hr

@@ -17,7 +17,7 @@ IMG_EXTENSIONS = tuple(f".{extension}" for extension in _C.image_folder_extensio
 
 
 def default_loader(path: _paths.Path) -> _C.Tensor:
-    """The image at `path`, as a uint8 RGB tensor of shape [3, H, W]."""
+    """The image at `path`, which may lead into an archive, as a uint8 RGB tensor [3, H, W]."""
     return _C.load_image(_paths.encode(path))
 
 
@@ -29,12 +29,14 @@ class ImageFolder(Chainable):
     """`(image, label)` for the images in one folder per class, with torchvision's arguments.
 
     Hidden files and folders are ignored. Pass another split's `class_to_idx` to use its labels,
-    which matters when this split lacks some of the classes.
+    which matters when this split lacks some of the classes. `root` may be remote, a tar or zip, or
+    a path into one, such as "data.zip/train"; `encoding` and `allow_missing_end` are for those.
     """
 
     # Whether functions are given PIL images, and the loader that native code can stand in for.
     _pil = False
     _native_loader: Callable[[str], Any] = staticmethod(default_loader)
+    _reading = ("", False)
     _converted: tuple[list[Any], _C.LabelledFiles | None] | None = None
 
     def __init__(
@@ -47,12 +49,15 @@ class ImageFolder(Chainable):
         allow_empty: bool = False,
         *,
         class_to_idx: Mapping[str, int] | None = None,
+        encoding: str | None = None,
+        allow_missing_end: bool = False,
     ) -> None:
         self.root = os.path.expanduser(root) if isinstance(root, str) else root
         self.transform = transform
         self.target_transform = target_transform
         self.loader = loader
         self.extensions = IMG_EXTENSIONS if is_valid_file is None else None
+        self._reading = (encoding or "", bool(allow_missing_end))
         folder = os.path.expanduser(_paths.encode(root))
         if class_to_idx is None:
             self.classes, self.class_to_idx = self.find_classes(self.root)
@@ -60,7 +65,7 @@ class ImageFolder(Chainable):
         else:
             self.class_to_idx = dict(class_to_idx)
             self.classes = sorted(class_to_idx, key=class_to_idx.__getitem__)
-            present = _C.classes_present(folder, _encoded(class_to_idx))
+            present = _C.classes_present(folder, _encoded(class_to_idx), self._reading)
         if overrides(self, ImageFolder, "make_dataset"):
             self.samples = self.imgs = self.make_dataset(
                 self.root,
@@ -71,11 +76,13 @@ class ImageFolder(Chainable):
             )
             self.targets = [sample[1] for sample in self.samples]
         else:
-            self._files = _C.find_samples(folder, _encoded(present), is_valid_file, allow_empty)
+            self._files = _C.find_samples(
+                folder, _encoded(present), is_valid_file, allow_empty, self._reading
+            )
 
     def find_classes(self, directory: str | os.PathLike[str]) -> tuple[list[str], dict[str, int]]:
         """The names of the classes, and the label of each. Override it to choose others."""
-        class_to_idx = _C.find_classes(os.path.expanduser(_paths.encode(directory)))
+        class_to_idx = _C.find_classes(os.path.expanduser(_paths.encode(directory)), self._reading)
         return list(class_to_idx), class_to_idx
 
     @staticmethod
@@ -91,7 +98,9 @@ class ImageFolder(Chainable):
             raise ValueError("exactly one of extensions and is_valid_file must be given")
         wanted = is_valid_file or (lambda path: path.lower().endswith(extensions or ()))
         folder = os.path.expanduser(_paths.encode(directory))
-        return _listed(_C.find_samples(folder, _encoded(class_to_idx), wanted, allow_empty))
+        return _listed(
+            _C.find_samples(folder, _encoded(class_to_idx), wanted, allow_empty, ("", False))
+        )
 
     # The lists are made on first use, since a Python tuple takes several times the memory of the
     # name in it. From then on `samples` is what counts, so that it can be edited or replaced.
@@ -137,7 +146,7 @@ class ImageFolder(Chainable):
         with contextlib.suppress(ValueError, RuntimeError):  # Arrays as labels do not compare.
             if self._converted is not None and self._converted[0] == table:
                 return self._converted[1]
-        files = _C.labelled_files(table)
+        files = _C.labelled_files(table, self.__dict__.get("_files"))
         frozen = files is not None and all(type(sample) is tuple for sample in table)
         self._converted = (list(table), files) if frozen else None
         return files
@@ -149,7 +158,7 @@ class ImageFolder(Chainable):
         if files is None:
             return None
         load = self.loader is self._native_loader
-        pipe = files.pipe(load, "ImageFolder", _paths.encode(self.root))
+        pipe = files.pipe(load, _paths.encode(self.root))
         if not load:
             pipe = pipe.map(_C.python_transform(self.loader, "headrace"), [0])
         if self.transform is not None or self._pil:

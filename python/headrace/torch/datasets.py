@@ -24,7 +24,8 @@ class ImageFolder(_folder.ImageFolder, Dataset):  # type: ignore[misc]
     """`(image, label)` for the images in one folder per class. An image starts as a PIL image.
 
     Hidden files and folders are ignored. Pass another split's `class_to_idx` to use its labels,
-    which matters when this split lacks some of the classes.
+    which matters when this split lacks some of the classes. `root` may be remote, a tar or zip, or
+    a path into one, such as "data.zip/train"; `encoding` and `allow_missing_end` are for those.
     """
 
     _pil = True
@@ -40,6 +41,8 @@ class ImageFolder(_folder.ImageFolder, Dataset):  # type: ignore[misc]
         allow_empty: bool = False,
         *,
         class_to_idx: Mapping[str, int] | None = None,
+        encoding: str | None = None,
+        allow_missing_end: bool = False,
     ) -> None:
         super().__init__(
             root,
@@ -49,4 +52,6 @@ class ImageFolder(_folder.ImageFolder, Dataset):  # type: ignore[misc]
             is_valid_file,
             allow_empty,
             class_to_idx=class_to_idx,
+            encoding=encoding,
+            allow_missing_end=allow_missing_end,
         )
