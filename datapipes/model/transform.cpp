@@ -15,6 +15,10 @@ class Function final : public Transform {
   Value apply(Value input, const Draws& draws) const override {
     return body_(materialized(std::move(input)), draws);
   }
+  bool judge(Value& sample, const Draws& draws) const override {
+    sample = materialized(sample);
+    return body_(sample, draws).as_bool();
+  }
   std::string describe() const override { return "<function>"; }
   int random_steps() const override { return random_steps_; }
 

@@ -1,19 +1,16 @@
 #include "datapipes/stages/batch.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "base/text.h"
 #include "datapipes/stages/map.h"
 #include "sampler/sampler.h"
 
 namespace hr {
 namespace {
-
-/// Lets `batching_of` recognise the stages of this file.
-struct Batches {
-  virtual ~Batches() = default;
-  virtual Batching batching() const = 0;
-};
 
 template <class Base>
 class Batch : public Base, public Batches {
@@ -46,6 +43,12 @@ class BatchAtRandom final : public Batch<MapPipe> {
     return samples;
   }
 
+  void expect(std::uint64_t index, Key epoch) const override {
+    for (std::uint64_t i = 0; i < std::min(size_, source().size() - index * size_); ++i) {
+      source().expect(index * size_ + i, epoch);
+    }
+  }
+
   std::string name(std::uint64_t index, Key epoch) const override {
     return source().name(index * size_, epoch);
   }
@@ -60,27 +63,34 @@ class BatchCursor final : public Cursor {
       : input_(std::move(input)), size_(size), drop_last_(drop_last) {}
 
   std::optional<Ticket> next() override {
-    Ticket batch;
-    while (batch.parts.size() < size_) {
+    // If the input throws, the parts wait here for the next call.
+    if (parts_.empty()) {
+      before_ = input_->save();
+    }
+    while (parts_.size() < size_) {
       std::optional<Ticket> part = input_->next();
       if (!part) {
         break;
       }
-      batch.parts.push_back(std::move(*part));
+      parts_.push_back(std::move(*part));
     }
+    Ticket batch;
+    batch.parts = std::exchange(parts_, {});
     if (batch.parts.size() < (drop_last_ ? size_ : 1)) {
       return std::nullopt;
     }
     return batch;
   }
 
-  Value save() const override { return input_->save(); }
+  Value save() const override { return parts_.empty() ? input_->save() : before_; }
   void restore(const Value& state) override { input_->restore(state); }
 
  private:
   std::unique_ptr<Cursor> input_;
   std::uint64_t size_;
   bool drop_last_;
+  std::vector<Ticket> parts_;
+  Value before_;
 };
 
 class BatchInOrder final : public Batch<IterPipe> {
@@ -104,7 +114,27 @@ class Collating final : public Transform {
   Value apply(Value samples, const Draws& /*draws*/) const override {
     return collate(samples.items(), options_);
   }
-  std::string describe() const override { return "collate()"; }
+  std::string describe() const override {
+    std::string text;
+    const auto add = [&](const std::string& option) {
+      text += (text.empty() ? "" : ", ") + option;
+    };
+    for (const Pad& pad : options_.pad) {
+      add(fmt::format("pad={}{}{}{}{}{}", quote(pad.field),
+                      pad.value == 0 ? "" : fmt::format(" with {}", pad.value),
+                      pad.left ? " on the left" : "",
+                      pad.axis == 0 ? "" : fmt::format(" along axis {}", pad.axis),
+                      pad.multiple == 1 ? "" : fmt::format(" to a multiple of {}", pad.multiple),
+                      pad.mask ? " and masked" : ""));
+    }
+    for (const std::string& field : options_.keep) {
+      add("keep=" + quote(field));
+    }
+    for (const std::string& field : options_.optional) {
+      add("optional=" + quote(field));
+    }
+    return "collate(" + text + ")";
+  }
   bool is_stage() const override { return true; }
   const Collate& options() const { return options_; }
 

@@ -20,8 +20,17 @@ struct Batching {
   std::uint64_t size = 0;
   bool drop_last = false;
   std::optional<Collate> collate;
+  /// In place of `samples`, a stage that chooses its own batches, as `bucket` does. Each of its
+  /// tickets is the parts of one batch and no steps, or else the error of one sample.
+  StagePtr lists = {};
 };
 
 std::optional<Batching> batching_of(const Stage& stage);
+
+/// The second base of a stage that makes batches, by which `batching_of` knows it.
+struct Batches {
+  virtual ~Batches() = default;
+  virtual Batching batching() const = 0;
+};
 
 }  // namespace hr

@@ -12,7 +12,11 @@ namespace hr {
 /// These paths, with random access.
 StagePtr paths_stage(const std::vector<std::string>& paths, std::string description);
 
-/// The paths in each root in turn, sorted. See `list_files`.
+/// Each path with its brace ranges and then its glob expanded, unless a local file has that very
+/// name. Throws FileError for a glob that matches nothing.
+std::vector<std::string> expand_paths(const std::vector<std::string>& patterns);
+
+/// The paths in each expanded root in turn, sorted. See `list_files`.
 std::vector<std::string> list_roots(const std::vector<std::string>& roots,
                                     const std::vector<std::string>& masks, bool recursive,
                                     bool abspath);

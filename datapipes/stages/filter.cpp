@@ -1,123 +1,56 @@
 #include "datapipes/stages/filter.h"
 
-#include <deque>
+#include <algorithm>
+#include <array>
+#include <string_view>
 #include <utility>
 
-#include "base/cancellation.h"
 #include "datapipes/model/ticket.h"
+#include "datapipes/stages/decoded.h"
 #include "datapipes/stages/map.h"
-#include "value/error_value.h"
+#include "datapipes/stages/regroup.h"
+#include "datapipes/storage/access.h"
+#include "value/object.h"
 
 namespace hr {
 namespace {
 
-// Fixed, so that Python's generators are seeded alike for any number of workers.
-constexpr std::size_t kChunk = 32;
+/// Whether decoding it takes less than a round trip to a worker.
+bool is_name_or_label(const Value& field) {
+  constexpr auto kLabels = std::to_array<std::string_view>({"cls", "cls2", "index", "inx", "id"});
+  if (field.kind() != Value::Kind::string) {
+    return false;
+  }
+  const std::string_view name = field.as_string();
+  return name.starts_with("__") ||
+         std::ranges::find(kLabels, name.substr(name.rfind('.') + 1)) != kLabels.end();
+}
 
-class FilterCursor final : public Cursor {
+/// Whether `stage` is a map of other fields than `field`.
+bool leaves_alone(const Stage& stage, const Value& field) {
+  const List& fields = fields_in(stage);
+  return field.kind() == Value::Kind::string && !fields.empty() &&
+         std::ranges::find(fields, field) == fields.end();
+}
+
+/// Whether the order side can have `field` of the samples of `stage` for next to nothing.
+bool is_ready(const Stage& stage, const Value& field) {
+  if (!defers(stage)) {
+    return true;
+  }
+  const Transform* transform = transform_in(stage);
+  const bool cheap = transform != nullptr && transform->fieldwise() && !transform->foreign() &&
+                     is_name_or_label(field);
+  return (cheap || leaves_alone(stage, field)) && is_ready(*stage.inputs().front(), field);
+}
+
+class Filter final : public Regrouping {
  public:
-  FilterCursor(const Stage& stage, std::unique_ptr<Cursor> input, Key epoch, Executor* executor)
-      : stage_(stage), input_(std::move(input)), epoch_(epoch), executor_(executor) {}
-
-  std::optional<Ticket> next() override {
-    while (true) {
-      check_cancelled();
-      read_ahead();
-      if (chunks_.empty()) {
-        return std::nullopt;
-      }
-      Chunk& chunk = chunks_.front();
-      if (chunk.wait) {
-        chunk.tickets = chunk.wait();
-        chunk.wait = nullptr;
-      }
-      while (taken_ < chunk.tickets.size()) {
-        Ticket& ticket = chunk.tickets[taken_++];
-        if (!ticket.steps.empty()) {
-          ticket = settle(std::move(ticket), epoch_);
-        }
-        if (!ticket.error.is_none()) {
-          return std::move(ticket);
-        }
-        if (!ticket.value.is_none()) {
-          return Ticket(std::move(ticket.value[0]));
-        }
-      }
-      const std::exception_ptr error = chunk.input_error;
-      chunks_.pop_front();
-      taken_ = 0;
-      if (error) {
-        std::rethrow_exception(error);
-      }
-    }
-  }
-
-  Value save() const override {
-    return chunks_.empty() ? list_of(position_, input_->save(), taken_)
-                           : list_of(chunks_.front().position, chunks_.front().state, taken_);
-  }
-
-  void restore(const Value& state) override {
-    position_ = static_cast<std::uint64_t>(state[0].as_int());
-    input_->restore(state[1]);
-    taken_ = static_cast<std::size_t>(state[2].as_int());
-  }
-
- private:
-  struct Chunk {
-    std::uint64_t position = 0;
-    Value state;  // of the input, before this chunk
-    std::vector<Ticket> tickets;
-    Executor::Wait wait;
-    std::exception_ptr input_error;  // kept until the samples before it are out
-  };
-
-  void read_ahead() {
-    const std::size_t width = executor_ == nullptr ? 1 : executor_->width();
-    while (!ended_ && chunks_.size() < width) {
-      Chunk& chunk = chunks_.emplace_back();
-      chunk.position = position_;
-      chunk.state = input_->save();
-      fill(chunk);
-      if (executor_ != nullptr && !chunk.tickets.empty()) {
-        const Key number = stage_.order_key(epoch_).fold(chunk.position);
-        chunk.wait = executor_->start(std::exchange(chunk.tickets, {}), number.bits());
-      }
-    }
-  }
-
-  void fill(Chunk& chunk) {
-    try {
-      while (!ended_ && chunk.tickets.size() < kChunk) {
-        std::optional<Ticket> ticket = input_->next();
-        ended_ = !ticket;
-        if (ticket) {
-          ticket->steps.push_back({&stage_, position_++});
-          chunk.tickets.push_back(std::move(*ticket));
-        }
-      }
-    } catch (const std::exception&) {
-      if (is_interruption(std::current_exception())) {
-        throw;
-      }
-      chunk.input_error = std::current_exception();
-    }
-  }
-
-  const Stage& stage_;
-  std::unique_ptr<Cursor> input_;
-  Key epoch_;
-  Executor* executor_;
-  std::deque<Chunk> chunks_;
-  std::uint64_t position_ = 0;
-  std::size_t taken_ = 0;  // from the first chunk
-  bool ended_ = false;
-};
-
-class Filter final : public IterPipe {
- public:
-  Filter(StagePtr input, TransformPtr predicate, Value field)
-      : IterPipe({std::move(input)}), predicate_(std::move(predicate)), field_(std::move(field)) {}
+  Filter(StagePtr source, TransformPtr predicate, Value field)
+      : Regrouping(std::move(source)),
+        predicate_(std::move(predicate)),
+        field_(std::move(field)),
+        in_workers_(field_.is_none() || !is_ready(input(), field_)) {}
 
   std::string describe() const override {
     const List fields = field_.is_none() ? List() : List{field_};
@@ -125,23 +58,114 @@ class Filter final : public IterPipe {
   }
   int random_steps() const override { return predicate_->random_steps(); }
   bool foreign() const override { return predicate_->foreign(); }
-  bool regroups() const override { return field_.is_none() || hr::defers(*inputs().front()); }
+  bool regroups() const override { return in_workers_; }
+  bool defers() const override { return !in_workers_ && hr::defers(input()); }
 
-  std::unique_ptr<Cursor> open(const Run& run) const override {
-    return std::make_unique<FilterCursor>(*this, open_cursor(*inputs().front(), run), run.epoch,
-                                          regroups() ? run.executor : nullptr);
+  /// None to drop the sample, else a list that holds it, as lazy as the predicate left it.
+  Value work(Value sample, const Place& place) const override {
+    Value& part = field_.is_none() ? sample : field_of(sample, field_);
+    Value seen = part;
+    if (!predicate_->judge(seen, draws(place.epoch, place.position))) {
+      return {};
+    }
+    part = with_decoded(std::move(part), seen);
+    return list_of(std::move(sample));
   }
 
-  /// None to drop the sample, else a list that holds it, still lazy.
-  Value work(Value sample, const Place& place) const override {
-    const Value verdict = predicate_->apply(field_.is_none() ? sample : field_of(sample, field_),
-                                            Draws(place.epoch, place.position, steps_before()));
-    return verdict.as_bool() ? list_of(std::move(sample)) : Value();
+  void prepare(std::vector<Ticket>& chunk, std::uint64_t position, Key epoch) const override {
+    if (in_workers_) {
+      Regrouping::prepare(chunk, position, epoch);
+      return;
+    }
+    std::vector<Ticket> verdicts = fields_of(chunk, epoch);
+    predicate_->in_a_row([&] {
+      for (std::size_t i = 0; i < chunk.size(); ++i) {
+        try {
+          if (Value& field = verdicts[i].value; verdicts[i].error.is_none()) {
+            field = predicate_->judge(field, draws(epoch, position + i));
+          }
+        } catch (const std::exception&) {
+          verdicts[i] = failed_ticket(ticket_name(chunk[i], epoch));
+        }
+      }
+    });
+    std::vector<Ticket> kept;
+    for (std::size_t i = 0; i < chunk.size(); ++i) {
+      if (!verdicts[i].error.is_none()) {
+        kept.push_back(std::move(verdicts[i]));
+      } else if (verdicts[i].value.as_bool()) {
+        kept.push_back(std::move(chunk[i]));
+      }
+    }
+    chunk = std::move(kept);
+  }
+
+  std::uint64_t weight(const Ticket& result) const override {
+    return in_workers_ && result.value.is_none() ? 0 : 1;
+  }
+
+  std::uint64_t regroup(Window& window, std::vector<Ticket>& output) const override {
+    Ticket& result = window.results.front();
+    output.push_back(in_workers_ ? Ticket(std::move(result.value[0])) : std::move(result));
+    return 0;
   }
 
  private:
+  Draws draws(Key epoch, std::uint64_t position) const {
+    return {epoch, global_position(position), steps_before()};
+  }
+
+  /// The field of each sample, read, or its error.
+  std::vector<Ticket> fields_of(std::vector<Ticket>& chunk, Key epoch) const {
+    for (const Ticket& ticket : chunk) {
+      const bool named = ticket.value.kind() == Value::Kind::dict && is_name_or_label(field_);
+      const Value* field = named ? ticket.value.find(field_.as_string()) : nullptr;
+      if (field != nullptr && has_lazy_parts(*field)) {
+        if (const std::optional<File> file = file_in(*field, "")) {
+          prefetch(*file);
+        }
+      }
+    }
+    std::vector<Ticket> fields;
+    for (Ticket& ticket : chunk) {
+      try {
+        fields.push_back(ticket.error.is_none() ? materialized(peek(ticket, epoch)) : ticket);
+      } catch (const std::exception&) {
+        fields.push_back(failed_ticket(ticket_name(ticket, epoch)));
+      }
+    }
+    return fields;
+  }
+
+  /// Runs a ticket's steps for the field alone. A sample that lacks it gets all, to fail as usual.
+  Value peek(Ticket& ticket, Key epoch) const {
+    if (ticket.steps.empty()) {
+      return field_of(ticket.value, field_);
+    }
+    const std::string& name = field_.as_string();
+    if (ticket.value.kind() != Value::Kind::dict || ticket.value.find(name) == nullptr) {
+      Value sample = redeem(ticket, epoch);
+      return field_of(sample, field_);
+    }
+    if (name.starts_with("__") || std::ranges::all_of(ticket.steps, [&](const Ticket::Step& step) {
+          return leaves_alone(*step.stage, field_);
+        })) {
+      return ticket.value[name];
+    }
+    Ticket narrow(Dict{});
+    for (const auto& field : ticket.value.fields()) {
+      if (field.first == name || field.first.starts_with("__")) {
+        narrow.value.fields().push_back(field);
+      }
+    }
+    std::ranges::copy_if(ticket.steps, std::back_inserter(narrow.steps),
+                         [&](const auto& step) { return !leaves_alone(*step.stage, field_); });
+    return redeem(std::move(narrow), epoch)[name];
+  }
+
   TransformPtr predicate_;
   Value field_;
+  bool in_workers_;
 };
 
 }  // namespace

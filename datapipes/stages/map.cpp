@@ -4,13 +4,21 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "datapipes/stages/state.h"
 
 namespace hr {
 namespace {
 
+/// Lets `transform_in` and `fields_in` recognise the stages of this file.
+struct Maps {
+  virtual ~Maps() = default;
+  virtual const Transform* transform() const = 0;
+  virtual const List& fields() const = 0;
+};
+
 /// What the two kinds of pipe share.
 template <class Base>
-class Mapping : public Base {
+class Mapping : public Base, public Maps {
  public:
   Mapping(StagePtr input, TransformPtr transform, List fields)
       : Base({std::move(input)}), transform_(std::move(transform)), fields_(std::move(fields)) {}
@@ -19,7 +27,9 @@ class Mapping : public Base {
     const std::string text = transform_->describe();
     return transform_->is_stage() ? text : "map(" + text + describe_fields(fields_) + ")";
   }
-  const Transform* transform() const { return transform_.get(); }
+  const Transform* transform() const override { return transform_.get(); }
+  const List& fields() const override { return fields_; }
+  bool one_to_one() const override { return true; }
   int random_steps() const override { return transform_->random_steps(); }
   bool foreign() const override { return transform_->foreign(); }
 
@@ -27,7 +37,7 @@ class Mapping : public Base {
   const Stage& input() const { return *this->inputs().front(); }
 
   Value apply(Value sample, const Place& place) const {
-    const Draws draws(place.epoch, place.position, this->steps_before());
+    const Draws draws(place.epoch, this->global_position(place.position), this->steps_before());
     if (fields_.empty()) {
       return transform_->apply(std::move(sample), draws);
     }
@@ -51,6 +61,7 @@ class MapAtRandom final : public Mapping<MapPipe> {
   Value get(std::uint64_t index, const Place& place) const override {
     return apply(source().get(index, place), place);
   }
+  void expect(std::uint64_t index, Key epoch) const override { source().expect(index, epoch); }
   std::string name(std::uint64_t index, Key epoch) const override {
     return source().name(index, epoch);
   }
@@ -59,9 +70,9 @@ class MapAtRandom final : public Mapping<MapPipe> {
   const MapPipe& source() const { return static_cast<const MapPipe&>(input()); }
 };
 
-class MapCursor final : public Cursor {
+class StepCursor final : public Cursor {
  public:
-  MapCursor(const Stage& stage, std::unique_ptr<Cursor> input)
+  StepCursor(const Stage& stage, std::unique_ptr<Cursor> input)
       : stage_(stage), input_(std::move(input)) {}
 
   std::optional<Ticket> next() override {
@@ -75,8 +86,9 @@ class MapCursor final : public Cursor {
   Value save() const override { return list_of(position_, input_->save()); }
 
   void restore(const Value& state) override {
-    position_ = static_cast<std::uint64_t>(state[0].as_int());
-    input_->restore(state[1]);
+    const List& items = state_items(state, 2, stage_);
+    position_ = state_count(items[0], stage_);
+    input_->restore(items[1]);
   }
 
  private:
@@ -89,9 +101,7 @@ class MapInOrder final : public Mapping<IterPipe> {
  public:
   using Mapping::Mapping;
 
-  std::unique_ptr<Cursor> open(const Run& run) const override {
-    return std::make_unique<MapCursor>(*this, open_cursor(input(), run));
-  }
+  std::unique_ptr<Cursor> open(const Run& run) const override { return step_cursor(*this, run); }
   std::optional<std::uint64_t> length() const override { return length_of(input()); }
   bool defers() const override { return true; }
   Value work(Value sample, const Place& place) const override {
@@ -109,11 +119,29 @@ StagePtr map_stage(StagePtr input, TransformPtr transform, List fields) {
 }
 
 const Transform* transform_in(const Stage& stage) {
-  if (const auto* map = dynamic_cast<const MapAtRandom*>(&stage)) {
-    return map->transform();
-  }
-  const auto* map = dynamic_cast<const MapInOrder*>(&stage);
+  const auto* map = dynamic_cast<const Maps*>(&stage);
   return map == nullptr ? nullptr : map->transform();
+}
+
+const List& fields_in(const Stage& stage) {
+  static const List none;
+  const auto* map = dynamic_cast<const Maps*>(&stage);
+  return map == nullptr ? none : map->fields();
+}
+
+std::unique_ptr<Cursor> step_cursor(const Stage& stage, const Run& run) {
+  return std::make_unique<StepCursor>(stage, open_cursor(*stage.inputs().front(), run));
+}
+
+void throw_no_field(const Value& sample, const std::string& name) {
+  std::string names;
+  for (const auto& field : sample.fields()) {
+    names += (names.empty() ? "" : ", ") + quote(field.first);
+  }
+  const Value* key = sample.find("__key__");
+  const bool named = key != nullptr && key->kind() == Value::Kind::string;
+  throw DataError((named ? "sample " + quote(key->as_string()) : "a sample") + " has no field " +
+                  quote(name) + "; its fields are " + names);
 }
 
 Value& field_of(Value& sample, const Value& field) {
@@ -121,14 +149,7 @@ Value& field_of(Value& sample, const Value& field) {
     if (Value* part = sample.find(field.as_string())) {
       return *part;
     }
-    std::string names;
-    for (const auto& [name, part] : sample.fields()) {
-      names += (names.empty() ? "" : ", ") + quote(name);
-    }
-    const Value* key = sample.find("__key__");
-    const bool named = key != nullptr && key->kind() == Value::Kind::string;
-    throw DataError((named ? "sample " + quote(key->as_string()) : "a sample") + " has no field " +
-                    quote(field.as_string()) + "; its fields are " + names);
+    throw_no_field(sample, field.as_string());
   }
   if (field.kind() == Value::Kind::integer && sample.is_sequence()) {
     const auto count = static_cast<std::int64_t>(sample.items().size());

@@ -1,10 +1,12 @@
 #include "datapipes/stages/shuffle.h"
 
+#include <algorithm>
 #include <deque>
 #include <utility>
 
 #include "base/cancellation.h"
 #include "base/error.h"
+#include "datapipes/stages/state.h"
 #include "sampler/permutation.h"
 
 namespace hr {
@@ -19,6 +21,9 @@ class GlobalShuffle final : public MapPipe {
   std::uint64_t size() const override { return source().size(); }
   Value get(std::uint64_t index, const Place& place) const override {
     return source().get(permuted(index, place.epoch), place);
+  }
+  void expect(std::uint64_t index, Key epoch) const override {
+    source().expect(permuted(index, epoch), epoch);
   }
   std::string name(std::uint64_t index, Key epoch) const override {
     return source().name(permuted(index, epoch), epoch);
@@ -38,8 +43,8 @@ class GlobalShuffle final : public MapPipe {
 // count is reached, by when every blank has left. That costs about n ln n tickets and no work.
 class BufferCursor final : public Cursor {
  public:
-  BufferCursor(std::unique_ptr<Cursor> input, std::uint64_t size, Key key)
-      : input_(std::move(input)), size_(size), key_(key) {}
+  BufferCursor(const Stage& stage, std::unique_ptr<Cursor> input, std::uint64_t size, Key key)
+      : stage_(stage), input_(std::move(input)), size_(size), key_(key) {}
 
   std::optional<Ticket> next() override {
     while (!ended_ && slots_.size() < size_) {
@@ -64,19 +69,21 @@ class BufferCursor final : public Cursor {
   }
 
   void restore(const Value& state) override {
-    const auto target = static_cast<std::uint64_t>(state[0].as_int());
-    read_ = static_cast<std::uint64_t>(state[1].as_int());
-    input_->restore(state[2]);
+    const List& items = state_items(state, 3, stage_);
+    const std::uint64_t target = state_count(items[0], stage_);
+    read_ = state_count(items[1], stage_);
+    // A ticket outstays this many turns of the buffer with a chance of e^-100.
+    constexpr std::uint64_t kTurns = 100;
+    check_state(read_ % period() == 0 && (target - std::min(target, read_)) / period() <= kTurns,
+                stage_);
+    input_->restore(items[2]);
     // Whenever a full buffer reads, all its slots but one are taken.
     slots_.resize(std::min(read_, size_ - 1));
     given_ = read_ - slots_.size();
     while (given_ < target && next()) {
     }
-    for (const Slot& slot : slots_) {
-      if (slot.mark == nullptr) {
-        throw DataError("the saved state of a shuffle buffer does not fit this pipe");
-      }
-    }
+    const auto is_blank = [](const Slot& slot) { return slot.mark == nullptr; };
+    check_state(given_ == target && std::ranges::none_of(slots_, is_blank), stage_);
   }
 
  private:
@@ -90,9 +97,11 @@ class BufferCursor final : public Cursor {
     std::shared_ptr<const Mark> mark;
   };
 
+  /// Marks are rare enough to cost nothing, and at the same tickets after a restore.
+  std::uint64_t period() const { return std::max<std::uint64_t>(size_, 256); }
+
   void read_one() {
-    // Rare enough to cost nothing, and at the same tickets after a restore.
-    if (marks_.empty() || read_ % std::max<std::uint64_t>(size_, 256) == 0) {
+    if (marks_.empty() || read_ % period() == 0) {
       marks_.push_back(std::make_shared<const Mark>(Mark{read_, input_->save()}));
     }
     std::optional<Ticket> ticket = input_->next();
@@ -103,6 +112,7 @@ class BufferCursor final : public Cursor {
     }
   }
 
+  const Stage& stage_;
   std::unique_ptr<Cursor> input_;
   std::uint64_t size_;
   Key key_;
@@ -126,7 +136,7 @@ class BufferShuffle final : public IterPipe {
     const Key key = order_key(run.epoch);
     Run upstream = run;
     upstream.archive_order = key.fold(0);
-    return std::make_unique<BufferCursor>(open_cursor(*inputs().front(), upstream), size_,
+    return std::make_unique<BufferCursor>(*this, open_cursor(*inputs().front(), upstream), size_,
                                           key.fold(1));
   }
 

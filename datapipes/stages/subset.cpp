@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/digest.h"
 #include "base/error.h"
 
 namespace hr {
@@ -24,6 +25,13 @@ class Subset final : public MapPipe {
         indices_(std::move(indices)) {}
 
   std::string describe() const override { return "Subset(" + std::to_string(size()) + " samples)"; }
+  std::string identity() const override {
+    Digest digest;
+    for (const std::int64_t index : indices_) {
+      digest.add(static_cast<std::uint64_t>(index));
+    }
+    return describe() + ", digest " + digest.hex();
+  }
   std::uint64_t size() const override { return indices_.size(); }
   Value get(std::uint64_t index, const Place& place) const override {
     return source_.find(indices_[index], place);
@@ -39,6 +47,12 @@ class Subset final : public MapPipe {
       inner.push_back(indices_[static_cast<std::size_t>(index)]);
     }
     return source_.gather(inner, allocator);
+  }
+
+  void expect(std::uint64_t index, Key epoch) const override {
+    if (const auto inner = static_cast<std::uint64_t>(indices_[index]); inner < source_.size()) {
+      source_.expect(inner, epoch);
+    }
   }
 
   std::string name(std::uint64_t index, Key epoch) const override {
@@ -66,6 +80,10 @@ class Concat final : public MapPipe {
   Value get(std::uint64_t index, const Place& place) const override {
     const auto [part, inner] = locate(index);
     return part->get(inner, place);
+  }
+  void expect(std::uint64_t index, Key epoch) const override {
+    const auto [part, inner] = locate(index);
+    part->expect(inner, epoch);
   }
   std::string name(std::uint64_t index, Key epoch) const override {
     const auto [part, inner] = locate(index);

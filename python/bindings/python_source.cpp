@@ -1,6 +1,9 @@
 #include "python/bindings/python_source.h"
 
-#include "base/error.h"
+#include <utility>
+
+#include "base/text.h"
+#include "datapipes/stages/state.h"
 #include "python/bindings/convert.h"
 
 namespace hr::python {
@@ -18,6 +21,9 @@ class Sequence final : public MapPipe {
         description_(describe_source("SequenceWrapper", sequence)) {}
 
   std::string describe() const override { return description_; }
+  std::string identity() const override {
+    return description_ + " of " + with_commas(size_) + " items";
+  }
   bool foreign() const override { return true; }
   std::uint64_t size() const override { return size_; }
 
@@ -31,47 +37,79 @@ class Sequence final : public MapPipe {
   std::string description_;
 };
 
+/// Its state is None before it starts, and else the record of a `_stateful.Pass`.
 class IterableCursor final : public Cursor {
  public:
-  explicit IterableCursor(py::handle iterable) : iterable_(iterable) {}
+  IterableCursor(const Stage& stage, py::handle iterable) : stage_(stage), iterable_(iterable) {}
 
   std::optional<Ticket> next() override {
     if (ended_) {
       return std::nullopt;
     }
     return with_python([&]() -> std::optional<Ticket> {
-      if (!iterator_) {
-        iterator_ = Ref(py::iter(iterable_));
+      if (!pass_) {
+        start(py::none());
       }
-      const auto item = py::reinterpret_steal<py::object>(PyIter_Next(iterator_.get().ptr()));
-      if (PyErr_Occurred() != nullptr) {
-        throw py::error_already_set();
+      py::object item = next_of(iterator_.get());
+      // Before its first item, an object may still report where its last pass ended.
+      if (std::exchange(restored_at_start_, false) && !item) {
+        start(py::none());
+        item = next_of(iterator_.get());
       }
-      if (!item) {
-        ended_ = true;
-        return std::nullopt;
-      }
-      ++given_;
-      return Ticket(from_python(item));
+      ended_ = !item;
+      given_ += ended_ ? 0 : 1;
+      return ended_ ? std::nullopt : std::optional(Ticket(from_python(item)));
     });
   }
 
-  Value save() const override { return given_; }
+  Value save() const override {
+    return with_python([&]() -> Value {
+      if (!pass_ && helper("_stateful", "is_stateful")(iterable_).cast<bool>()) {
+        start(py::none());
+      }
+      return pass_ ? from_python(pass_.get().attr("save")(given_, ended_)) : Value();
+    });
+  }
 
   void restore(const Value& state) override {
-    while (given_ < state.as_int()) {
-      check_cancelled();
-      if (!next()) {
-        throw DataError("the iterable has fewer items than when the state was saved");
-      }
+    if (state.is_none()) {
+      return;
     }
+    check_state(state.kind() == Value::Kind::dict, stage_);
+    const auto field = [&](const char* name) -> const Value& {
+      check_state(state.find(name) != nullptr, stage_);
+      return state[name];
+    };
+    const std::uint64_t count = state_count(field("count"), stage_);
+    state_count(field("since"), stage_, count);
+    check_state(field("ended").kind() == Value::Kind::boolean &&
+                    (field("state").is_none() || field("state").kind() == Value::Kind::dict),
+                stage_);
+    ended_ = state["ended"].as_bool();
+    restored_at_start_ = count == 0;
+    with_python([&] {
+      start(to_python(state));
+      if (count > 0 && !ended_ && !pass_.get().attr("has_state").cast<bool>()) {
+        helper("datapipes._sources", "warn_of_replay")(iterable_, count);
+      }
+      return true;
+    });
   }
 
  private:
+  void start(py::handle record) const {
+    const py::object pass = helper("_stateful", "Pass")(iterable_, record);
+    iterator_ = Ref(py::object(pass.attr("iterator")));
+    pass_ = Ref(pass);
+  }
+
+  const Stage& stage_;
   py::handle iterable_;
-  Ref iterator_;
+  mutable Ref pass_;
+  mutable Ref iterator_;
   std::int64_t given_ = 0;
   bool ended_ = false;
+  bool restored_at_start_ = false;
 };
 
 class Iterable final : public IterPipe {
@@ -82,11 +120,14 @@ class Iterable final : public IterPipe {
         description_(describe_source("IterableWrapper", iterable)) {}
 
   std::string describe() const override { return description_; }
+  std::string identity() const override {
+    return description_ + (length_ ? " of " + with_commas(*length_) + " items" : "");
+  }
   bool foreign() const override { return true; }
   std::optional<std::uint64_t> length() const override { return length_; }
 
   std::unique_ptr<Cursor> open(const Run& /*run*/) const override {
-    return std::make_unique<IterableCursor>(iterable_.get());
+    return std::make_unique<IterableCursor>(*this, iterable_.get());
   }
 
  private:

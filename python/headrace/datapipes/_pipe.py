@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, SupportsIndex
 
 from .. import _C
@@ -61,17 +61,69 @@ class Chainable:
         """Decodes images, text, classes, JSON and NumPy arrays, by their extensions."""
         return _decoding.Decoder(self, **options)
 
-    def shuffle(self, buffer_size: int | None = None) -> DataPipe:
-        """Reorders each epoch: wholly, which needs random access, or through a buffer."""
-        return _stages.Shuffler(self, buffer_size)
+    def shuffle(
+        self, buffer_size: int | None = None, *, block: int | None = None, lanes: int = 24
+    ) -> DataPipe:
+        """Reorders each epoch: wholly, through a buffer, or in blocks that keep reads large."""
+        if block is None:
+            return _stages.Shuffler(self, buffer_size)
+        if buffer_size is not None:
+            raise ValueError("shuffle() takes a buffer_size or a block; for both, call it twice")
+        return _sharding.BlockShuffler(self, block, lanes)
 
-    def map(self, fn: Callable[[Any], Any], key: Key | Iterable[Key] | None = None) -> DataPipe:
-        """Applies `fn` to each sample, or to its field `key`. Several keys share their draws."""
+    def shard(
+        self,
+        rank: int | None = None,
+        world_size: int | None = None,
+        remainder: str = "pad",
+        *,
+        mark: str | None = None,
+    ) -> DataPipe:
+        """Keeps this rank's share of each epoch. See `Sharder`."""
+        return _sharding.Sharder(self, rank, world_size, remainder, mark=mark)
+
+    def with_epoch(self, length: int) -> DataPipe:
+        """Gives exactly `length` samples an epoch. An input that has fewer starts again."""
+        return _sharding.FixedLength(self, length)
+
+    def map(
+        self,
+        fn: Callable[[Any], Any],
+        key: Key | Iterable[Key] | None = None,
+        *,
+        batch_size: int | None = None,
+    ) -> DataPipe:
+        """Applies `fn` to each sample, or to its field `key`. Several keys share their draws.
+
+        With `batch_size`, it is given lists of that many, and returns as many.
+        """
+        if batch_size is not None:
+            return _regrouping.BatchMapper(self, fn, batch_size, key)
         return _stages.Mapper(self, fn, key)
+
+    def flat_map(self, fn: Callable[[Any], Iterable[Any]], key: Key | None = None) -> DataPipe:
+        """Gives the items that `fn` makes of each sample, or copies with them as field `key`."""
+        return _regrouping.FlatMapper(self, fn, key)
 
     def filter(self, filter_fn: Callable[[Any], Any], key: Key | None = None) -> DataPipe:
         """Keeps the samples for which `filter_fn` is true, given each or its field `key`."""
         return _stages.Filter(self, filter_fn, key)
+
+    def select(self, *fields: str | Iterable[str]) -> DataPipe:
+        """Keeps these fields alone. Of alternatives, "jpg;png", the first there is taken."""
+        return _fields.Selector(self, *fields)
+
+    def rename(self, /, **names: str) -> DataPipe:
+        """Gives fields new names, as in `image="jpg;png"`. The other fields stay."""
+        return _fields.Renamer(self, **names)
+
+    def to_tuple(self, *fields: str | Iterable[str]) -> DataPipe:
+        """Makes each sample a tuple of these fields, such as `"jpg;png", "cls"`."""
+        return _fields.ToTuple(self, *fields)
+
+    def as_stream(self, *fields: str | Iterable[str]) -> DataPipe:
+        """Leaves these fields as seekable files, which would otherwise be read whole."""
+        return _fields.AsStream(self, *fields)
 
     def batch(self, batch_size: int, drop_last: bool = False) -> DataPipe:
         """Makes lists of `batch_size` samples."""
@@ -80,6 +132,98 @@ class Chainable:
     def collate(self, collate_fn: Callable[[Any], Any] | None = None) -> DataPipe:
         """Stacks each list of samples: strictly, or with a `Collate` or another function."""
         return _stages.Collator(self, collate_fn)
+
+    def unbatch(self, *, collated: bool | None = None) -> DataPipe:
+        """Gives the samples of each list or collated batch. See `UnBatcher`."""
+        return _regrouping.UnBatcher(self, collated=collated)
+
+    def bucket(
+        self,
+        max_tokens: int,
+        key: Key | None = None,
+        *,
+        len_fn: Callable[[Any], int] | None = None,
+        buffer_size: int = 1000,
+        max_batch_size: int | None = None,
+    ) -> DataPipe:
+        """Makes lists of samples of similar length, within a budget. See `MaxTokenBucketizer`."""
+        return _regrouping.MaxTokenBucketizer(
+            self,
+            max_tokens,
+            key,
+            len_fn=len_fn,
+            buffer_size=buffer_size,
+            max_batch_size=max_batch_size,
+        )
+
+    def pack(
+        self,
+        length: int,
+        keys: str | Iterable[str] = (),
+        *,
+        overlong: str = "error",
+        dense: bool = False,
+        pad_value: float | Mapping[str, float] = 0,
+        buffer_rows: int = 100,
+    ) -> DataPipe:
+        """Joins sequences into rows of exactly `length`. See `Packer`."""
+        return _regrouping.Packer(
+            self,
+            length,
+            keys,
+            overlong=overlong,
+            dense=dense,
+            pad_value=pad_value,
+            buffer_rows=buffer_rows,
+        )
+
+    def concat(self, *others: Any) -> DataPipe:
+        """Gives this pipe's samples, and then those of each other one."""
+        return _ordering.Concater(self, *others)
+
+    def zip(self, *others: Any) -> DataPipe:
+        """Gives tuples of a sample of each pipe, until the shortest ends."""
+        return _ordering.Zipper(self, *others)
+
+    def interleave(self, *others: Any) -> DataPipe:
+        """Gives a sample of each pipe in turn, passing over those that have ended."""
+        return _ordering.MultiplexerLongest(self, *others)
+
+    def mix(
+        self,
+        *others: Any,
+        weights: Iterable[float] | None = None,
+        on_end: str = "drain",
+        seed: int = 0,
+    ) -> DataPipe:
+        """Draws each sample from this pipe or another, by weight. See `SampleMultiplexer`."""
+        pipes = [self, *others]
+        shares = [1.0] * len(pipes) if weights is None else list(weights)
+        if len(shares) != len(pipes):
+            raise ValueError(
+                f"mix() has {len(pipes)} pipes, its own input included, but {len(shares)} weights"
+            )
+        return _ordering.SampleMultiplexer(zip(pipes, shares, strict=True), seed, on_end=on_end)
+
+    def take(self, count: int) -> DataPipe:
+        """Gives the first `count` samples."""
+        return _ordering.Header(self, count)
+
+    def skip(self, count: int) -> DataPipe:
+        """Gives all but the first `count` samples."""
+        return _ordering.Skipper(self, count)
+
+    def repeat(self, count: int | None = None) -> DataPipe:
+        """Makes `count` passes, or passes without end, each with its own order and draws."""
+        return _ordering.Cycler(self, count)
+
+    def enumerate(self, start: int = 0) -> DataPipe:
+        """Gives `(index, sample)` pairs."""
+        return _ordering.Enumerator(self, start)
+
+    def cache(self, max_bytes: int = 2**30) -> DataPipe:
+        """Keeps samples in memory that all workers share. See `InMemoryCacheHolder`."""
+        return _stages.InMemoryCacheHolder(self, max_bytes)
 
 
 class DataPipe(Chainable):
@@ -157,4 +301,5 @@ def length_of(iterable: Any) -> int | None:
         return None
 
 
-from . import _archives, _decoding, _stages  # noqa: E402  # Their classes derive from those above.
+# Their classes derive from those above.
+from . import _archives, _decoding, _fields, _ordering, _regrouping, _sharding, _stages  # noqa: E402

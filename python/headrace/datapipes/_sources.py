@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -30,7 +31,8 @@ class Scanned(DataPipe):
 class ListDirFiles(Scanned):
     """The paths of the files in `root`, sorted, whose names match one of `masks` ("*.tar").
 
-    Several roots come one after another. The files are listed once, when the pipe is made.
+    A root is a folder, a file, a URL, a glob or a brace range, and several come one after another.
+    The files are listed once, when the pipe is made.
     """
 
     def __init__(
@@ -48,8 +50,31 @@ class ListDirFiles(Scanned):
         return _C.paths_pipe(*self._found)
 
 
+class Paths(Scanned):
+    """These paths, with their globs and brace ranges expanded."""
+
+    def __init__(self, patterns: _paths.Paths) -> None:
+        paths, text = _C.expand_paths(_paths.encode_all(patterns))
+        self._found = paths, text if text.startswith("[") else f"[{text}]"
+
+    def _rebuild(self) -> _C.Pipe:
+        return _C.paths_pipe(*self._found)
+
+
+def warn_of_replay(iterable: object, count: int) -> None:
+    warnings.warn(
+        f"{type(iterable).__name__} has no state_dict and load_state_dict, so its first "
+        f"{count:,} items were read again to resume",
+        stacklevel=2,
+    )
+
+
 class IterableWrapper(DataPipe):
-    """The items of an iterable, which is started again for each epoch. A generator lasts one."""
+    """The items of an iterable, which is started again for each epoch. A generator lasts one.
+
+    A saved state is restored through `state_dict` and `load_state_dict`, on the iterable or on
+    its iterator, and without them by reading it again up to there.
+    """
 
     def __init__(self, iterable: Iterable[Any]) -> None:
         self.iterable = iterable

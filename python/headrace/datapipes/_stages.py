@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import operator
+import os
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from .. import _C, _samples
+from .. import _C
 from .._collate import Collate, default_collate
 from .._seeding import GlobalGenerators
 from .._steps import native_transform
 from ._foreign import mark_as_stream, shuffles
 from ._pipe import DataPipe, Key, native_of, overrides
+from ._sources import Paths
 
 
 def _keys(key: Key | Iterable[Key] | None) -> list[Key]:
@@ -27,6 +29,14 @@ def _checked(function: Callable[[Any], Any], stage: str) -> Callable[[Any], Any]
     if not callable(function):
         raise TypeError(f"{stage} needs a function, not {type(function).__name__}")
     return function
+
+
+def _choice(argument: str, given: str, choices: tuple[str, ...]) -> int:
+    if given not in choices:
+        raise ValueError(
+            f"{argument} must be one of {', '.join(map(repr, choices))}, not {given!r}"
+        )
+    return choices.index(given)
 
 
 def _seed_generators(seed: int) -> Callable[[], None]:
@@ -52,7 +62,16 @@ class _Stage(DataPipe):
 
 
 class LoadFilesFromDisk(_Stage):
-    """A `(path, stream)` pair for each path. A file is not opened until it is read."""
+    """A `(path, stream)` pair for each path. A file is not opened until it is read.
+
+    In a plain list, globs and brace ranges are expanded.
+    """
+
+    def __init__(self, datapipe: Any) -> None:
+        listed = type(datapipe) in (list, tuple)
+        if listed and all(isinstance(path, (str, os.PathLike)) for path in datapipe):
+            datapipe = Paths(datapipe)
+        super().__init__(datapipe)
 
     def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
         return pipe.load_files()
@@ -87,7 +106,10 @@ class Mapper(_Stage):
 
 
 class Filter(_Stage):
-    """Keeps the samples for which `filter_fn` is true, given each or its field `key`."""
+    """Keeps the samples for which `filter_fn` is true, given each or its field `key`.
+
+    Of a dict or a tuple, only the fields that it takes are read and decoded.
+    """
 
     def __init__(
         self, datapipe: Any, filter_fn: Callable[[Any], Any], key: Key | None = None
@@ -97,13 +119,21 @@ class Filter(_Stage):
         super().__init__(datapipe)
 
     def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
-        function = self.filter_fn
+        return pipe.filter(self.filter_fn, self._keys)
 
-        def verdict(sample: Any) -> bool:
-            return bool(function(sample))
 
-        verdict.__name__ = _samples.function_name(function)
-        return pipe.filter(_C.python_transform(verdict, "headrace"), self._keys)
+class InMemoryCacheHolder(_Stage):
+    """Keeps samples, read and decoded, until they fill `max_bytes` that all workers share.
+
+    It refuses random stages before it, and trusts that functions there draw nothing.
+    """
+
+    def __init__(self, datapipe: Any, max_bytes: int = 2**30) -> None:
+        self._store = _C.SampleStore(operator.index(max_bytes))
+        super().__init__(datapipe)
+
+    def _add_to(self, pipe: _C.Pipe) -> _C.Pipe:
+        return pipe.cache(self._store)
 
 
 class Batcher(_Stage):
