@@ -16,6 +16,9 @@ struct Sound {
   int sample_rate = 0;
 };
 
+/// Throws std::invalid_argument for a negative rate.
+void check_options(const AudioOptions& options);
+
 /// Throws a DataError that starts with `name` for a file that is damaged or cut short, or whose
 /// samples would pass limits().member_bytes or limits().expansion.
 Sound decode(std::span<const std::uint8_t> bytes, std::string_view name,

@@ -12,13 +12,15 @@
 namespace hr::image {
 
 /// Reads the header only. Throws a DataError that starts with `name` unless the bytes begin a
-/// supported image of at most limits().image_pixels.
-Size read_size(std::span<const std::uint8_t> bytes, std::string_view name);
+/// supported image of at most limits().image_pixels. The size is upright if `options` ask for that.
+Size read_size(std::span<const std::uint8_t> bytes, std::string_view name,
+               const ImageOptions& options = {});
 
-/// Gives `sink` the RGB pixels of `region`, which must lie inside what `read_size` returned.
+/// Gives `sink` the RGBA pixels of `region`, which must lie inside what `read_size` returned.
 /// They equal those of the whole image. A truncated file is a DataError wherever `region` is.
+/// In a grey mode all three colours are the luma. Call it inside `with_scratch`.
 void decode(std::span<const std::uint8_t> bytes, std::string_view name, const Rect& region,
-            RowSink& sink);
+            RowSink& sink, const ImageOptions& options = {});
 
 /// The whole image, as a contiguous [C, H, W] tensor.
 Tensor decode(std::span<const std::uint8_t> bytes, std::string_view name,

@@ -5,12 +5,14 @@
 #include <algorithm>
 #include <array>
 #include <memory>
+#include <optional>
 
 #include "base/cancellation.h"
 #include "base/error.h"
-#include "base/text.h"
+#include "datapipes/codecs/byte_order.h"
 #include "datapipes/codecs/jpeg_entropy.h"
 #include "datapipes/codecs/libjpeg.h"
+#include "datapipes/codecs/orientation.h"
 #include "datapipes/codecs/scratch.h"
 
 namespace hr::image {
@@ -22,44 +24,45 @@ constexpr int kMaxScans = 500;
 
 constexpr std::size_t kStripRows = 16;
 
-/// Whether the end-of-image marker follows `data`, which starts inside a scan. Segments are
-/// stepped over, since they may hold anything.
-bool reaches_end_marker(std::span<const std::uint8_t> data) {
-  if (data.size() >= 2 && data[data.size() - 2] == 0xFF && data.back() == JPEG_EOI) {
-    return true;
+/// Nothing if the end-of-image marker follows `data`, which starts inside a scan. Otherwise, how
+/// much of it is whole segments and coded data. Segments are stepped over, since they may hold
+/// anything.
+std::optional<std::size_t> length_if_cut(std::string_view data) {
+  if (data.ends_with("\xFF\xD9")) {
+    return std::nullopt;
   }
-  const std::string_view text(reinterpret_cast<const char*>(data.data()), data.size());
-  for (std::size_t at = text.find('\xFF'); at < text.size() - 1; at = text.find('\xFF', at + 1)) {
-    const std::uint8_t code = data[at + 1];
+  for (std::size_t at = data.find('\xFF'); at < data.size(); at = data.find('\xFF', at + 1)) {
+    const std::uint32_t code = big_at(data, at + 1, 1);
     if (code == JPEG_EOI) {
-      return true;
+      return std::nullopt;
     }
-    const bool has_length = code >= 0xC0 && code != 0xFF && (code < JPEG_RST0 || code > JPEG_EOI);
-    if (has_length && at + 3 < data.size()) {
-      at += 1 + std::size_t{data[at + 2]} * 256 + data[at + 3];
+    if (code >= 0xC0 && code != 0xFF && (code < JPEG_RST0 || code > JPEG_EOI)) {
+      const std::size_t end = at + 2 + std::max(2U, big_at(data, at + 2, 2));
+      if (end > data.size()) {
+        return at;
+      }
+      at = end - 1;
     }
   }
-  return false;
+  return data.size();
 }
 
-/// As Pillow does it: the inks are stored inverted, and no colour profile is applied.
+/// The inks are stored inverted.
 void cmyk_to_rgb(std::uint8_t* pixels, std::size_t count) {
   for (std::uint8_t* pixel = pixels; pixel < pixels + count * kPixelBytes; pixel += kPixelBytes) {
-    const unsigned white = pixel[3];
     for (int channel = 0; channel < 3; ++channel) {
-      const unsigned ink = 255U - pixel[channel];
-      pixel[channel] = static_cast<std::uint8_t>(white - (ink * white + 127) / 255);
+      pixel[channel] = without_ink(255U - pixel[channel], pixel[3]);
     }
+    pixel[3] = 255;
   }
 }
 
 /// One for each image: a decompressor that is reused lends the tables of one file to the next
 /// that lacks them, and pixels would depend on the order of work. Errors are thrown through
 /// libjpeg's frames, which own nothing that `jpeg_destroy` does not free.
-class JpegReader {
+class JpegReader final : public ImageReader {
  public:
-  JpegReader(std::span<const std::uint8_t> bytes, std::string_view name)
-      : bytes_(bytes), name_(name) {
+  explicit JpegReader(const Encoded& file) : file_(file) {
     info_.err = jpeg_std_error(&errors_);
     errors_.error_exit = &fail;
     errors_.emit_message = &warn;
@@ -68,20 +71,81 @@ class JpegReader {
     owner_.reset(&info_);
     progress_.progress_monitor = &watch;
     info_.progress = &progress_;
-    jpeg_mem_src(&info_, bytes.data(), bytes.size());
+    jpeg_mem_src(&info_, file.data(), file.bytes.size());
     jpeg_read_header(&info_, TRUE);
   }
 
+  Header header() const override {
+    const int channels = info_.num_components;
+    return {.format = file_.format,
+            .size = size(),
+            .color = channels == 1   ? Color::gray
+                     : channels == 4 ? Color::cmyk
+                                     : Color::rgb,
+            .channels = channels};
+  }
+
+  int orientation() const override {
+    constexpr std::uint32_t kStartOfScan = 0xDA;
+    const std::string_view bytes = file_.bytes;
+    for (std::size_t at = bytes.find('\xFF', 2); at < bytes.size(); at = bytes.find('\xFF', at)) {
+      const std::uint32_t code = big_at(bytes, at + 1, 1);
+      const std::size_t length = big_at(bytes, at + 2, 2);
+      const std::string_view content = part_of(part_of(bytes, at + 2, length), 2);
+      if (code == kStartOfScan) {
+        break;
+      }
+      if (code == JPEG_APP0 + 1 && content.starts_with("Exif")) {
+        return exif_orientation(content);
+      }
+      at += code == 0xFF || code == 0 ? 1 : 2 + length;
+    }
+    return 1;
+  }
+
+  /// CMYK stays inverted, as in torchvision.
+  Raster stored() override {
+    const Header shape = header();
+    keep_inks_ = true;
+    const auto read_all = [&](RowSink& sink) { read({0, 0, size().height, size().width}, sink); };
+    return {.pixels = collect_rows(size(), shape.channels, read_all), .color = shape.color};
+  }
+
+  void read(const Rect& region, RowSink& sink) override {
+    const std::optional<std::size_t> cut =
+        length_if_cut(as_text({info_.src->next_input_byte, info_.src->bytes_in_buffer}));
+    if (cut && !file_.allow_truncated) {
+      file_.throw_truncated();
+    }
+    if (cut) {
+      info_.src->bytes_in_buffer = *cut;
+      lenient_ = true;
+    }
+    try {
+      decode(region, sink);
+    } catch (const DataError&) {
+      if (!file_.allow_truncated || lenient_) {
+        throw;
+      }
+      // The data ends early, before an end marker. libjpeg's own decoder carries on past that.
+      JpegReader again(file_);
+      again.lenient_ = true;
+      again.keep_inks_ = keep_inks_;
+      again.decode(
+          {region.top + rows_given_, region.left, region.height - rows_given_, region.width}, sink);
+    }
+  }
+
+ private:
   Size size() const { return {info_.image_height, info_.image_width}; }
 
-  void read(const Rect& region, RowSink& sink) {
-    if (!reaches_end_marker({info_.src->next_input_byte, info_.src->bytes_in_buffer})) {
-      truncated();
-    }
-    info_.out_color_space = info_.num_components == 4 ? JCS_CMYK : JCS_EXT_RGBX;
+  void decode(const Rect& region, RowSink& sink) {
+    info_.out_color_space = info_.num_components == 4 ? JCS_CMYK : JCS_EXT_RGBA;
     jpeg_start_decompress(&info_);
     const JDIMENSION left = narrow_to(region);
-    use_fast_entropy_decoder(info_, left);
+    if (!lenient_) {
+      use_fast_entropy_decoder(info_, left);
+    }
     if (region.top > 0) {
       jpeg_skip_scanlines(&info_, static_cast<JDIMENSION>(region.top));
     }
@@ -89,7 +153,6 @@ class JpegReader {
               sink);
   }
 
- private:
   /// Limits decoding to the columns of `region` and a margin, and returns the first of them.
   JDIMENSION narrow_to(const Rect& region) {
     // The smoothing of an unrefined progressive image would see the edges of the crop.
@@ -119,16 +182,12 @@ class JpegReader {
       for (std::size_t row = 0; row < count;) {
         row += jpeg_read_scanlines(&info_, &rows[row], static_cast<JDIMENSION>(count - row));
       }
-      for (std::size_t row = 0; info_.out_color_space == JCS_CMYK && row < count; ++row) {
+      for (std::size_t row = 0; info_.num_components == 4 && !keep_inks_ && row < count; ++row) {
         cmyk_to_rgb(rows[row], info_.output_width);
       }
       sink.take({strip + margin * kPixelBytes, stride, count});
+      rows_given_ += static_cast<std::int64_t>(count);
     }
-  }
-
-  [[noreturn]] void truncated() const {
-    throw DataError(fmt::format("{} is a truncated JPEG: it stops after {} bytes, before its end",
-                                quote(name_), with_commas(bytes_.size())));
   }
 
   static JpegReader& of(j_common_ptr info) { return *static_cast<JpegReader*>(info->client_data); }
@@ -136,15 +195,17 @@ class JpegReader {
   [[noreturn]] static void fail(j_common_ptr info) {
     std::array<char, JMSG_LENGTH_MAX> message{};
     info->err->format_message(info, message.data());
-    throw DataError(fmt::format("{} is a JPEG that cannot be decoded: {}", quote(of(info).name_),
-                                message.data()));
+    of(info).file_.throw_undecodable(message.data());
   }
 
   /// After these warnings libjpeg would make pixels up. The others are about harmless quirks.
   static void warn(j_common_ptr info, int /*level*/) {
     const int code = info->err->msg_code;
+    if (of(info).lenient_) {
+      return;
+    }
     if (code == JWRN_JPEG_EOF) {
-      of(info).truncated();
+      of(info).file_.throw_truncated();
     }
     if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC ||
         code == JWRN_ARITH_BAD_CODE) {
@@ -155,16 +216,17 @@ class JpegReader {
   static void watch(j_common_ptr info) {
     const JpegReader& reader = of(info);
     if (reader.info_.input_scan_number > kMaxScans) {
-      throw DataError(
-          fmt::format("{} is a JPEG of more than {} scans", quote(reader.name_), kMaxScans));
+      reader.file_.throw_undecodable(fmt::format("it has more than {} scans", kMaxScans));
     }
     if (reader.info_.output_scanline == 0) {
       check_cancelled();
     }
   }
 
-  std::span<const std::uint8_t> bytes_;
-  std::string_view name_;
+  Encoded file_;
+  bool lenient_ = false;
+  bool keep_inks_ = false;
+  std::int64_t rows_given_ = 0;
   jpeg_error_mgr errors_{};
   jpeg_progress_mgr progress_{};
   jpeg_decompress_struct info_{};
@@ -174,13 +236,8 @@ class JpegReader {
 
 }  // namespace
 
-Size jpeg_size(std::span<const std::uint8_t> bytes, std::string_view name) {
-  return JpegReader(bytes, name).size();
-}
-
-void decode_jpeg(std::span<const std::uint8_t> bytes, std::string_view name, const Rect& region,
-                 RowSink& sink) {
-  JpegReader(bytes, name).read(region, sink);
+std::unique_ptr<ImageReader> open_jpeg(const Encoded& file) {
+  return std::make_unique<JpegReader>(file);
 }
 
 }  // namespace hr::image

@@ -1,18 +1,11 @@
-/// JPEG, through libjpeg-turbo. The contracts are those of image_codec.h.
+/// JPEG, through libjpeg-turbo.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string_view>
-
-#include "datapipes/codecs/pixels.h"
+#include "datapipes/codecs/image_reader.h"
 
 namespace hr::image {
 
-Size jpeg_size(std::span<const std::uint8_t> bytes, std::string_view name);
-
-/// Decodes the blocks that `region` needs, and stops after its last row.
-void decode_jpeg(std::span<const std::uint8_t> bytes, std::string_view name, const Rect& region,
-                 RowSink& sink);
+/// Its `read` decodes the blocks that the region needs, and stops after its last row.
+std::unique_ptr<ImageReader> open_jpeg(const Encoded& file);
 
 }  // namespace hr::image

@@ -1,8 +1,22 @@
 sources += files(
+  'audio.cpp',
+  'audio_framing.cpp',
+  'bmp.cpp',
+  'encode.cpp',
   'huffman_table.cpp',
   'image_codec.cpp',
+  'image_reader.cpp',
   'jpeg.cpp',
   'jpeg_entropy.cpp',
+  'mp3_frames.cpp',
+  'orientation.cpp',
   'png.cpp',
+  'pnm.cpp',
+  'raster.cpp',
+  'recognize.cpp',
+  'scratch.cpp',
+  'tiff.cpp',
+  'tiff_handle.cpp',
+  'webp.cpp',
 )
 sources += files('json.cpp', 'npy.cpp', 'plain_text.cpp')

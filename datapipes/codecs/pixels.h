@@ -20,7 +20,7 @@ struct Rect {
   std::int64_t width = 0;
 };
 
-/// Red, green, blue and one byte that means nothing, so that a vector holds whole pixels.
+/// Red, green, blue and alpha, which transforms ignore, so that a vector holds whole pixels.
 inline constexpr std::size_t kPixelBytes = 4;
 
 /// How far past its last pixel a row may be read.

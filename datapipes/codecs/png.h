@@ -1,18 +1,10 @@
-/// PNG, through libspng. The contracts are those of image_codec.h.
+/// PNG, through libspng.
 #pragma once
 
-#include <cstdint>
-#include <span>
-#include <string_view>
-
-#include "datapipes/codecs/pixels.h"
+#include "datapipes/codecs/image_reader.h"
 
 namespace hr::image {
 
-Size png_size(std::span<const std::uint8_t> bytes, std::string_view name);
-
-/// Alpha is dropped, and 16-bit samples keep their upper byte.
-void decode_png(std::span<const std::uint8_t> bytes, std::string_view name, const Rect& region,
-                RowSink& sink);
+std::unique_ptr<ImageReader> open_png(const Encoded& file);
 
 }  // namespace hr::image

@@ -42,4 +42,12 @@ inline constexpr std::size_t kRecognizeBytes = 8192;
 /// like one of them have none.
 std::optional<MediaFormat> recognize(std::span<const std::uint8_t> head);
 
+/// The same by the signature alone, for bytes that are meant to be an image or audio, so that its
+/// decoder can say what is wrong with the rest.
+std::optional<MediaFormat> format_by_signature(std::string_view head);
+
+/// Throws a DataError that says what `bytes` are instead of `expected`: "a JPEG or PNG image".
+[[noreturn]] void throw_unrecognized(std::string_view bytes, std::string_view name,
+                                     std::string_view expected);
+
 }  // namespace hr

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 namespace hr::image {
@@ -29,5 +30,10 @@ class Scratch {
   std::unique_ptr<std::uint8_t[]> memory_;
   std::size_t capacity_ = 0;
 };
+
+/// Runs `work`, which uses this thread's scratch memory. A check for cancellation can run a Python
+/// signal handler, which may load images too: that inner work goes to another thread, which has
+/// memory of its own.
+void with_scratch(const std::function<void()>& work);
 
 }  // namespace hr::image

@@ -1,14 +1,20 @@
 #include "datapipes/decoding/decode.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <array>
 #include <utility>
 
+#include "base/text.h"
+#include "datapipes/codecs/audio.h"
 #include "datapipes/codecs/json.h"
 #include "datapipes/codecs/npy.h"
 #include "datapipes/codecs/plain_text.h"
+#include "datapipes/codecs/recognize.h"
 #include "datapipes/formats/archives/archive.h"
 #include "datapipes/stages/map.h"
+#include "datapipes/storage/access.h"
 #include "datapipes/storage/path.h"
 #include "datapipes/streams/inflate.h"
 #include "datapipes/transforms/image.h"
@@ -33,10 +39,6 @@ Value from_npz(const File& file) {
   return arrays;
 }
 
-Value from_image(const File& file) {
-  return lazy_image(lazy_bytes(file), file.full_name());
-}
-
 constexpr auto kDecoders = std::to_array<std::pair<std::string_view, Decoder>>({
     {"txt", from_bytes<decode_text>},
     {"text", from_bytes<decode_text>},
@@ -50,71 +52,213 @@ constexpr auto kDecoders = std::to_array<std::pair<std::string_view, Decoder>>({
     {"jsn", from_bytes<decode_json>},
     {"npy", from_bytes<decode_npy>},
     {"npz", from_npz},
-    {"image", from_image},
 });
 
-Value decode_file(File file, std::string_view name) {
-  std::string extension = extension_of(name);
-  if (extension == "gz") {
-    Buffer content = gunzip(file.read(), file.subject());
-    file = {.archive = file.archive, .name = file.name, .carried = std::move(content)};
-    extension = extension_of(name.substr(0, name.size() - 3));
+constexpr auto kAudioExtensions =
+    std::to_array<std::string_view>({"wav", "wave", "flac", "ogg", "oga", "opus", "mp3"});
+
+/// What is never taken for an image or audio, and so not read: plain bytes, pickles, videos, other
+/// audio, archives, and cameras' raw files, which start as a TIFF does.
+constexpr auto kOpaqueExtensions = std::to_array<std::string_view>({
+    "bin",         "dat", "raw", "pcm", "pkl", "pickle",  "pyd",  "pt",   "pth",   "ckpt",
+    "safetensors", "ten", "tb",  "mp",  "msg", "msgpack", "cbor", "mp4",  "m4v",   "mkv",
+    "webm",        "mov", "avi", "wmv", "flv", "mpg",     "mpeg", "mjpg", "mjpeg", "ogv",
+    "h264",        "m4a", "aac", "wma", "tar", "tgz",     "zip",  "7z",   "zst",   "xz",
+    "bz2",         "pdf", "dcm", "dng", "cr2", "nef",     "arw",
+});
+
+enum class Content : std::uint8_t { unknown, opaque, image, audio };
+
+Content content_by_extension(std::string_view extension) {
+  if (is_image_extension(extension)) {
+    return Content::image;
   }
-  for (const auto& [known, decoder] : kDecoders) {
-    if (known == extension) {
-      return decoder(file);
-    }
+  if (std::ranges::count(kAudioExtensions, extension) > 0) {
+    return Content::audio;
   }
-  return is_image_extension(extension) ? from_image(file) : lazy_bytes(std::move(file));
+  return std::ranges::count(kOpaqueExtensions, extension) > 0 ? Content::opaque : Content::unknown;
+}
+
+/// A member that has to be unpacked for this is replaced by its content, so that it is done once.
+Content content_by_head(File& file) {
+  if (file.packing && file.packing->method != Packing::Method::stored) {
+    file = {.archive = file.archive, .name = file.name, .carried = file.read()};
+  }
+  const std::optional<MediaFormat> format = recognize(head_of(file, kRecognizeBytes).span());
+  return !format ? Content::opaque : is_image(*format) ? Content::image : Content::audio;
+}
+
+/// Whether `name`, a path or a dot and a field, ends in `wanted`.
+bool is_named(std::string_view name, std::string_view wanted) {
+  wanted.remove_prefix(wanted.starts_with('.') ? 1 : 0);
+  if (name.size() < wanted.size() ||
+      lower_case(name.substr(name.size() - wanted.size())) != lower_case(wanted)) {
+    return false;
+  }
+  name.remove_suffix(wanted.size());
+  return name.empty() || name.ends_with('.');
+}
+
+bool is_among(std::string_view name, const std::vector<std::string>& names) {
+  return std::ranges::any_of(names, [&](const std::string& one) { return is_named(name, one); });
 }
 
 std::string text_of(const Value* field) {
   return field != nullptr && field->kind() == Value::Kind::string ? field->as_string() : "";
 }
 
-void decode_fields(Value& sample) {
-  const std::string key = text_of(sample.find("__key__"));
-  const std::string url = text_of(sample.find("__url__"));
-  for (auto& [field, value] : sample.fields()) {
-    const std::string suffix = "." + field;
-    std::optional<File> file =
-        field.starts_with("__") ? std::nullopt : file_in(value, key.empty() ? field : key + suffix);
-    if (file) {
-      // Bytes that went through a function no longer know where they came from.
-      file->archive = file->archive.empty() && file->path.empty() ? url : file->archive;
-      value = decode_file(std::move(*file), suffix);
-    }
+std::string describe_names(const char* keyword, const std::vector<std::string>& names) {
+  std::string text;
+  for (const std::string& name : names) {
+    text += (text.empty() ? "" : ", ") + quote(name);
   }
+  return text.empty() ? text : fmt::format("{}=[{}]", keyword, text);
 }
 
 class Decoding final : public Transform {
  public:
+  Decoding(DecodeOptions options, Unpickling pickles)
+      : options_(std::move(options)), pickles_(std::move(pickles)) {
+    audio::check_options(options_.audio);
+  }
+
   Value apply(Value sample, const Draws& draws) const override {
     const auto is_sample = [](const Value& item) {
       return item.kind() == Value::Kind::dict || item.is_sequence();
     };
     if (sample.kind() == Value::Kind::dict) {
-      decode_fields(sample);
+      decode_fields(sample, draws);
     } else if (sample.kind() == Value::Kind::list &&
                std::ranges::all_of(sample.items(), is_sample)) {
       for (Value& item : sample.items()) {
         item = apply(std::move(item), draws);
       }
-    } else {
-      const File file = file_in_pair(sample, "decode()");
-      sample[1] = decode_file(file, file.name);
+    } else if (const File file = file_in_pair(sample, "decode()"); is_wanted(file.name)) {
+      sample[1] = decode_file(file, file.name, draws);
     }
     return sample;
   }
 
-  std::string describe() const override { return "decode()"; }
+  std::string describe() const override {
+    std::string modes;
+    for (const auto& [name, mode] : options_.field_modes) {
+      modes += fmt::format("{}{}: '{}'", modes.empty() ? "" : ", ", quote(name), name_of(mode));
+    }
+    const int rate = options_.audio.sample_rate;
+    std::vector<std::string> parts{hr::describe(options_.image),
+                                   modes.empty() ? "" : "field_modes={" + modes + "}",
+                                   rate == 0 ? "" : fmt::format("sample_rate={}", rate),
+                                   options_.audio.mono ? "mono=True" : "",
+                                   describe_names("pickles", pickles_.names),
+                                   describe_names("only", options_.only)};
+    std::erase(parts, "");
+    return fmt::format("decode({})", fmt::join(parts, ", "));
+  }
+
   bool is_stage() const override { return true; }
+  bool fieldwise() const override { return true; }
+  bool foreign() const override { return !pickles_.names.empty(); }
+
+ private:
+  /// Where some bytes lie in a sample.
+  struct Field {
+    /// The field's name after a dot, so that all of it is an extension.
+    std::string name;
+    /// What bytes are called if they no longer know where they came from.
+    std::string member;
+    const std::string& url;
+  };
+
+  bool is_wanted(std::string_view name) const {
+    return options_.only.empty() || is_among(name, options_.only);
+  }
+
+  /// Of the names that fit, the longest counts.
+  std::optional<ImageMode> own_mode(std::string_view name) const {
+    std::optional<ImageMode> found;
+    std::size_t longest = 0;
+    for (const auto& [wanted, mode] : options_.field_modes) {
+      if (wanted.size() > longest && is_named(name, wanted)) {
+        found = mode;
+        longest = wanted.size();
+      }
+    }
+    return found;
+  }
+
+  void decode_fields(Value& sample, const Draws& draws) const {
+    const std::string key = text_of(sample.find("__key__"));
+    const std::string url = text_of(sample.find("__url__"));
+    for (auto& [field, value] : sample.fields()) {
+      const std::string name = "." + field;
+      if (!field.starts_with("__") && is_wanted(name)) {
+        decode_value(value, {name, key.empty() ? field : key + name, url}, draws);
+      }
+    }
+  }
+
+  /// What lies in a list or a dict goes by the name of the field that holds it.
+  void decode_value(Value& value, const Field& field, const Draws& draws) const {
+    if (value.is_sequence()) {
+      for (Value& item : value.items()) {
+        decode_value(item, field, draws);
+      }
+    } else if (value.kind() == Value::Kind::dict) {
+      for (auto& [name, item] : value.fields()) {
+        decode_value(item, field, draws);
+      }
+    } else if (std::optional<File> file = file_in(value, field.member)) {
+      file->archive = file->archive.empty() && file->path.empty() ? field.url : file->archive;
+      value = decode_file(std::move(*file), field.name, draws);
+    }
+  }
+
+  Value decode_file(File file, std::string_view name, const Draws& draws) const {
+    std::optional<ImageMode> mode = own_mode(name);
+    bool pickled = is_among(name, pickles_.names);
+    if (extension_of(name) == "gz") {
+      Buffer content = gunzip(file.read(), file.subject());
+      file = {.archive = file.archive, .name = file.name, .carried = std::move(content)};
+      name.remove_suffix(3);
+      mode = mode ? mode : own_mode(name);
+      pickled = pickled || is_among(name, pickles_.names);
+    }
+    if (pickled) {
+      return pickles_.load->apply(tuple_of(file.read(), file.subject()), draws);
+    }
+    const std::string extension = extension_of(name);
+    for (const auto& [known, decoder] : kDecoders) {
+      if (known == extension && !mode) {
+        return decoder(file);
+      }
+    }
+    Content content = mode ? Content::image : content_by_extension(extension);
+    if (content == Content::unknown && !file.path.empty()) {
+      // A manifest's field "image" may be the file "cat.jpg", which then need not be opened yet.
+      content = content_by_extension(extension_of(file.name));
+    }
+    content = content == Content::unknown ? content_by_head(file) : content;
+    if (content == Content::image) {
+      ImageOptions image = options_.image;
+      image.mode = mode.value_or(image.mode);
+      std::string full_name = file.full_name();
+      return lazy_image(lazy_bytes(std::move(file)), std::move(full_name), image);
+    }
+    if (content == Content::audio) {
+      audio::Sound sound = audio::decode(file.read().span(), file.full_name(), options_.audio);
+      return tuple_of(std::move(sound.samples), sound.sample_rate);
+    }
+    return lazy_bytes(std::move(file));
+  }
+
+  DecodeOptions options_;
+  Unpickling pickles_;
 };
 
 }  // namespace
 
-StagePtr decode_stage(StagePtr input, const DecodeOptions& /*options*/) {
-  return map_stage(std::move(input), std::make_shared<Decoding>());
+StagePtr decode_stage(StagePtr input, const DecodeOptions& options, Unpickling pickles) {
+  return map_stage(std::move(input), std::make_shared<Decoding>(options, std::move(pickles)));
 }
 
 }  // namespace hr

@@ -1,3 +1,4 @@
 sources += files(
   'decode.cpp',
+  'io.cpp',
 )

@@ -16,6 +16,15 @@ namespace hr {
 /// themselves on it, and rendering does them all in one pass. Other modes are decoded at once.
 Value lazy_image(Value encoded, std::string name, const ImageOptions& options = {});
 
+/// Whether `lazy_image` gives a LazyTensor in this mode.
+bool stays_lazy(ImageMode mode);
+
+/// torchvision's name, "GRAY", or "P".
+std::string_view name_of(ImageMode mode);
+
+/// The options that are not the default, as Python's keywords, or "".
+std::string describe(const ImageOptions& options);
+
 /// Whether files that end in this ("jpg", without the dot) are images. That includes formats
 /// which cannot be decoded, so that they are refused by name and do not pass as bytes.
 bool is_image_extension(std::string_view lowercase_extension);

@@ -22,7 +22,7 @@ Tensor tensor_of(const Value& image) {
   }
   const char* advice = "";
   if (plain.kind() == Value::Kind::bytes) {
-    advice = "; decode() it first, which knows an image by its extension";
+    advice = "; decode() it first";
   } else if (plain.kind() == Value::Kind::dict || plain.is_sequence()) {
     advice = "; pick the image with map(transform, key=...)";
   }
@@ -131,8 +131,8 @@ Value normalized(const Value& image, std::span<const float> mean,
                  std::span<const float> deviation) {
   const auto* lazy = image.object_if<LazyImage>();
   if (lazy != nullptr && lazy->dtype() == DType::float32 && !lazy->recipe().normalization) {
-    check_channels(image, 3, mean.size());
-    check_channels(image, 3, deviation.size());
+    check_channels(image, lazy->channels(), mean.size());
+    check_channels(image, lazy->channels(), deviation.size());
     Recipe recipe = lazy->recipe();
     Normalization& constants = recipe.normalization.emplace();
     for (std::size_t channel = 0; channel < 3; ++channel) {

@@ -16,17 +16,26 @@ namespace hr::image {
 
 class LazyImage::Source {
  public:
-  Source(Value origin, std::string name) : origin_(std::move(origin)), name_(std::move(name)) {}
+  Source(Value origin, std::string name, const ImageOptions& options)
+      : origin_(std::move(origin)), name_(std::move(name)), options_(options) {}
 
   const Value& origin() const { return origin_; }
   const std::string& name() const { return name_; }
+  const ImageOptions& options() const { return options_; }
+
+  std::int64_t channels() const {
+    const bool gray = origin_.kind() == Value::Kind::tensor
+                          ? origin_.as_tensor().dim() == 3 && origin_.as_tensor().size(0) == 1
+                          : options_.mode == ImageMode::gray;
+    return gray ? 1 : 3;
+  }
 
   Size size() const {
     if (origin_.kind() != Value::Kind::tensor) {
       return loaded().size;
     }
     const Tensor& pixels = origin_.as_tensor();
-    if (pixels.dim() != 3 || pixels.size(0) != 3 || pixels.numel() == 0) {
+    if (pixels.dim() != 3 || pixels.size(0) != channels() || pixels.numel() == 0) {
       not_an_image(origin_);
     }
     return {pixels.size(1), pixels.size(2)};
@@ -41,7 +50,7 @@ class LazyImage::Source {
     if (origin_.kind() == Value::Kind::tensor) {
       read_tensor_rows(origin_.as_tensor(), region, sink);
     } else {
-      decode(loaded().bytes.span(), name_, region, sink);
+      decode(loaded().bytes.span(), name_, region, sink, options_);
     }
   }
 
@@ -64,7 +73,7 @@ class LazyImage::Source {
     if (bytes.kind() != Value::Kind::bytes) {
       not_an_image(bytes);
     }
-    Loaded fresh{bytes.as_bytes(), read_size(bytes.as_bytes().span(), name_)};
+    Loaded fresh{bytes.as_bytes(), read_size(bytes.as_bytes().span(), name_, options_)};
     const std::scoped_lock lock(mutex_);
     if (!loaded_) {
       loaded_ = std::move(fresh);
@@ -74,6 +83,7 @@ class LazyImage::Source {
 
   Value origin_;
   std::string name_;
+  ImageOptions options_;
   mutable std::mutex mutex_;
   mutable std::optional<Loaded> loaded_;
 };
@@ -81,7 +91,10 @@ class LazyImage::Source {
 namespace {
 
 const WireReviver kImage("image", [](const Value& wire) {
-  LazyImage image(wire[0], wire[1].as_string());
+  LazyImage image(wire[0], wire[1].as_string(),
+                  {.mode = wire[4].as_bool() ? ImageMode::gray : ImageMode::rgb,
+                   .apply_exif_orientation = wire[5].as_bool(),
+                   .allow_truncated = wire[6].as_bool()});
   if (!wire[2].is_none()) {
     image = image.with(Recipe::from_wire(wire[2]));
   }
@@ -90,8 +103,12 @@ const WireReviver kImage("image", [](const Value& wire) {
 
 }  // namespace
 
-LazyImage::LazyImage(Value source, std::string name)
-    : source_(std::make_shared<Source>(std::move(source), std::move(name))) {}
+LazyImage::LazyImage(Value source, std::string name, const ImageOptions& options)
+    : source_(std::make_shared<Source>(std::move(source), std::move(name), options)) {}
+
+std::int64_t LazyImage::channels() const {
+  return source_->channels();
+}
 
 const std::string& LazyImage::name() const {
   return source_->name();
@@ -127,10 +144,11 @@ Dims LazyImage::shape() const {
                            static_cast<double>(plan.rows.crop.length);
   const double rows = std::max(static_cast<double>(height), rows_read);
   if (rows * static_cast<double>(width) > static_cast<double>(limits().image_pixels)) {
-    throw DataError(fmt::format("resizing {} to {} by {} takes more than the limit of {} pixels",
-                                quote(name()), width, height, with_commas(limits().image_pixels)));
+    throw DataError(
+        fmt::format("resizing {} to {} by {} takes more than the limit, image_pixels, of {} pixels",
+                    quote(name()), width, height, with_commas(limits().image_pixels)));
   }
-  return {3, height, width};
+  return {channels(), height, width};
 }
 
 DType LazyImage::dtype() const {
@@ -162,7 +180,10 @@ std::size_t LazyImage::footprint() const {
 }
 
 Value LazyImage::to_wire() const {
-  return list_of(source_->origin(), name(), recipe_ ? recipe_->to_wire() : Value(), picture_);
+  const ImageOptions& options = source_->options();
+  return list_of(source_->origin(), name(), recipe_ ? recipe_->to_wire() : Value(), picture_,
+                 options.mode == ImageMode::gray, options.apply_exif_orientation,
+                 options.allow_truncated);
 }
 
 }  // namespace hr::image

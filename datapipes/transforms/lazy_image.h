@@ -1,10 +1,11 @@
-/// An RGB image together with the operations that wait for it.
+/// An RGB or grey image together with the operations that wait for it.
 #pragma once
 
 #include <memory>
 #include <optional>
 #include <string>
 
+#include "datapipes/codecs/options.h"
 #include "datapipes/transforms/recipe.h"
 #include "value/object.h"
 
@@ -13,11 +14,13 @@ namespace hr::image {
 /// Copies share the source, and so its one read.
 class LazyImage final : public LazyTensor {
  public:
-  /// `source` is encoded bytes, an object that lowers to them, or a uint8 [3, H, W] tensor.
-  LazyImage(Value source, std::string name);
+  /// `source` is encoded bytes, an object that lowers to them, or a uint8 tensor of 1 or 3
+  /// channels. The mode is RGB or grey, and a tensor has no use for `options`.
+  LazyImage(Value source, std::string name, const ImageOptions& options = {});
 
   Value value() const { return std::make_shared<LazyImage>(*this); }
   const std::string& name() const;
+  std::int64_t channels() const;
 
   /// What is to be done to the source. Unless there is something, this reads its header.
   Recipe recipe() const;

@@ -1,7 +1,6 @@
 #include "datapipes/transforms/recipe.h"
 
 #include <algorithm>
-#include <future>
 
 #include "base/cancellation.h"
 #include "base/error.h"
@@ -170,21 +169,7 @@ Recipe Recipe::from_wire(const Value& wire) {
 }
 
 void render(const Recipe& recipe, const RowReader& read, const Tensor& target) {
-  // A check for cancellation can run a Python signal handler, which may load images too. The
-  // scratch memory of this thread is then in use, and another thread has its own.
-  thread_local bool busy = false;
-  if (busy) {
-    std::async(std::launch::async, [&] { render_passes(recipe, read, target); }).get();
-    return;
-  }
-  busy = true;
-  try {
-    render_passes(recipe, read, target);
-  } catch (...) {
-    busy = false;
-    throw;
-  }
-  busy = false;
+  with_scratch([&] { render_passes(recipe, read, target); });
 }
 
 void read_tensor_rows(const Tensor& pixels, const Rect& region, RowSink& sink) {

@@ -122,6 +122,28 @@ Tensor resized(const Tensor& image, Size size, const Filter& filter) {
   return result;
 }
 
+Tensor resized_like_pillow(const Tensor& image, Size size) {
+  const Filter filter{.pillow = true};
+  if (image.size(0) % 2 == 1 || size == Size{image.size(1), image.size(2)}) {
+    return resized(image, size, filter);
+  }
+  const auto weigh = [](const Tensor& planes, const auto& weighed) {
+    const std::int64_t count = planes.size(1) * planes.size(2);
+    std::uint8_t* alpha = planes.data<std::uint8_t>() + (planes.size(0) - 1) * count;
+    for (std::uint8_t* plane = planes.data<std::uint8_t>(); plane < alpha; plane += count) {
+      std::transform(plane, plane + count, alpha, plane, weighed);
+    }
+  };
+  const Tensor weighted = Tensor::empty(image.shape(), DType::uint8);
+  weighted.copy_(image);
+  weigh(weighted, [](int level, int alpha) { return (level * alpha + 127) / 255; });
+  Tensor result = resized(weighted, size, filter);
+  weigh(result, [](int level, int alpha) {
+    return alpha == 0 ? level : std::min(255, 255 * level / alpha);
+  });
+  return result;
+}
+
 Tensor unit_floats(const Tensor& image) {
   const Tensor levels = image.contiguous();
   Tensor result = Tensor::empty(image.shape(), DType::float32);

@@ -6,6 +6,7 @@ with gradients) is changed by its own library, where native code has decided how
 
 from __future__ import annotations
 
+import enum
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -14,6 +15,25 @@ from . import _C
 from ._tensor import as_tensor
 
 PIL_FILTERS = {"nearest": 0, "lanczos": 1, "bilinear": 2, "bicubic": 3, "box": 4, "hamming": 5}
+
+Mode = str | enum.Enum
+
+# The numbers of hr::ImageMode, by torchvision's names and by Pillow's.
+_MODES = {"UNCHANGED": 0, "GRAY": 1, "GRAY_ALPHA": 2, "RGB": 3, "RGB_ALPHA": 4}
+_MODES |= {"L": 1, "LA": 2, "RGBA": 4, "P": 5}
+
+
+def options(
+    mode: Mode = "RGB", apply_exif_orientation: bool = False, allow_truncated: bool = False
+) -> _C.ImageOptions:
+    """The decoder's options in their native form. An enum counts by its name."""
+    name = mode.name if isinstance(mode, enum.Enum) else mode
+    if not isinstance(name, str):
+        raise TypeError(f"an image mode is a name such as 'RGB', not {type(mode).__name__}")
+    if name.upper() not in _MODES:
+        raise ValueError(f"there is no image mode {name!r}; the modes are {', '.join(_MODES)}")
+    number = _MODES[name.upper()]
+    return _C.ImageOptions(number, bool(apply_exif_orientation), bool(allow_truncated))
 
 
 class Placement(NamedTuple):
@@ -75,13 +95,18 @@ def from_pil(image: Any) -> _C.Tensor:
 
 
 def to_pil(pixels: _C.Tensor) -> Any:
-    """A contiguous uint8 [3, H, W] tensor as an RGB image."""
+    """A contiguous [C, H, W] tensor as an L, LA, RGB or RGBA image, or one of deeper grey."""
     from PIL import Image
 
-    _, height, width = pixels.shape
-    planes: list[Any] = [pixels[channel] for channel in range(3)]
+    channels, height, width = pixels.shape
+    deep = {"uint16": "I;16", "int32": "I", "float32": "F"}.get(pixels.dtype.name)
+    if deep and channels == 1:
+        return Image.frombytes(deep, (width, height), bytes(memoryview(pixels._to_bytes()[0])))
+    if pixels.dtype != _C.dtype.uint8 or channels > 4:
+        raise TypeError(f"Pillow has no mode for {channels} channels of {pixels.dtype.name}")
+    planes: list[Any] = [pixels[channel] for channel in range(channels)]
     bands = [Image.frombuffer("L", (width, height), plane, "raw", "L", 0, 1) for plane in planes]
-    return Image.merge("RGB", bands)
+    return Image.merge(("L", "LA", "RGB", "RGBA")[channels - 1], bands)
 
 
 def channels_first(array: Any, *, strict: bool) -> Any:

@@ -142,7 +142,7 @@ def test_harmless_quirks_are_no_errors_and_print_nothing(capfd):
     assert capfd.readouterr() == ("", "")
 
 
-@pytest.mark.parametrize("format", ["GIF", "BMP", "TIFF", "WebP", "PPM"])
+@pytest.mark.parametrize("format", ["GIF", "AVIF"])
 def test_an_unsupported_format_is_named(format):
     with pytest.raises(hr.DataError, match=f"'sample.jpg' is in the {format} format"):
         run(None, encode(picture(8, 8), format))
