@@ -63,11 +63,11 @@ std::int64_t read_label(const ArrayColumn& column, std::uint64_t row) {
 
 std::string from_utf32(std::string_view units, bool big_endian) {
   std::string text;
-  for (ByteReader reader(units); !reader.done();) {
+  for (ByteCursor reader(units); !reader.done();) {
     auto code = reader.number<std::uint32_t>();
     code = big_endian ? __builtin_bswap32(code) : code;
     if (code > 0x10ffff) {
-      throw Malformed("a character in it is not Unicode");
+      throw Unreadable("a character in it is not Unicode");
     }
     const int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
     text += static_cast<char>((more == 0 ? 0 : 0xff80U >> more) | code >> (6 * more));
@@ -79,7 +79,7 @@ std::string from_utf32(std::string_view units, bool big_endian) {
 }
 
 /// Nested lists of text or bytes, without the zeros that pad them.
-Value strings_in(const ArrayColumn& column, std::size_t axis, ByteReader& reader) {
+Value strings_in(const ArrayColumn& column, std::size_t axis, ByteCursor& reader) {
   if (axis < column.shape.size()) {
     List items;
     for (std::int64_t i = 0; i < column.shape[axis]; ++i) {
@@ -108,9 +108,9 @@ Value read_row(const ArrayColumn& column, std::uint64_t row) {
   std::string stored(row_bytes(column), '\0');
   copy_row(column, row, std::as_writable_bytes(std::span(stored)));
   try {
-    ByteReader reader(stored);
+    ByteCursor reader(stored);
     return strings_in(column, 0, reader);
-  } catch (const Malformed& error) {
+  } catch (const Unreadable& error) {
     throw DataError(fmt::format("row {} of {} is damaged: {}.", row,
                                 column.region->file().subject(), error.what()));
   }
@@ -163,9 +163,9 @@ ArrayTable chosen(ArrayTable table, const OpenOptions& options, const std::strin
   return result;
 }
 
-class ArrayRows final : public FileRows {
+class ArrayRows final : public SourceRows {
  public:
-  ArrayRows(const Source& source, std::vector<ArrayTable> tables) : FileRows(source) {
+  ArrayRows(const Source& source, std::vector<ArrayTable> tables) : SourceRows(source) {
     std::uint64_t bytes = 0;
     for (std::size_t i = 0; i < tables.size(); ++i) {
       const ArrayTable& table =
@@ -193,7 +193,7 @@ class ArrayRows final : public FileRows {
 
   std::string identity() const override {
     const std::int64_t stride = source_.options.stride;
-    return FileRows::identity() + (tables_.empty() ? "" : "; " + describe_rows(tables_.front())) +
+    return SourceRows::identity() + (tables_.empty() ? "" : "; " + describe_rows(tables_.front())) +
            (stride == 0 ? "" : fmt::format("; stride {}", stride));
   }
 

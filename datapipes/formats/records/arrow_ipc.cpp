@@ -46,12 +46,12 @@ enum class HeaderType : std::uint8_t { schema = 1, dictionary = 2, batch = 3 };
 
 template <class T>
 T number_at(std::string_view bytes, std::uint64_t at) {
-  ByteReader reader(bytes);
+  ByteCursor reader(bytes);
   reader.take(at);
   return reader.number<T>();
 }
 
-/// A table of a FlatBuffer. Throws Malformed.
+/// A table of a FlatBuffer. Throws Unreadable.
 class Table {
  public:
   static Table root_of(std::string_view bytes) {
@@ -68,7 +68,7 @@ class Table {
 
   Table table(int field) const {
     if (!has(field)) {
-      throw Malformed("a part of its metadata is missing");
+      throw Unreadable("a part of its metadata is missing");
     }
     return {bytes_, target(field)};
   }
@@ -78,7 +78,7 @@ class Table {
     if (!has(field)) {
       return {};
     }
-    ByteReader reader(bytes_);
+    ByteCursor reader(bytes_);
     reader.take(target(field));
     return reader.take(reader.number<std::uint32_t>() * width);
   }
@@ -125,8 +125,8 @@ std::optional<Entry> read_entry(const Region& region, std::uint64_t& offset) {
   const Table message = Table::root_of(head.view().substr(prefix.size));
   const auto body = message.scalar<std::uint64_t>(message_field::kBodyLength);
   if (body > left - start) {
-    throw Malformed(fmt::format("the file is cut short; {} bytes are missing",
-                                with_commas(body - (left - start))));
+    throw Unreadable(fmt::format("the file is cut short; {} bytes are missing",
+                                 with_commas(body - (left - start))));
   }
   const Table header = message.table(message_field::kHeader);
   Entry entry{Entry::Kind::schema, offset, start + body, 0};
@@ -144,7 +144,7 @@ std::optional<Entry> read_entry(const Region& region, std::uint64_t& offset) {
       entry.number = header.scalar<std::int64_t>(batch_field::kLength);
       break;
     default:
-      throw Malformed("it has a message that is no part of a table");
+      throw Unreadable("it has a message that is no part of a table");
   }
   offset += entry.size;
   return entry;
@@ -157,20 +157,20 @@ std::vector<Entry> scan_stream(const Region& region, bool allow_missing_end, std
     const std::optional<Entry> entry = read_entry(region, at);
     marked = !entry;
     if (entry && entries.empty() != (entry->kind == Entry::Kind::schema)) {
-      throw Malformed("a stream has one schema, at its start");
+      throw Unreadable("a stream has one schema, at its start");
     }
     if (entry) {
       entries.push_back(*entry);
     }
   }
   if (entries.empty()) {
-    throw Malformed("it has no schema");
+    throw Unreadable("it has no schema");
   }
   if (at < region.size()) {
-    throw Malformed("more data follows the end of the stream");
+    throw Unreadable("more data follows the end of the stream");
   }
   if (!marked && !allow_missing_end) {
-    throw Malformed(
+    throw Unreadable(
         "it has no end marker, so it may be cut short; allow_missing_end=True accepts that");
   }
   return entries;
@@ -183,19 +183,19 @@ std::vector<Entry> scan_file(const Region& region, std::uint64_t& at) {
   const Buffer tail = region.view(at, kTailBytes);
   const auto size = load<std::uint32_t>(tail.data());
   if (!tail.view().ends_with(kFileMagic) || size > at) {
-    throw Malformed("the file is cut short, and has no footer");
+    throw Unreadable("the file is cut short, and has no footer");
   }
   at -= size;
   std::vector<Entry> entries{{Entry::Kind::footer, at, size, 0}};
   const Buffer bytes = region.view(at, size);
   const Table footer = Table::root_of(bytes.view());
   for (const int field : {footer_field::kDictionaries, footer_field::kBatches}) {
-    for (ByteReader blocks(footer.structs(field, kBlockBytes)); !blocks.done();) {
+    for (ByteCursor blocks(footer.structs(field, kBlockBytes)); !blocks.done();) {
       at = load<std::uint64_t>(blocks.take(kBlockBytes).data());
       const std::optional<Entry> entry = read_entry(region, at);
       if (!entry || entry->kind == Entry::Kind::schema ||
           (entry->kind == Entry::Kind::batch) != (field == footer_field::kBatches)) {
-        throw Malformed("the footer does not agree with the message there");
+        throw Unreadable("the footer does not agree with the message there");
       }
       entries.push_back(*entry);
     }
@@ -231,7 +231,7 @@ Buffer message_around(std::string_view footer_bytes) {
 /// Each compressed buffer starts with its unpacked size, or -1.
 std::uint64_t unpacked_bytes(std::string_view bytes, const Entry& entry) {
   const Prefix prefix(bytes);
-  ByteReader reader(bytes.substr(prefix.size));
+  ByteCursor reader(bytes.substr(prefix.size));
   const Table header = Table::root_of(reader.take(prefix.metadata)).table(message_field::kHeader);
   const Table batch =
       entry.kind == Entry::Kind::batch ? header : header.table(dictionary_field::kData);
@@ -239,7 +239,7 @@ std::uint64_t unpacked_bytes(std::string_view bytes, const Entry& entry) {
     return 0;
   }
   std::uint64_t total = 0;
-  for (ByteReader buffers(batch.structs(batch_field::kBuffers, 16)); !buffers.done();) {
+  for (ByteCursor buffers(batch.structs(batch_field::kBuffers, 16)); !buffers.done();) {
     const auto offset = buffers.number<std::uint64_t>();
     if (buffers.number<std::uint64_t>() > 0) {
       const auto size = std::max<std::int64_t>(number_at<std::int64_t>(reader.rest(), offset), 0);
@@ -257,7 +257,7 @@ bool starts_as_ipc(std::string_view head) {
            (Prefix(head).size == 8 &&
             Table::root_of(head.substr(8)).scalar<HeaderType>(message_field::kHeaderType) ==
                 HeaderType::schema);
-  } catch (const Malformed&) {
+  } catch (const Unreadable&) {
     return false;
   }
 }
@@ -271,7 +271,7 @@ Buffer IpcLayout::scan(const Region& region, bool allow_missing_end) {
         is_file ? scan_file(region, at) : scan_stream(region, allow_missing_end, at);
     return Buffer::copy_of(
         {reinterpret_cast<const char*>(entries.data()), entries.size() * sizeof(Entry)});
-  } catch (const Malformed& error) {
+  } catch (const Unreadable& error) {
     throw DataError(fmt::format("{} cannot be read as Arrow data, at byte {}: {}.",
                                 region.file().subject(), with_commas(at), error.what()));
   }
@@ -279,7 +279,7 @@ Buffer IpcLayout::scan(const Region& region, bool allow_missing_end) {
 
 IpcLayout::IpcLayout(const Buffer& scanned) {
   std::set<std::int64_t> ids;
-  for (ByteReader reader(scanned.view()); !reader.done();) {
+  for (ByteCursor reader(scanned.view()); !reader.done();) {
     const auto entry = reader.number<Entry>();
     if (entry.kind == Entry::Kind::batch) {
       batches_.push_back({entry, dictionaries_.size()});

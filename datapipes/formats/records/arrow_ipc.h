@@ -30,7 +30,7 @@ class IpcLayout {
     std::uint64_t unpacked_bytes = 0;
   };
 
-  /// These throw DataError, or Malformed.
+  /// These throw DataError, or Unreadable.
   Buffer schema(const Region& region) const;
   Messages batch(const Region& region, std::size_t number) const;
 

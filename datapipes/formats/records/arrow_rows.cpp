@@ -44,7 +44,7 @@ auto blaming(const Subject& subject, const Body& body) {
     return body();
   } catch (const std::exception& error) {
     if (dynamic_cast<const Error*>(&error) != nullptr &&
-        dynamic_cast<const Malformed*>(&error) == nullptr) {
+        dynamic_cast<const Unreadable*>(&error) == nullptr) {
       throw;
     }
     std::string_view cause = std::string_view(error.what()).substr(0, 1000);
@@ -55,7 +55,7 @@ auto blaming(const Subject& subject, const Body& body) {
 
 void check_unpacked_size(std::uint64_t size, std::uint64_t packed, const std::string& subject) {
   if (size > limits().member_bytes) {
-    throw Malformed(fmt::format(
+    throw Unreadable(fmt::format(
         "it takes {} bytes, past the limit member_bytes of {}. Read fewer columns=, or raise that "
         "with set_limits()",
         with_commas(size), with_commas(limits().member_bytes)));
@@ -73,7 +73,7 @@ std::vector<std::string> names_in(const ArrowSchema& schema) {
   return names;
 }
 
-class TableRows : public FileRows {
+class TableRows : public SourceRows {
  public:
   const std::vector<std::string>& class_names() const { return class_names_; }
 
@@ -104,7 +104,7 @@ class TableRows : public FileRows {
 
  protected:
   TableRows(const Source& source, const char* group_noun)
-      : FileRows(source), provider_(arrow_provider()), group_noun_(group_noun) {}
+      : SourceRows(source), provider_(arrow_provider()), group_noun_(group_noun) {}
 
   /// Fills `messages`, `batches` and `bytes`.
   virtual Group read_group(std::size_t file, std::size_t number) const = 0;
@@ -168,8 +168,8 @@ class TableRows : public FileRows {
         find_columns(group->batches.front()->schema, *group);
       }
       if (group->starts.total() != extent.rows) {
-        throw Malformed(fmt::format("it has {} rows instead of {}",
-                                    with_commas(group->starts.total()), with_commas(extent.rows)));
+        throw Unreadable(fmt::format("it has {} rows instead of {}",
+                                     with_commas(group->starts.total()), with_commas(extent.rows)));
       }
       return BlockCache::Block{group, group->bytes + kOverheadBytes};
     });
@@ -236,7 +236,7 @@ class ParquetRows final : public TableRows {
     const std::shared_ptr<const ParquetFooter> opened = footer(file);
     const std::vector<std::int64_t> rows = opened->rows();
     if (number >= rows.size()) {
-      throw Malformed("the file has changed since it was opened");
+      throw Unreadable("the file has changed since it was opened");
     }
     const ArrowColumns& columns = source_.options.columns;
     const auto place = static_cast<int>(number);

@@ -115,7 +115,7 @@ void read_tensor_shape(const ArrowSchema& schema, ArrowType& type) {
       throw std::invalid_argument("its shape does not fit its storage");
     }
   } catch (const std::logic_error& error) {
-    throw Malformed("the tensor " + quote(type.name) + " is damaged: " + error.what());
+    throw Unreadable("the tensor " + quote(type.name) + " is damaged: " + error.what());
   }
 }
 
@@ -127,8 +127,8 @@ ArrowType::ArrowType(const ArrowSchema& schema, HubFeature feature, int depth)
   const auto* code = std::ranges::find_if(
       kCodes, [&](const Code& known) { return format.starts_with(known.start); });
   if (code == kCodes.end() || depth > kDeepestNesting / 2) {
-    throw Malformed(quote(name) + " has the Arrow type " + quote(format) +
-                    ", which is not read; leave its column out with columns=");
+    throw Unreadable(quote(name) + " has the Arrow type " + quote(format) +
+                     ", which is not read; leave its column out with columns=");
   }
   layout = code->layout;
   dtype = code->dtype;

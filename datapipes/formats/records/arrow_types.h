@@ -30,7 +30,7 @@ struct ArrowType {
     dictionary,
   };
 
-  /// Throws Malformed for a type that is not read.
+  /// Throws Unreadable for a type that is not read.
   ArrowType(const ArrowSchema& schema, HubFeature feature, int depth = 0);
 
   std::string name;

@@ -27,7 +27,7 @@ struct Span {
 
 void require(bool sound) {
   if (!sound) {
-    throw Malformed("an offset or an index in it is out of range");
+    throw Unreadable("an offset or an index in it is out of range");
   }
 }
 
@@ -216,7 +216,7 @@ class Column {
     }
     // Nulls take no room in a file, but they do here.
     if (static_cast<std::uint64_t>(span.size()) > limits().member_bytes / sizeof(Value)) {
-      throw Malformed(
+      throw Unreadable(
           fmt::format("a list of {} items is past the limit member_bytes", span.size()));
     }
     List values;
@@ -250,7 +250,7 @@ class Column {
       return lazy_bytes(File::at(std::string(table.substr(0, table.rfind('/') + 1)) + path));
     }
     if (is_url(table_path_) && (scheme_of(path).empty() || scheme_of(path) == "file")) {
-      throw Malformed("a remote table may not name the local file " + quote(path));
+      throw Unreadable("a remote table may not name the local file " + quote(path));
     }
     return lazy_bytes(File::at(path));
   }

@@ -9,7 +9,7 @@
 namespace hr {
 
 /// A copy of item `index` of an array that is as valid as an ArrowBatch's. A file that is named
-/// rather than held is sought from the folder of `table_path`. Throws Malformed.
+/// rather than held is sought from the folder of `table_path`. Throws Unreadable.
 Value arrow_value(const ArrowType& type, const ArrowArray& array, std::int64_t index,
                   const std::string& table_path);
 

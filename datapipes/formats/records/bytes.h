@@ -14,7 +14,7 @@ namespace hr {
 static_assert(std::endian::native == std::endian::little);
 
 /// States only the cause. Whoever knows the file catches it, and throws a DataError that names it.
-class Malformed : public DataError {
+class Unreadable : public DataError {
  public:
   using DataError::DataError;
 };
@@ -31,17 +31,17 @@ void append_number(std::string& bytes, T number) {
   bytes.append(reinterpret_cast<const char*>(&number), sizeof number);
 }
 
-/// Throws Malformed past the end.
-class ByteReader {
+/// Throws Unreadable past the end.
+class ByteCursor {
  public:
-  explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
+  explicit ByteCursor(std::string_view bytes) : rest_(bytes) {}
 
   std::string_view rest() const { return rest_; }
   bool done() const { return rest_.empty(); }
 
   std::string_view take(std::uint64_t count) {
     if (count > rest_.size()) {
-      throw Malformed("a length in it passes its end");
+      throw Unreadable("a length in it passes its end");
     }
     const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);

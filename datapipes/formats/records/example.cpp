@@ -16,7 +16,7 @@ constexpr std::uint64_t kBytesList = 1;
 constexpr std::uint64_t kFloatList = 2;
 constexpr std::uint64_t kInt64List = 3;
 
-std::uint64_t read_varint(ByteReader& reader) {
+std::uint64_t read_varint(ByteCursor& reader) {
   std::uint64_t value = 0;
   for (int shift = 0; shift < 70; shift += 7) {
     const auto byte = reader.number<std::uint8_t>();
@@ -25,7 +25,7 @@ std::uint64_t read_varint(ByteReader& reader) {
       return value;
     }
   }
-  throw Malformed("a number in it has more than ten bytes");
+  throw Unreadable("a number in it has more than ten bytes");
 }
 
 struct Field {
@@ -36,17 +36,17 @@ struct Field {
 
   std::string_view message() const {
     if (wire != Wire::sized) {
-      throw Malformed("it has a number where a message belongs");
+      throw Unreadable("it has a number where a message belongs");
     }
     return bytes;
   }
 };
 
-Field read_field(ByteReader& reader) {
+Field read_field(ByteCursor& reader) {
   const std::uint64_t tag = read_varint(reader);
   Field field{tag >> 3, static_cast<Wire>(tag & 7), reader.rest()};
   if (field.number == 0) {
-    throw Malformed("it has a field with the number 0");
+    throw Unreadable("it has a field with the number 0");
   }
   switch (field.wire) {
     case Wire::varint:
@@ -61,13 +61,13 @@ Field read_field(ByteReader& reader) {
       field.bytes = reader.take(read_varint(reader));
       return field;
   }
-  throw Malformed("it has a field of an unknown wire type");
+  throw Unreadable("it has a field of an unknown wire type");
 }
 
 /// Visits the fields with this number, and skips the others as protobuf does.
 template <class Visit>
 void for_each(std::string_view message, std::uint64_t number, const Visit& visit) {
-  for (ByteReader reader(message); !reader.done();) {
+  for (ByteCursor reader(message); !reader.done();) {
     if (const Field field = read_field(reader); field.number == number) {
       visit(field);
     }
@@ -78,7 +78,7 @@ void for_each(std::string_view message, std::uint64_t number, const Visit& visit
 class Feature {
  public:
   explicit Feature(std::string_view message) {
-    for (ByteReader reader(message); !reader.done();) {
+    for (ByteCursor reader(message); !reader.done();) {
       const std::string_view rest = reader.rest();
       const Field field = read_field(reader);
       if (field.number <= kInt64List && field.number != kind_) {
@@ -125,7 +125,7 @@ class Feature {
         (run.bytes.empty() || is_last(run.bytes.back()))) {
       return std::ranges::count_if(run.bytes, is_last);
     }
-    throw Malformed("the values of a feature do not fit its kind");
+    throw Unreadable("the values of a feature do not fit its kind");
   }
 
   template <class T>
@@ -134,7 +134,7 @@ class Feature {
     Tensor tensor = plural ? Tensor::empty({count_}, kDTypeOf<T>) : Tensor();
     T* target = plural ? tensor.data<T>() : &single;
     for_each_run([&](const Field& run) {
-      for (ByteReader reader(run.bytes); !reader.done();) {
+      for (ByteCursor reader(run.bytes); !reader.done();) {
         if constexpr (std::same_as<T, float>) {
           *target++ = reader.number<float>();
         } else {
@@ -169,10 +169,10 @@ struct Entry {
 /// Sorted, since a writer's order changes from record to record.
 std::vector<Entry> entries_of(std::string_view record) {
   std::vector<Entry> entries;
-  for (ByteReader reader(record); !reader.done();) {
+  for (ByteCursor reader(record); !reader.done();) {
     const Field map = read_field(reader);
     if (map.number > 2) {
-      throw Malformed("it is some other message, with a field " + std::to_string(map.number));
+      throw Unreadable("it is some other message, with a field " + std::to_string(map.number));
     }
     for_each(map.message(), 1, [&](const Field& pair) {
       Entry entry{.sequence = map.number == 2};
@@ -195,7 +195,7 @@ Value parse_example(const Buffer& record, const ExampleRules& rules) {
     const Entry& entry = entries[i];
     const bool replaced = i + 1 < entries.size() && entries[i + 1].name == entry.name;
     if (replaced && entries[i + 1].sequence != entry.sequence) {
-      throw Malformed(quote(entry.name) + " is both a context feature and a feature list");
+      throw Unreadable(quote(entry.name) + " is both a context feature and a feature list");
     }
     if (replaced || (!rules.wanted.empty() && !rules.wanted.contains(entry.name))) {
       continue;

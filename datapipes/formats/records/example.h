@@ -20,10 +20,10 @@ struct ExampleRules {
   FeatureNames wanted;
 };
 
-/// A dict, sorted by name, whose bytes share `record`. Throws Malformed.
+/// A dict, sorted by name, whose bytes share `record`. Throws Unreadable.
 Value parse_example(const Buffer& record, const ExampleRules& rules);
 
-/// Adds the features that hold no value or several in `record`. Throws Malformed.
+/// Adds the features that hold no value or several in `record`. Throws Unreadable.
 void find_plural_features(const Buffer& record, FeatureNames& plural);
 
 }  // namespace hr

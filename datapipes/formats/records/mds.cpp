@@ -43,7 +43,7 @@ struct Shard {
 
 std::uint64_t count_in(const Value& number) {
   if (number.as_int() < 0 || number.as_int() > UINT32_MAX) {
-    throw Malformed(fmt::format("{} cannot be a count or a size", number.as_int()));
+    throw Unreadable(fmt::format("{} cannot be a count or a size", number.as_int()));
   }
   return static_cast<std::uint64_t>(number.as_int());
 }
@@ -61,8 +61,8 @@ std::vector<MdsColumn> columns_in(const Value& entry) {
 Compression compression_named(const std::string& method) {
   const std::string family = method.substr(0, method.find(':'));
   if (family != "zstd" && family != "gz" && family != "bz2") {
-    throw Malformed("its shards are compressed with " + quote(method) +
-                    ", and only zstd, gz and bz2 are read");
+    throw Unreadable("its shards are compressed with " + quote(method) +
+                     ", and only zstd, gz and bz2 are read");
   }
   return family == "zstd" ? Compression::zstd
          : family == "gz" ? Compression::gzip
@@ -71,14 +71,14 @@ Compression compression_named(const std::string& method) {
 
 Shard shard_in(const Value& entry, const std::string& folder) {
   if (const std::string& format = entry["format"].as_string(); format != "mds") {
-    throw Malformed("its shards are of the format " + quote(format) + ", not 'mds'");
+    throw Unreadable("its shards are of the format " + quote(format) + ", not 'mds'");
   }
   Shard shard{.name = entry["raw_data"]["basename"].as_string(),
               .samples = count_in(entry["samples"]),
               .size = count_in(entry["raw_data"]["bytes"])};
   shard.path = folder + shard.name;
   if (shard.table_bytes() > shard.size) {
-    throw Malformed(quote(shard.name) + " is too small for its number of samples");
+    throw Unreadable(quote(shard.name) + " is too small for its number of samples");
   }
   // Mosaic's own reader unpacks a shard in place, and then removes the compressed one.
   const Value& method = entry["compression"];
@@ -108,7 +108,7 @@ std::vector<Shard> read_index(const std::string& path, const OpenOptions& option
   };
   try {
     if (index["version"].as_int() != 2) {
-      throw Malformed(fmt::format("it is of version {}, not 2", index["version"].as_int()));
+      throw Unreadable(fmt::format("it is of version {}, not 2", index["version"].as_int()));
     }
     for (const Value& entry : index["shards"].items()) {
       check_cancelled();
@@ -119,7 +119,7 @@ std::vector<Shard> read_index(const std::string& path, const OpenOptions& option
       }
       shards.back().layout = layouts.back();
     }
-  } catch (const Malformed& error) {
+  } catch (const Unreadable& error) {
     throw refuse(error);
   } catch (const std::logic_error& error) {
     throw refuse(error);
@@ -250,7 +250,7 @@ class MdsRows final : public MapPipe {
             : Buffer::copy_of(opened->start.view().substr(file.offset, *file.size));
     try {
       return decode_mds_sample(bytes, shard.layout->columns, shard.layout->chosen);
-    } catch (const Malformed& error) {
+    } catch (const Unreadable& error) {
       throw DataError(fmt::format("sample {} of {}, at byte {}, cannot be read: {}.", row,
                                   quote(shard.path), with_commas(file.offset), error.what()));
     }

@@ -65,8 +65,8 @@ Tensor tensor_of(std::string_view bytes, const Dims& shape, DType dtype) {
            !__builtin_mul_overflow(size, std::max<std::int64_t>(length, 1), &size);
   }
   if (!fits || (std::ranges::count(shape, 0) > 0 ? 0 : size) != std::ssize(bytes)) {
-    throw Malformed(with_commas(bytes.size()) + " bytes are not a " + std::string(name_of(dtype)) +
-                    " array of shape " + to_string(shape));
+    throw Unreadable(with_commas(bytes.size()) + " bytes are not a " + std::string(name_of(dtype)) +
+                     " array of shape " + to_string(shape));
   }
   return copied_tensor(bytes.data(), shape, dtype);
 }
@@ -76,7 +76,7 @@ T parse_number(std::string_view text) {
   T number{};
   const auto result = std::from_chars(text.data(), text.data() + text.size(), number);
   if (result.ec != std::errc() || result.ptr != text.data() + text.size()) {
-    throw Malformed(quote(text.substr(0, 80)) + " is not a number");
+    throw Unreadable(quote(text.substr(0, 80)) + " is not a number");
   }
   return number;
 }
@@ -90,7 +90,7 @@ std::string_view next_part(std::string_view& text, char separator) {
 
 /// `fixed` is "", "uint8" or "uint8:28,28". What it leaves open stands before the elements.
 Tensor decode_ndarray(std::string_view bytes, std::string_view fixed) {
-  ByteReader reader(bytes);
+  ByteCursor reader(bytes);
   const std::string_view type = next_part(fixed, ':');
   std::optional<DType> dtype = number_type(type);
   if (type.empty()) {
@@ -99,7 +99,7 @@ Tensor decode_ndarray(std::string_view bytes, std::string_view fixed) {
     dtype = found == kNumberTypes.end() ? std::nullopt : std::optional(found->second);
   }
   if (!dtype) {
-    throw Malformed("its array has an unknown type");
+    throw Unreadable("its array has an unknown type");
   }
   Dims shape;
   while (!fixed.empty()) {
@@ -132,7 +132,7 @@ Tensor from_bits(std::string_view bytes, std::int64_t height, std::int64_t width
 }
 
 Tensor decode_pil(std::string_view bytes) {
-  ByteReader reader(bytes);
+  ByteCursor reader(bytes);
   const std::int64_t width = reader.number<std::uint32_t>();
   const std::int64_t height = reader.number<std::uint32_t>();
   const std::string_view name = reader.take(reader.number<std::uint32_t>());
@@ -141,7 +141,7 @@ Tensor decode_pil(std::string_view bytes) {
   }
   const auto* mode = std::ranges::find(kPilModes, name, &PilMode::name);
   if (mode == kPilModes.end()) {
-    throw Malformed("its image has the mode " + quote(name.substr(0, 20)) + ", which is not read");
+    throw Unreadable("its image has the mode " + quote(name.substr(0, 20)) + ", which is not read");
   }
   const Tensor pixels = tensor_of(reader.rest(), {height, width, mode->channels}, mode->dtype);
   return pixels.permute({2, 0, 1}).contiguous();
@@ -153,10 +153,10 @@ Buffer shared(const Buffer& whole, std::string_view part) {
 
 /// A count, the size of each item, and the items, from `start` on.
 List decode_images(const Buffer& bytes, std::size_t start, bool pil) {
-  ByteReader reader(bytes.view());
+  ByteCursor reader(bytes.view());
   reader.take(start);
   List items;
-  for (ByteReader sizes(reader.take(std::uint64_t{4} * reader.number<std::uint32_t>()));
+  for (ByteCursor sizes(reader.take(std::uint64_t{4} * reader.number<std::uint32_t>()));
        !sizes.done();) {
     const std::string_view item = reader.take(sizes.number<std::uint32_t>());
     items.push_back(pil ? Value(decode_pil(item)) : Value(shared(bytes, item)));
@@ -197,19 +197,19 @@ Value decode_value(const Buffer& bytes, std::string_view encoding) {
     return decode_ndarray(text, rest);
   }
   if (encoding == "int") {
-    throw Malformed("an int has 8 bytes, not " + with_commas(text.size()));
+    throw Unreadable("an int has 8 bytes, not " + with_commas(text.size()));
   }
-  throw Malformed("the encoding " + quote(encoding.substr(0, 80)) +
-                  " is not known; leave the column out with columns=");
+  throw Unreadable("the encoding " + quote(encoding.substr(0, 80)) +
+                   " is not known; leave the column out with columns=");
 }
 
 }  // namespace
 
 Value decode_mds_sample(const Buffer& sample, const std::vector<MdsColumn>& columns,
                         const std::vector<std::size_t>& chosen) {
-  ByteReader reader(sample.view());
+  ByteCursor reader(sample.view());
   const auto varies = [](const MdsColumn& column) { return !column.size; };
-  ByteReader sizes(
+  ByteCursor sizes(
       reader.take(4 * static_cast<std::size_t>(std::ranges::count_if(columns, varies))));
   std::vector<std::string_view> parts;
   parts.reserve(columns.size());
@@ -217,7 +217,7 @@ Value decode_mds_sample(const Buffer& sample, const std::vector<MdsColumn>& colu
     parts.push_back(reader.take(column.size ? *column.size : sizes.number<std::uint32_t>()));
   }
   if (!reader.done()) {
-    throw Malformed("it is longer than its columns");
+    throw Unreadable("it is longer than its columns");
   }
   Dict fields;
   fields.reserve(chosen.size());
@@ -228,7 +228,7 @@ Value decode_mds_sample(const Buffer& sample, const std::vector<MdsColumn>& colu
     } catch (const DataError& error) {
       std::string_view cause = error.what();
       cause.remove_suffix(cause.ends_with('.') ? 1 : 0);
-      throw Malformed("in column " + quote(column.name) + ", " + std::string(cause));
+      throw Unreadable("in column " + quote(column.name) + ", " + std::string(cause));
     }
   }
   return fields;

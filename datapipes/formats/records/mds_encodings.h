@@ -20,7 +20,7 @@ struct MdsColumn {
   bool operator==(const MdsColumn&) const = default;
 };
 
-/// A dict of the columns at the places `chosen`, whose bytes share `sample`. Throws Malformed.
+/// A dict of the columns at the places `chosen`, whose bytes share `sample`. Throws Unreadable.
 Value decode_mds_sample(const Buffer& sample, const std::vector<MdsColumn>& columns,
                         const std::vector<std::size_t>& chosen);
 

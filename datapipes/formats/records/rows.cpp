@@ -26,17 +26,17 @@ Starts::Spot Starts::find(std::uint64_t index) const {
   return {part, index - (part == 0 ? 0 : ends_[part - 1])};
 }
 
-FileRows::FileRows(Source source) : source_(std::move(source)) {}
+SourceRows::SourceRows(Source source) : source_(std::move(source)) {}
 
-std::string FileRows::identity() const {
+std::string SourceRows::identity() const {
   return fmt::format("{} rows in {}", with_commas(size()), identity_of_files(source_.paths));
 }
 
-bool FileRows::replayable() const {
+bool SourceRows::replayable() const {
   return std::ranges::none_of(source_.paths, is_pipe);
 }
 
-std::string FileRows::name(std::uint64_t index, Key /*epoch*/) const {
+std::string SourceRows::name(std::uint64_t index, Key /*epoch*/) const {
   const auto [file, row] = files_.find(index);
   return fmt::format("{}, row {}", public_name(source_.paths[file]), row);
 }

@@ -31,7 +31,7 @@ class Starts {
 };
 
 /// The rows of the files of a Source, one file after another.
-class FileRows : public MapPipe {
+class SourceRows : public MapPipe {
  public:
   std::string describe() const override { return source_.description; }
   std::string identity() const override;
@@ -40,7 +40,7 @@ class FileRows : public MapPipe {
   std::string name(std::uint64_t index, Key epoch) const override;
 
  protected:
-  explicit FileRows(Source source);
+  explicit SourceRows(Source source);
 
   Source source_;
   /// A subclass adds each of the source's paths.

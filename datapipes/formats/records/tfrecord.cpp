@@ -51,15 +51,15 @@ Value sample_of(const Buffer& record, const ExampleRules& rules, const std::stri
     const Buffer data = data_of_record(record);
     fault = "is not a tf.train.Example";
     return parse_example(data, rules);
-  } catch (const Malformed& error) {
+  } catch (const Unreadable& error) {
     throw DataError(fmt::format("the record at byte {} of {} {}: {}.", with_commas(offset),
                                 quote(path), fault, error.what()));
   }
 }
 
-class ScannedRecords final : public FileRows {
+class ScannedRecords final : public SourceRows {
  public:
-  explicit ScannedRecords(const Source& source) : FileRows(source), rules_(rules_for(source)) {
+  explicit ScannedRecords(const Source& source) : SourceRows(source), rules_(rules_for(source)) {
     for (const std::string& path : source.paths) {
       const File file = File::at(path);
       starts_.push_back(cached_scan("tfrecord-1", file, [&] { return scan_records(file); }));

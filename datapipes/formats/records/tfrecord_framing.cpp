@@ -99,11 +99,11 @@ Buffer data_of_record(const Buffer& record) {
   constexpr std::size_t kFraming = kRecordHeaderBytes + kRecordFooterBytes;
   if (record.size() < kFraming || !starts_with_record(record.view()) ||
       load<std::uint64_t>(record.data()) != record.size() - kFraming) {
-    throw Malformed("its length is not the one that was scanned, so the file has changed");
+    throw Unreadable("its length is not the one that was scanned, so the file has changed");
   }
   Buffer data = record.slice(kRecordHeaderBytes, record.size() - kFraming);
   if (masked_crc32c(data.view()) != load<std::uint32_t>(data.data() + data.size())) {
-    throw Malformed("its checksum is wrong");
+    throw Unreadable("its checksum is wrong");
   }
   return data;
 }

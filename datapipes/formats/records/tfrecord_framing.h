@@ -22,7 +22,7 @@ bool starts_with_record(std::string_view head);
 /// The same once it is inflated as a zlib stream, which is TensorFlow's "ZLIB".
 bool starts_with_zlib_record(std::string_view head);
 
-/// The data of a whole record. Throws Malformed unless both checksums are right.
+/// The data of a whole record. Throws Unreadable unless both checksums are right.
 Buffer data_of_record(const Buffer& record);
 
 /// Where each record of a plain file starts, and then where the last ends, as 64-bit numbers.
