@@ -84,16 +84,27 @@ Value refused_number(std::string_view word) {
 
 Value convert(simdjson::dom::element element, bool tagged);
 
-Value convert_object(simdjson::dom::object object, bool tagged) {
+Value convert_object(simdjson::dom::object object, bool tagged,
+                     std::span<const std::string> wanted = {}) {
+  // Below this, looking through the names is faster than hashing them.
+  constexpr std::size_t kMany = 24;
+  const bool many = object.size() > kMany;
   Dict fields;
+  fields.reserve(wanted.empty() ? object.size() : wanted.size());
   std::unordered_map<std::string_view, std::size_t> places;
   for (const auto [key, element] : object) {
     const std::string_view name = key.substr(tagged ? 1 : 0);
-    const auto [place, is_new] = places.try_emplace(name, fields.size());
-    if (is_new) {
-      fields.emplace_back(name, Value());
+    if (!wanted.empty() && std::ranges::find(wanted, name) == wanted.end()) {
+      continue;
     }
-    fields[place->second].second = convert(element, tagged);
+    const std::size_t place =
+        many ? places.try_emplace(name, fields.size()).first->second
+             : std::ranges::find(fields, name, &Dict::value_type::first) - fields.begin();
+    if (place == fields.size()) {
+      fields.emplace_back(name, convert(element, tagged));
+    } else {
+      fields[place].second = convert(element, tagged);
+    }
   }
   return fields;
 }
@@ -106,6 +117,7 @@ Value convert(simdjson::dom::element element, bool tagged) {
     case Type::ARRAY: {
       const simdjson::dom::array array = element.get_array().value_unsafe();
       List items;
+      items.reserve(array.size());
       for (const simdjson::dom::element item : array) {
         items.push_back(convert(item, tagged));
       }
@@ -129,31 +141,52 @@ Value convert(simdjson::dom::element element, bool tagged) {
   }
 }
 
-}  // namespace
-
-Value decode_json(std::string_view bytes, const std::string& subject) {
+Value parse_with(simdjson::dom::parser& parser, std::string_view text,
+                 std::span<const std::string> fields) {
   // A sample's dict, a ticket and a batch around the value must stay within the limit too.
   const std::size_t depth_limit = limits().nesting;
-  const std::string text = decode_text(bytes, subject);
-  simdjson::dom::parser parser;
-  if (parser.allocate(text.size(), depth_limit + 1) != simdjson::SUCCESS) {
+  if (parser.max_depth() != depth_limit + 1 &&
+      parser.allocate(text.size(), depth_limit + 1) != simdjson::SUCCESS) {
     throw std::bad_alloc();
   }
   simdjson::dom::element root;
-  if (parser.parse(text).get(root) == simdjson::SUCCESS) {
-    return convert(root, false);
+  simdjson::error_code error = parser.parse(text.data(), text.size()).get(root);
+  const bool tagged = error != simdjson::SUCCESS && error != simdjson::DEPTH_ERROR;
+  if (tagged) {
+    error = parser.parse(with_tags(text)).get(root);
   }
-  const std::string tagged = with_tags(text);
-  const simdjson::error_code error = parser.parse(tagged).get(root);
   if (error == simdjson::DEPTH_ERROR) {
-    throw DataError(fmt::format("{} is JSON nested more than {} deep.", subject, depth_limit));
+    throw DataError(fmt::format("is JSON nested more than {} deep, which is the limit 'nesting'.",
+                                depth_limit));
   }
   if (error != simdjson::SUCCESS) {
-    throw DataError(fmt::format("{} is not valid JSON: {} (it starts with {}).", subject,
-                                simdjson::error_message(error),
-                                quote(std::string_view(text).substr(0, 40))));
+    throw DataError(fmt::format("is not valid JSON: {} (it starts with {}).",
+                                simdjson::error_message(error), quote(text.substr(0, 40))));
   }
-  return convert(root, true);
+  return root.is_object() ? convert_object(root.get_object().value_unsafe(), tagged, fields)
+                          : convert(root, tagged);
+}
+
+}  // namespace
+
+Value parse_json(std::string_view text, std::span<const std::string> fields) {
+  // A parser keeps its buffers, which are some fifteen times the size of its largest document.
+  constexpr std::size_t kLargestKept = std::size_t{256} << 10;
+  if (text.size() > kLargestKept) {
+    simdjson::dom::parser parser;
+    return parse_with(parser, text, fields);
+  }
+  thread_local simdjson::dom::parser kept;
+  return parse_with(kept, text, fields);
+}
+
+Value decode_json(std::string_view bytes, const std::string& subject) {
+  const std::string text = decode_text(bytes, subject);
+  try {
+    return parse_json(text);
+  } catch (const DataError& error) {
+    throw DataError(subject + " " + error.what());
+  }
 }
 
 }  // namespace hr

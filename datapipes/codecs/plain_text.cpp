@@ -113,6 +113,14 @@ std::string decode_text(std::string_view bytes, const std::string& subject) {
   return text;
 }
 
+std::string unicode_encoding_of(std::string_view head) {
+  const Encoding encoding = encoding_of(head);
+  if (encoding.width == 1) {
+    return encoding.mark.empty() ? "" : "UTF-8";
+  }
+  return fmt::format("UTF-{}{}", 8 * encoding.width, encoding.big_endian ? "BE" : "LE");
+}
+
 std::int64_t decode_integer(std::string_view bytes, const std::string& subject) {
   constexpr std::string_view kSpace = " \t\n\r\v\f";
   const std::string text = decode_text(bytes, subject);

@@ -1,262 +1,170 @@
 #include "datapipes/datasets/layout.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cerrno>
 #include <set>
 #include <string_view>
 #include <utility>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "datapipes/formats/archives/archive.h"
-#include "datapipes/formats/folders/image_folder.h"
+#include "base/url.h"
+#include "datapipes/datasets/recognition.h"
+#include "datapipes/datasets/splitting.h"
+#include "datapipes/datasets/trees.h"
+#include "datapipes/formats/file_names.h"
+#include "datapipes/formats/folders/archive_tree.h"
+#include "datapipes/formats/splits.h"
+#include "datapipes/formats/text/formats.h"
+#include "datapipes/storage/access.h"
 #include "datapipes/storage/folder.h"
 #include "datapipes/storage/path.h"
 
 namespace hr {
 namespace {
 
-using Splits = std::set<std::string>;
+using Paths = std::vector<std::string>;
 
-constexpr const char* kLookedFor =
-    "datasets.open looks for tar shards, plain or compressed, and for a folder that holds one "
-    "folder of images per class.";
-
-/// The usual name of the split that a word stands for, or "".
-std::string split_named(std::string_view word) {
-  if (word == "train" || word == "training") {
-    return "train";
-  }
-  if (word == "val" || word == "valid" || word == "validation" || word == "eval" || word == "dev") {
-    return "val";
-  }
-  return word == "test" || word == "testing" ? "test" : "";
-}
-
-std::vector<std::string> words_in(std::string_view text) {
-  std::vector<std::string> words(1);
-  for (const char c : lower_case(text)) {
-    if (c >= 'a' && c <= 'z') {
-      words.back() += c;
-    } else if (!words.back().empty()) {
-      words.emplace_back();
+Layout of_glob(const std::string& pattern, const OpenOptions& options) {
+  Paths files;
+  for (std::string& match : glob_paths(pattern)) {
+    // To ask of each remote match would be a request for each.
+    if ((is_url(match) && !extension_of(match).empty()) || !is_folder(match)) {
+      files.push_back(std::move(match));
+      continue;
     }
-  }
-  std::erase(words, "");
-  return words;
-}
-
-/// The split that the last such word in `path` names, or "".
-std::string split_in(std::string_view path) {
-  std::string split;
-  for (const std::string& word : words_in(path)) {
-    if (std::string named = split_named(word); !named.empty()) {
-      split = std::move(named);
-    }
-  }
-  return split;
-}
-
-/// The last part of a folder's path, however many slashes follow it.
-std::string_view folder_name(std::string_view path) {
-  return base_name(path.substr(0, path.find_last_not_of('/') + 1));
-}
-
-std::string wanted_split(const std::string& split) {
-  std::string named = split_named(lower_case(split));
-  if (named.empty() && !split.empty()) {
-    throw std::invalid_argument("split must be 'train', 'val' or 'test', not " + quote(split));
-  }
-  return named;
-}
-
-[[noreturn]] void throw_mixed(const std::string& path, const Splits& splits) {
-  throw DataError(
-      fmt::format("{} holds the splits {}, which must not be mixed. Open one of them, "
-                  "by its own path or with split='{}'.",
-                  quote(path), fmt::join(splits, " and "), *splits.begin()));
-}
-
-/// Those of `paths`, all found at `origin`, that are in `split`.
-std::vector<std::string> choose(std::vector<std::string> paths, const std::string& origin,
-                                const std::string& split) {
-  // The folders that they share say nothing about how they differ.
-  const auto [low, high] = std::ranges::minmax(paths);
-  const auto common = static_cast<std::size_t>(std::ranges::mismatch(low, high).in1 - low.begin());
-  const std::size_t shared = std::string_view(low).substr(0, common).rfind('/') + 1;
-  Splits splits;
-  for (const std::string& path : paths) {
-    splits.insert(split_in(path.substr(shared)));
-  }
-  const bool named = splits.size() > splits.count("");
-  splits.erase("");
-  if (split.empty()) {
-    if (splits.size() > 1) {
-      throw_mixed(origin, splits);
-    }
-    return paths;
-  }
-  std::erase_if(paths, [&](const std::string& path) {
-    return split_in(named ? path.substr(shared) : folder_name(path.substr(0, shared))) != split;
-  });
-  return paths;
-}
-
-bool is_named_as_tar(std::string_view path) {
-  const std::string extension = extension_of(path);
-  const bool compressed =
-      extension == "gz" || extension == "xz" || extension == "bz2" || extension == "zst";
-  return extension == "tar" || extension == "tgz" ||
-         (compressed && extension_of(path.substr(0, path.rfind('.'))) == "tar");
-}
-
-/// The name counts too, so that a ruined shard is reported rather than passed over.
-bool is_shard(const std::string& path) {
-  return is_named_as_tar(path) ||
-         (!has_image_extension(path) && path_exists(path) && is_tar(File::at(path)));
-}
-
-struct Contents {
-  std::vector<std::string> shards;
-  /// Relative, and never the root itself.
-  std::vector<std::string> image_folders;
-};
-
-Contents contents_of(const std::string& root) {
-  Contents contents;
-  for (const Folder& folder : walk(root, {.hidden = false})) {
-    const bool images =
-        !folder.path.empty() && std::ranges::any_of(folder.files, has_image_extension);
-    if (images) {
-      contents.image_folders.push_back(folder.path);
-    }
-    for (const std::string& name : folder.files) {
-      // Each of a million images may have a caption beside it, and those are not opened.
-      std::string path = join_path(join_path(root, folder.path), name);
-      if (images ? is_named_as_tar(name) : is_shard(path)) {
-        contents.shards.push_back(std::move(path));
+    for (const Folder& folder : walk(match, {.hidden = false})) {
+      for (const std::string& name : folder.files) {
+        files.push_back(join_path(join_path(match, folder.path), name));
       }
     }
   }
-  std::ranges::sort(contents.shards);
-  return contents;
+  if (files.empty()) {
+    throw FileError(ENOENT, pattern);
+  }
+  return layout_of_files(pattern, std::move(files), options);
 }
 
-/// The folder whose subfolders are the classes, or "" if `split` is not there.
-std::string image_root(const std::string& root, const std::vector<std::string>& folders,
-                       const std::string& split) {
-  // "bullet_train" and "test_tube" are classes. So a folder is a split only if it is named nothing
-  // else, or if all its neighbours are splits as well.
-  const bool all_splits = std::ranges::all_of(folders, [](const std::string& folder) {
-    return !split_in(folder.substr(0, folder.find('/'))).empty();
-  });
-  Splits splits;
-  std::set<std::string> chosen;
-  bool classes_inside = true;
-  for (const std::string& folder : folders) {
-    for (std::size_t start = 0; start < folder.size();) {
-      const std::size_t end = std::min(folder.find('/', start), folder.size());
-      const std::string name = folder.substr(start, end - start);
-      const std::string named = split_in(name);
-      if (!named.empty() && (all_splits || words_in(name).size() == 1)) {
-        splits.insert(named);
-        if (split.empty() || named == split) {
-          chosen.insert(folder.substr(0, end));
-          classes_inside = classes_inside && end < folder.size();
-        }
-        break;
+Layout of_archive(const std::string& path, const OpenOptions& options) {
+  const std::string chosen =
+      folder_of_split(path, subfolders_in_archive(path, options), options.split);
+  return {.format = std::string(kImageFolder),
+          .paths = {chosen.empty() ? path : join_path(path, chosen)},
+          .split_chosen = true};
+}
+
+bool is_glob(const std::string& path) {
+  return !is_http(path) && path.find_first_of("*?[") != std::string::npos && !path_exists(path);
+}
+
+/// Files that were named one by one are taken as they are, whatever their splits.
+Layout of_named_files(Paths files, const std::string& origin, const OpenOptions& options) {
+  const auto is_medium = [](const std::string& path) { return is_media_name(path); };
+  if (options.format == kImageFolder && files.size() == 1) {
+    return of_archive(files[0], options);
+  }
+  if (is_loose_format(options.format) ||
+      (options.format.empty() && std::ranges::any_of(files, is_medium))) {
+    return layout_of_files(origin, std::move(files), options);
+  }
+  return options.split.empty() ? Layout{.paths = std::move(files)}
+                               : layout_of_split(std::move(files), origin, options);
+}
+
+/// One for each folder and glob, and one for each run of files between them.
+std::vector<Layout> parts_of(const Paths& patterns, const OpenOptions& options) {
+  std::vector<Layout> parts;
+  Paths files;
+  const auto end_run = [&] {
+    if (!files.empty()) {
+      parts.push_back(of_named_files(std::exchange(files, {}), patterns.front(), options));
+    }
+  };
+  // Once one remote path has been a file, so are all those that end alike.
+  std::set<std::string> remote_files;
+  for (const std::string& pattern : patterns) {
+    const bool literal = !is_url(pattern) && path_exists(pattern);
+    for (std::string& path : literal ? Paths{pattern} : expand_braces(pattern)) {
+      check_cancelled();
+      if (is_glob(path)) {
+        end_run();
+        parts.push_back(of_glob(path, options));
+      } else if (is_url(path) ? !remote_files.contains(extension_of(path)) && is_folder(path)
+                              : is_folder(path)) {
+        end_run();
+        parts.push_back(layout_of_folder(path, options));
+      } else if (is_url(path) || is_pipe(path) || path_exists(path)) {
+        remote_files.insert(extension_of(path));
+        files.push_back(std::move(path));
+      } else if (is_folder_in_archive(path, options)) {
+        end_run();
+        parts.push_back(of_archive(path, options));
+      } else {
+        throw FileError(ENOENT, path);
       }
-      start = end + 1;
     }
   }
-  if (split.empty() && splits.size() > 1) {
-    throw_mixed(root, splits);
-  }
-  // In the split's own folder, "train" with images directly inside is a class, as in CIFAR-100.
-  const bool one_class = splits.size() == 1 && !all_splits && !classes_inside;
-  if (!split.empty() && one_class && split_in(folder_name(root)) == split) {
-    return root;
-  }
-  if (chosen.size() == 1 && (!split.empty() || (all_splits && classes_inside))) {
-    return join_path(root, *chosen.begin());
-  }
-  if (!split.empty() && !chosen.empty()) {
-    throw DataError(fmt::format("{} has several folders of the split {}: {} and {}. Open one.",
-                                quote(root), split, quote(*chosen.begin()),
-                                quote(*chosen.rbegin())));
-  }
-  return split.empty() || split_in(folder_name(root)) == split ? root : std::string();
+  end_run();
+  return parts;
 }
 
-/// What a folder holds, or the file itself.
-Layout layout_at(const std::string& path, const std::string& split) {
-  if (!is_folder(path)) {
-    if (!path_exists(path)) {
-      throw FileError(errno, path);
+Layout joined(std::vector<Layout> parts) {
+  if (parts.size() == 1) {
+    return std::move(parts.front());
+  }
+  Layout whole{.classes = parts.front().classes, .split_chosen = true};
+  for (const Layout& part : parts) {
+    if (is_loose_format(part.format)) {
+      throw DataError(quote(part.paths[0]) +
+                      " is a folder of loose files, which must be opened alone. Join datasets with "
+                      "concat().");
     }
-    if (!is_shard(path) && !is_tar(File::at(path))) {
-      throw DataError(fmt::format("{} is not a tar. {}", quote(path), kLookedFor));
+    if (!part.classes.empty() && !whole.classes.empty() && part.classes != whole.classes) {
+      throw DataError(quote(part.manifest_folder) +
+                      " has other classes than the folder before it.");
     }
-    return {{path}};
+    whole.paths.insert(whole.paths.end(), part.paths.begin(), part.paths.end());
+    whole.split_chosen = whole.split_chosen && part.split_chosen;
   }
-  Contents contents = contents_of(path);
-  if (contents.shards.empty() && contents.image_folders.empty()) {
-    throw DataError(fmt::format("{} holds no dataset. {}", quote(path), kLookedFor));
-  }
-  if (!contents.shards.empty() && !contents.image_folders.empty()) {
-    throw DataError(fmt::format(
-        "{} holds both tar shards ({}) and folders of images ({}). Open the shards with a pattern "
-        "such as '*.tar', or the images with ImageFolder.",
-        quote(path), quote(contents.shards.front()), quote(contents.image_folders.front())));
-  }
-  if (contents.shards.empty()) {
-    return {{}, image_root(path, contents.image_folders, split)};
-  }
-  return {std::move(contents.shards)};
+  return whole;
 }
 
 }  // namespace
 
-Layout find_layout(const std::vector<std::string>& paths, const std::string& split) {
-  const std::string wanted = wanted_split(split);
-  Layout whole;
-  std::size_t places = 0;
-  for (const std::string& pattern : paths) {
-    for (const std::string& path :
-         path_exists(pattern) ? std::vector{pattern} : expand_braces(pattern)) {
-      const bool is_glob = path.find_first_of("*?[") != std::string::npos && !path_exists(path);
-      const std::vector<std::string> matches = is_glob ? glob_paths(path) : std::vector{path};
-      if (matches.empty()) {
-        throw FileError(ENOENT, path);
-      }
-      std::vector<std::string> shards;
-      for (const std::string& match : matches) {
-        // A wide pattern also catches the notes and indexes that lie beside shards.
-        if (is_glob && matches.size() > 1 && !is_folder(match) && !is_shard(match)) {
-          continue;
-        }
-        const Layout part = layout_at(match, wanted);
-        shards.insert(shards.end(), part.shards.begin(), part.shards.end());
-        whole.image_folder = part.image_folder.empty() ? whole.image_folder : part.image_folder;
-        ++places;
-      }
-      if (!shards.empty()) {
-        shards = choose(std::move(shards), path, wanted);
-        whole.shards.insert(whole.shards.end(), shards.begin(), shards.end());
-      }
+Layout find_layout(const Paths& paths, const OpenOptions& options) {
+  if (!options.format.empty() && !is_loose_format(options.format)) {
+    format_named(options.format);
+  }
+  Layout layout = joined(parts_of(paths, options));
+  if (layout.paths.empty() && layout.manifest == nullptr) {
+    throw_no_split(paths.front(), options.split);
+  }
+  if (layout.format.empty()) {
+    const bool told = options.format.empty();
+    layout.format = told ? common_format(layout.paths, options).name : options.format;
+    const std::string& first = layout.paths.front();
+    if (is_pipe(first)) {
+      const Buffer head = head_of_content(File::at(first), kHeadBytes);
+      layout.head = head_of_content(File::at(first), head_needed_by(layout.format, head.view()));
+    }
+    if (told && is_table(layout.format) && is_manifest({layout.paths, options, {}, layout.head})) {
+      layout.format = "manifest";
+    }
+    if (told && layout.format == "webdataset" && layout.paths.size() == 1 &&
+        is_image_archive(first, options)) {
+      OpenOptions rest = options;
+      rest.split = layout.split_chosen ? "" : options.split;
+      return of_archive(first, rest);
     }
   }
-  const std::string origin = quote(paths.empty() ? "" : paths.front());
-  if (!whole.image_folder.empty() && places > 1) {
-    throw DataError(quote(whole.image_folder) + " is an image folder, which must be opened alone.");
+  // These may have their splits inside.
+  const bool inner =
+      is_table(layout.format) || layout.format == "manifest" || layout.format == "npz";
+  if (!options.split.empty() && !layout.split_chosen && !inner) {
+    throw_no_split(paths.front(), options.split);
   }
-  if (whole.shards.empty() && whole.image_folder.empty()) {
-    throw DataError(wanted.empty() ? fmt::format("{} holds no dataset. {}", origin, kLookedFor)
-                                   : fmt::format("{} has no split {}.", origin, quote(split)));
-  }
-  return whole;
+  return layout;
 }
 
 }  // namespace hr

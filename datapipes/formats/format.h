@@ -1,6 +1,8 @@
 /// What `datasets::open` needs to know of each kind of dataset.
 #pragma once
 
+#include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,7 +18,19 @@ struct Source {
   OpenOptions options;
   /// For the stage's `describe`.
   std::string description;
+  /// If the first path is a pipe, the start of its content: another process cannot read it again.
+  Buffer head = {};
 };
+
+/// For a stage whose labels have names.
+class HasClasses {
+ public:
+  virtual ~HasClasses() = default;
+  virtual std::map<std::string, std::int64_t> class_to_idx() const = 0;
+};
+
+/// How much of a file `Format::recognises` is shown.
+inline constexpr std::size_t kHeadBytes = std::size_t{64} << 10;
 
 struct Format {
   /// What `format=` calls it.

@@ -1,5 +1,6 @@
 #include "python/bindings/convert.h"
 
+#include <array>
 #include <map>
 
 #include "base/limits.h"
@@ -144,6 +145,40 @@ py::object write_items(const List& items, Flavor flavor) {
   return sequence;
 }
 
+/// The same few keys come in every sample, and a str that is kept has its hash ready.
+py::object key_for(const std::string& name) {
+  constexpr std::size_t kLongest = 64;
+  struct Kept {
+    std::string name;
+    PyObject* text = nullptr;
+  };
+  static auto& kept = *new std::array<Kept, 512>();
+  if (name.size() > kLongest) {
+    return to_text(name);
+  }
+  std::size_t hash = 0;
+  for (const char c : name) {
+    hash = hash * 31 + static_cast<unsigned char>(c);
+  }
+  Kept& entry = kept[hash % kept.size()];
+  if (entry.text == nullptr || entry.name != name) {
+    py::str text = to_text(name);
+    entry.name = name;
+    Py_XSETREF(entry.text, text.release().ptr());
+  }
+  return py::reinterpret_borrow<py::object>(entry.text);
+}
+
+py::object write_dict(const Dict& fields, Flavor flavor) {
+  py::dict dict;
+  for (const auto& [name, field] : fields) {
+    if (PyDict_SetItem(dict.ptr(), key_for(name).ptr(), to_python(field, flavor).ptr()) != 0) {
+      throw py::error_already_set();
+    }
+  }
+  return dict;
+}
+
 py::object write_object(const Value& value, Flavor flavor) {
   const Object& object = *value.as_object();
   if (const auto* own = dynamic_cast<const HasPythonForm*>(&object)) {
@@ -200,13 +235,8 @@ py::object to_python(const Value& value, Flavor flavor) {
       return write_items<py::list>(value.items(), flavor);
     case Value::Kind::tuple:
       return write_items<py::tuple>(value.items(), flavor);
-    case Value::Kind::dict: {
-      py::dict dict;
-      for (const auto& [name, field] : value.fields()) {
-        dict[to_text(name)] = to_python(field, flavor);
-      }
-      return dict;
-    }
+    case Value::Kind::dict:
+      return write_dict(value.fields(), flavor);
     case Value::Kind::object:
       break;
   }

@@ -1,8 +1,8 @@
-/// Folder listings, image folders and `datasets.open`. Paths arrive as bytes.
+/// Folder listings and image folders. Paths arrive as bytes.
 #include <pybind11/stl.h>
 
-#include "datapipes/datasets/sources.h"
 #include "datapipes/formats/folders/image_folder.h"
+#include "datapipes/pipe.h"
 #include "datapipes/stages/files.h"
 #include "python/bindings/convert.h"
 #include "python/bindings/module.h"
@@ -149,16 +149,6 @@ void bind_datasets(py::module_& module) {
   module.def("paths_pipe", [](const Paths& paths, std::string description) {
     return Pipe(paths_stage(paths, std::move(description)));
   });
-  module.def("find_dataset", [](const Paths& paths, const std::string& split) {
-    const FoundDataset found = scanning([&] { return find_dataset(paths, split); });
-    return py::make_tuple(
-        py::make_tuple(found.description, paths_to_python(found.shards), found.images),
-        classes_to_python(found.classes));
-  });
-  module.def("dataset_pipe",
-             [](const std::string& description, const Paths& shards, const Files& images) {
-               return scanning([&] { return pipe_of({description, shards, images}); });
-             });
 }
 
 }  // namespace hr::python

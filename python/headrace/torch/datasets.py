@@ -9,10 +9,10 @@ from typing import Any
 from torch.utils.data import Dataset
 
 from .. import _images
-from ..datasets import _folder
+from ..datasets import _coco, _folder
 from ..datasets._open import open
 
-__all__ = ["ImageFolder", "open"]
+__all__ = ["CocoDetection", "ImageFolder", "open"]
 
 
 def default_loader(path: str) -> Any:
@@ -55,3 +55,12 @@ class ImageFolder(_folder.ImageFolder, Dataset):  # type: ignore[misc]
             encoding=encoding,
             allow_missing_end=allow_missing_end,
         )
+
+
+class CocoDetection(_coco.CocoDetection, Dataset):  # type: ignore[misc]
+    """`(image, annotations)` for each image of a COCO file. An image starts as a PIL image."""
+
+    _pil = True
+
+    def _load_image(self, id: Any) -> Any:
+        return _images.to_pil(super()._load_image(id))

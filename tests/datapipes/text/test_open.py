@@ -1,5 +1,6 @@
 import os
 import pickle
+import zipfile
 
 import pytest
 
@@ -33,7 +34,7 @@ def write_images(folder, names):
 )
 def test_shards_are_found_by_folder_file_glob_or_range(tmp_path, pattern, expected):
     write_shards(tmp_path, ["s-08.tar", "s-09.tar", "s-10.tar"])
-    write_files(tmp_path, {"README.md": b"notes", "index.json": b"{}", "zeros.bin": bytes(2048)})
+    write_files(tmp_path, dict.fromkeys(["README.md", "index.json", "s.idx", "SHA256SUMS"], b"{}"))
     dataset = hr.datasets.open(tmp_path / pattern)
     assert origins(dataset) == [f"s-{number}.tar" for number in expected]
     assert len(dataset) == len(expected)
@@ -103,13 +104,16 @@ def test_classes_that_sound_like_splits_are_classes(tmp_path):
 
 
 def test_what_cannot_be_recognised_says_what_was_looked_for(tmp_path):
-    write_files(tmp_path, {"notes.txt": b"text"})
-    for path in (tmp_path, tmp_path / "notes.txt"):
-        with pytest.raises(hr.DataError, match="looks for tar shards.*folder of images"):
+    write_files(tmp_path / "odd", {"model.xyz": b"\0\1\2"})
+    for path in (tmp_path / "odd", tmp_path / "odd/model.xyz"):
+        with pytest.raises(hr.DataError, match="model.xyz.*looks for tar shards.*folder of images"):
             hr.datasets.open(path)
     write_shards(write_images(tmp_path, ["data/preview.png"]), ["data/a.tar"])
-    with pytest.raises(hr.DataError, match="both tar shards"):
+    with pytest.raises(hr.DataError, match="both loose files.*preview.png.*a.tar"):
         hr.datasets.open(tmp_path)
+    assert origins(hr.datasets.open(tmp_path, "webdataset")) == ["data/a.tar"]
+    with pytest.raises(ValueError, match="one of tfrecord, .*not 'xls'"):
+        hr.datasets.open(tmp_path, "xls")
 
 
 def test_a_missing_or_ruined_shard_is_named(tmp_path):
@@ -139,3 +143,109 @@ def test_a_pickled_dataset_has_the_same_samples_or_says_that_it_cannot(tmp_path)
 def test_a_splits_own_folder_is_that_split(tmp_path, classes, end):
     write_images(tmp_path / "train", [f"{name}/0.png" for name in classes])
     assert hr.datasets.open(f"{tmp_path}/train{end}", split="train").classes == classes
+
+
+@pytest.mark.parametrize(
+    ("stray", "cause"),
+    [
+        ({"b.jsonl": b'{"a": 1}'}, "a.tar' is webdataset, but .*b.jsonl' is jsonl"),
+        ({"b.tar.part": b"\0\1"}, "b.tar.part' is of no known format"),
+        ({"b.parquet": b"version https://git-lfs.github.com/spec/v1"}, "git lfs pull"),
+    ],
+)
+def test_data_is_never_passed_over_unasked(tmp_path, stray, cause):
+    write_shards(write_files(tmp_path, stray), ["a.tar"])
+    with pytest.raises(hr.DataError, match=cause):
+        hr.datasets.open(tmp_path)
+
+
+def test_hugging_faces_splits_may_have_any_name(tmp_path):
+    splits = ["train", "unsupervised", "validation_matched", "validation_mismatched"]
+    names = {f"data/{split}-0000{i}-of-00002.txt": split.encode() for split in splits for i in "01"}
+    write_files(tmp_path, {**names, "README.md": b"notes"})
+    for split in splits:
+        assert list(hr.datasets.open(tmp_path, split=split)) == [{"text": split}] * 2
+    for split in (None, "val"):
+        with pytest.raises(hr.DataError, match="validation_matched and validation_mismatched"):
+            hr.datasets.open(tmp_path, split=split)
+
+
+def test_a_split_is_not_merged_with_files_that_name_none(tmp_path):
+    write_files(tmp_path, {"train.txt": b"a", "extra.txt": b"b"})
+    with pytest.raises(hr.DataError, match="split train and other data.*extra.txt"):
+        hr.datasets.open(tmp_path)
+    assert list(hr.datasets.open(tmp_path, split="extra")) == [{"text": "b"}]
+
+
+def test_a_saved_dataset_dict_opens_by_split(tmp_path):
+    import datasets
+
+    parts = {"train": {"n": [1, 2, 3]}, "test": {"n": [4]}}
+    saved = datasets.DatasetDict({k: datasets.Dataset.from_dict(v) for k, v in parts.items()})
+    saved.save_to_disk(tmp_path, num_shards={"train": 2, "test": 1})
+    with pytest.raises(hr.DataError, match="test and train"):
+        hr.datasets.open(tmp_path)
+    assert list(hr.datasets.open(tmp_path, split="train")) == list(saved["train"])
+
+
+def test_loose_files_are_grouped_as_in_a_shard(tmp_path):
+    files = {
+        "0/1-b.JPG": b"c",
+        "0/1.jpg": b"a",
+        "0/1.seg.png": b"s",
+        "0/1.txt": b"t",
+        "1/2.wav": b"w",
+    }
+    write_files(tmp_path / "loose", {**files, "README.md": b"notes"})
+    loose = pickle.loads(pickle.dumps(hr.datasets.open(tmp_path / "loose")))
+    packed = hr.datasets.open(write_tar(tmp_path / "a.tar", files), "webdataset")
+    assert loose.format == "files"
+    assert [{**sample, "__url__": ""} for sample in loose] == sorted(
+        ({**sample, "__url__": ""} for sample in packed), key=lambda sample: sample["__key__"]
+    )
+    keys = [sample["__key__"] for sample in hr.datasets.open(tmp_path / "loose", last_dot=True)]
+    assert keys == ["0/1", "0/1-b", "0/1.seg", "1/2"]
+
+
+def test_a_flat_folder_a_glob_or_a_list_of_images_is_a_dataset(tmp_path):
+    write_images(tmp_path, ["a.png", "b.png"])
+    for path in (tmp_path, tmp_path / "*.png", [tmp_path / "a.png", tmp_path / "b.png"]):
+        assert list(hr.datasets.open(path, columns=["png", "__key__"])) == [
+            {"png": image_bytes(0), "__key__": key} for key in "ab"
+        ]
+
+
+def test_splits_of_loose_files_are_never_merged_unasked(tmp_path):
+    write_images(tmp_path, ["flat/train_1.png", "flat/test_1.png", "d/train/1.png", "d/test/2.png"])
+    for folder, key in {"flat": "test_1", "d": "2"}.items():
+        with pytest.raises(hr.DataError, match="test and train"):
+            hr.datasets.open(tmp_path / folder)
+        assert [s["__key__"] for s in hr.datasets.open(tmp_path / folder, split="test")] == [key]
+
+
+@pytest.mark.parametrize(("extension", "field"), [("wav", "audio"), ("txt", "txt"), ("npy", "npy")])
+def test_class_folders_of_other_files_open_as_those_of_images_do(tmp_path, extension, field):
+    names = ["no/1", "no/deep/0", "no-2/0", "yes/0"]
+    write_files(tmp_path, {f"{name}.{extension}": name.encode() for name in names})
+    dataset = hr.datasets.open(tmp_path)
+    assert (dataset.format, dataset.classes) == ("class_folders", ["no", "no-2", "yes"])
+    assert [(sample[field].decode(), sample["label"]) for sample in dataset] == list(
+        zip(names, [0, 0, 1, 2], strict=True)
+    )
+
+
+def test_an_archive_of_image_folders_opens_by_split(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name in ["train/cat/1", "train/dog/1", "val/cat/1", "val/owl/1"]:
+            archive.writestr(f"pets/{name}.png", image_bytes(0))
+    with pytest.raises(hr.DataError, match="train and val"):
+        hr.datasets.open(tmp_path / "a.zip")
+    assert hr.datasets.open(tmp_path / "a.zip", split="val").classes == ["cat", "owl"]
+    assert hr.datasets.open(tmp_path / "a.zip/train")[1]["label"] == 1
+
+
+def test_an_unfinished_conversion_is_refused(tmp_path):
+    write_shards(write_files(tmp_path, {"train/headrace.partial": b""}), ["train/0.tar"])
+    for path in (tmp_path, tmp_path / "train", tmp_path / "train/*"):
+        with pytest.raises(hr.DataError, match="headrace.partial|unfinished"):
+            hr.datasets.open(path)
