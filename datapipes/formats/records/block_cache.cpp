@@ -6,6 +6,7 @@
 #include <charconv>
 #include <chrono>
 #include <condition_variable>
+#include <cstdio>
 #include <cstdlib>
 #include <deque>
 #include <list>
@@ -27,6 +28,15 @@ namespace {
 constexpr int kReadsOfAStay = 4;
 constexpr int kAdvancesInOrder = 2;
 
+// So many large blocks, each pushed out before it had as many reads as a stay, draw a warning.
+constexpr std::uint64_t kWastedBlocks = 32;
+constexpr std::uint64_t kLargeBlockBytes = 1 << 20;
+
+constexpr const char* kWasteWarning =
+    "headrace: whole row groups or shards are being decoded for a sample or two each, since those "
+    "in use do not fit in memory. Use shuffle(block=n, lanes=k) with fewer lanes than fit, or "
+    "shuffle(n), or raise $HEADRACE_BLOCK_BYTES.\n";
+
 /// Freeing a block may take Python's lock, so it waits until ours is released.
 using Dropped = std::vector<std::shared_ptr<const void>>;
 
@@ -39,6 +49,7 @@ struct Entry {
   /// Without content while it is being loaded.
   BlockCache::Block block;
   std::list<Name>::iterator age;
+  std::uint64_t reads = 1;
 };
 
 struct Reader {
@@ -61,6 +72,7 @@ struct State {
   /// The loaded entries, the least recently used first.
   std::list<Name> ages;
   std::uint64_t bytes = 0;
+  std::uint64_t wasted = 0;
 
   void drop_unless_used(Shelf& shelf, std::uint64_t number, Dropped& dropped) {
     for (const auto& [thread, reader] : shelf.readers) {
@@ -70,6 +82,11 @@ struct State {
     }
     const auto found = shelf.entries.find(number);
     if (found != shelf.entries.end() && found->second.block.content) {
+      const Entry& entry = found->second;
+      if (entry.reads < kReadsOfAStay && entry.block.bytes >= kLargeBlockBytes &&
+          ++wasted == kWastedBlocks) {
+        std::fputs(kWasteWarning, stderr);
+      }
       release(found->second, dropped);
       shelf.entries.erase(found);
     }
@@ -116,7 +133,7 @@ State& state() {
 std::uint64_t budget() {
   const char* setting = std::getenv("HEADRACE_BLOCK_BYTES");
   const std::string_view text = setting == nullptr ? "" : setting;
-  std::uint64_t bytes = std::uint64_t{1} << 30;
+  std::uint64_t bytes = std::uint64_t{2} << 30;
   const char* end = text.data() + text.size();
   if (!text.empty() && std::from_chars(text.data(), end, bytes).ptr != end) {
     throw std::invalid_argument("HEADRACE_BLOCK_BYTES must be a number of bytes, not " +
@@ -160,7 +177,8 @@ std::shared_ptr<const void> BlockCache::fetch(std::uint64_t number,
   all.note_read(shelf, number, dropped);
   for (auto found = shelf.entries.find(number); found != shelf.entries.end();
        found = shelf.entries.find(number)) {
-    if (const Entry& entry = found->second; entry.block.content) {
+    if (Entry& entry = found->second; entry.block.content) {
+      ++entry.reads;
       all.ages.splice(all.ages.end(), all.ages, entry.age);
       return entry.block.content;
     }

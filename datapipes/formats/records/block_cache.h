@@ -7,7 +7,7 @@
 
 namespace hr {
 
-/// All caches of a process share $HEADRACE_BLOCK_BYTES, by default 1 GiB; the block that a thread
+/// All caches of a process share $HEADRACE_BLOCK_BYTES, by default 2 GiB; the block that a thread
 /// used last is kept in any case. A thread that reads blocks in order leaves few behind. Safe to
 /// share between threads, and empty in the child of a fork.
 class BlockCache {
