@@ -6,12 +6,15 @@
 #include <cerrno>
 #include <utility>
 
-#include "base/cancellation.h"
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "datapipes/remote/hints.h"
+#include "datapipes/remote/remote_file.h"
 #include "datapipes/storage/access.h"
 #include "datapipes/storage/local_file.h"
+#include "datapipes/storage/named_pipe.h"
+#include "datapipes/storage/opening.h"
 #include "value/object.h"
 #include "value/wire.h"
 
@@ -37,6 +40,10 @@ class FileObject final : public Object {
   std::string_view wire_name() const override { return stream_ ? kStreamWireName : kBytesWireName; }
 
   Value to_wire() const override {
+    // Another process has another stdin, and lacks what was peeked at here.
+    if (!file_.size && is_open_pipe(file_.path) && is_pipe(file_.path)) {
+      return FileObject(FileReader(file_).file(), stream_).to_wire();
+    }
     const std::optional<Packing>& packing = file_.packing;
     return list_of(file_.archive, file_.name, file_.first, file_.path, file_.offset,
                    file_.size ? Value(*file_.size) : Value(), file_.carried,
@@ -68,11 +75,44 @@ const WireReviver kBytes(kBytesWireName,
 const WireReviver kStream(kStreamWireName,
                           [](const Value& wire) { return lazy_stream(revive(wire)); });
 
+/// What an unsized remote file is opened with, which is often enough to tell what it is.
+constexpr std::uint64_t kOpening = std::uint64_t{64} << 10;
+
+Buffer read_to_end(const File& file) {
+  const std::unique_ptr<Stream> stream = open_stream(file);
+  const auto bytes = std::make_shared<std::string>();
+  for (std::size_t count = kOpening; count == kOpening;) {
+    const std::size_t had = bytes->size();
+    bytes->resize(had + kOpening);
+    count = stream->read({reinterpret_cast<std::uint8_t*>(bytes->data()) + had, kOpening});
+    bytes->resize(had + count);
+    check_member_size(file, bytes->size());
+  }
+  return {bytes, {reinterpret_cast<const std::uint8_t*>(bytes->data()), bytes->size()}};
+}
+
+FileReader holding(const File& file, Buffer content) {
+  return FileReader({.archive = file.archive, .name = file.name, .carried = std::move(content)});
+}
+
+/// All of a file that cannot seek.
+Buffer read_whole(const File& file, const RemoteFile& opened) {
+  check_member_size(file, opened.size().value_or(0));
+  return opened.whole() ? *opened.whole() : read_to_end(file);
+}
+
 }  // namespace
+
+std::shared_ptr<const RemoteFile> open_remote(const File& file, std::uint64_t opening) {
+  return std::make_shared<const RemoteFile>(
+      RemoteFile::Place{file.path, file.version, file.offset, file.size,
+                        file.archive.empty() ? "" : file.name},
+      opening);
+}
 
 File File::at(const std::string& path) {
   if (path.empty() || path.find('\0') != std::string::npos) {
-    throw FileError(ENOENT, path);
+    throw FileError(ENOENT, public_name(path));
   }
   return {.name = public_name(path), .path = path};
 }
@@ -90,9 +130,19 @@ std::string File::subject() const {
 }
 
 Buffer File::read() const {
+  if (path.empty() && !packing) {
+    return carried;
+  }
+  if (!size && !packing && is_url(path)) {
+    const std::shared_ptr<const RemoteFile> remote = open_remote(*this, remote::kLargestRequest);
+    if (!remote->ranges()) {
+      return read_whole(*this, *remote);
+    }
+    check_member_size(*this, *remote->size());
+    return remote->read(0, *remote->size());
+  }
   // Small members are read by the million, and a reader would copy all their names.
-  if (size && *size <= limits().member_bytes && !packing && !path.empty() &&
-      scheme_of(path).empty()) {
+  if (size && *size <= limits().member_bytes && !packing && !is_url(path) && path != "-") {
     const std::shared_ptr<const LocalFile> local = LocalFile::of(*this);
     local->check_holds(*this, offset + *size);
     const auto [bytes, data] = Buffer::allocate(*size);
@@ -104,7 +154,9 @@ Buffer File::read() const {
 }
 
 FileReader::FileReader(File file) : file_(std::move(file)), size_(file_.carried.size()) {
-  if (!file_.path.empty()) {
+  if (std::optional<Buffer> content = file_.packing ? file_.packing->recall() : std::nullopt) {
+    *this = holding(file_, std::move(*content));
+  } else if (!file_.path.empty()) {
     open();
   }
   if (file_.packing) {
@@ -113,40 +165,55 @@ FileReader::FileReader(File file) : file_(std::move(file)), size_(file_.carried.
 }
 
 void FileReader::open() {
-  local_ = LocalFile::of(file_);
-  size_ = file_.size.value_or(local_->size() - std::min(local_->size(), file_.offset));
-  local_->check_holds(file_, file_.offset + size_);
+  if (is_url(file_.path)) {
+    remote_ = open_remote(file_, kOpening);
+    file_.version = remote_->version();
+    size_ = remote_->size().value_or(0);
+    if (!remote_->ranges()) {
+      *this = holding(file_, read_whole(file_, *remote_));
+    }
+  } else if (file_.path == "-" || (!file_.size && is_pipe(file_.path))) {
+    file_.size.reset();
+    *this = holding(file_, read_to_end(file_));
+  } else {
+    local_ = LocalFile::of(file_);
+    size_ = file_.size.value_or(local_->size() - std::min(local_->size(), file_.offset));
+    local_->check_holds(file_, file_.offset + size_);
+  }
 }
 
 void FileReader::unpack(Packing packing) {
   check_member_size(file_, packing.unpacked_size);
   const auto subject = [&] {
-    return file_.subject() + (local_ ? ", at byte " + with_commas(file_.offset) + "," : "");
+    return file_.subject() +
+           (file_.path.empty() ? "" : ", at byte " + with_commas(file_.offset) + ",");
   };
-  Buffer content = packing.unpack(read_at(0, size_), subject);
-  size_ = content.size();
-  local_.reset();
-  file_ = {.archive = file_.archive, .name = file_.name, .carried = std::move(content)};
+  *this = holding(file_, packing.unpack(read_at(0, size_), subject));
 }
 
 std::size_t FileReader::read_at(std::uint64_t offset, std::span<std::uint8_t> target) const {
   offset = std::min(offset, size_);
   const std::size_t length = std::min<std::uint64_t>(target.size(), size_ - offset);
-  if (!local_) {
+  if (local_) {
+    local_->read(file_, file_.offset + offset, target.first(length), file_.offset + size_);
+  } else if (remote_) {
+    remote_->read(offset, target.first(length));
+  } else {
     std::copy_n(file_.carried.data() + offset, length, target.data());
-    return length;
   }
-  local_->read(file_, file_.offset + offset, target.first(length), file_.offset + size_);
   return length;
 }
 
 Buffer FileReader::read_at(std::uint64_t offset, std::uint64_t length) const {
   offset = std::min(offset, size_);
   length = std::min(length, size_ - offset);
-  if (!local_) {
+  if (file_.path.empty()) {
     return file_.carried.slice(offset, length);
   }
   check_member_size(file_, length);
+  if (remote_) {
+    return remote_->read(offset, length);
+  }
   const auto [bytes, data] = Buffer::allocate(length);
   read_at(offset, {data, bytes.size()});
   return bytes;
@@ -154,7 +221,8 @@ Buffer FileReader::read_at(std::uint64_t offset, std::uint64_t length) const {
 
 File FileReader::member(std::string name, std::uint64_t offset, std::uint64_t size) const {
   File member{.archive = file_.full_name(), .name = std::move(name)};
-  if (local_) {
+  if (!file_.path.empty()) {
+    member.version = file_.version;
     member.path = file_.path;
     member.offset = file_.offset + offset;
     member.size = size;
@@ -187,9 +255,10 @@ File pinned(File file) {
 
 void check_member_size(const File& file, std::uint64_t size) {
   if (size > limits().member_bytes) {
-    throw DataError(fmt::format(
-        "{} has {} bytes, and at most {} can be read into memory (the limit member_bytes).",
-        file.subject(), with_commas(size), with_commas(limits().member_bytes)));
+    throw DataError(
+        fmt::format("{} has {} bytes, and at most {} can be read into memory. To allow more, raise "
+                    "member_bytes with set_limits().",
+                    file.subject(), with_commas(size), with_commas(limits().member_bytes)));
   }
 }
 

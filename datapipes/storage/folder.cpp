@@ -19,18 +19,26 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "datapipes/storage/access.h"
+#include "datapipes/storage/local_file.h"
 #include "datapipes/storage/path.h"
+#include "datapipes/storage/remote_folder.h"
+#include "datapipes/storage/sorting.h"
 
 namespace hr {
 namespace {
 
 using Identity = std::pair<dev_t, ino_t>;
 
-Identity identity_of(const std::string& path) {
+struct stat status_at(const std::string& path) {
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0) {
     throw FileError(errno, path);
   }
+  return status;
+}
+
+Identity identity_of(const std::string& path) {
+  const struct stat status = status_at(path);
   return {status.st_dev, status.st_ino};
 }
 
@@ -47,7 +55,7 @@ std::set<Identity> folders_above(std::string path) {
 }
 
 struct Listing {
-  std::vector<std::string> files;
+  StringList files;
   std::vector<std::string> folders;
   std::vector<std::string> linked_folders;
 };
@@ -56,10 +64,10 @@ void add_by_status(Listing& listing, int folder, const char* name) {
   struct stat status{};
   if (::fstatat(folder, name, &status, 0) != 0) {
     if (errno != ELOOP) {
-      listing.files.emplace_back(name);
+      listing.files.push_back(name);
     }
   } else if (S_ISREG(status.st_mode)) {
-    listing.files.emplace_back(name);
+    listing.files.push_back(name);
   } else if (S_ISDIR(status.st_mode)) {
     const bool real =
         ::fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) == 0 && S_ISDIR(status.st_mode);
@@ -73,8 +81,10 @@ Listing list(const std::string& path, bool hidden) {
     throw FileError(errno, path);
   }
   Listing listing;
-  while (true) {
-    check_cancelled();
+  for (std::size_t count = 0;; ++count) {
+    if (count % 256 == 0) {
+      check_cancelled();
+    }
     errno = 0;
     const dirent* entry = ::readdir(folder.get());  // NOLINT(concurrency-mt-unsafe): not shared
     if (entry == nullptr) {
@@ -85,7 +95,9 @@ Listing list(const std::string& path, bool hidden) {
       continue;
     }
     if (entry->d_type == DT_REG) {
-      listing.files.emplace_back(name);
+      listing.files.push_back(name);
+    } else if (entry->d_type == DT_DIR) {
+      listing.folders.emplace_back(name);
     } else {
       add_by_status(listing, ::dirfd(folder.get()), entry->d_name);
     }
@@ -93,15 +105,32 @@ Listing list(const std::string& path, bool hidden) {
   if (errno != 0) {
     throw FileError(errno, path);
   }
-  std::ranges::sort(listing.files);
+  StringList sorted;
+  sorted.reserve(listing.files.size(), listing.files.characters());
+  for (const std::size_t i : sorted_order(listing.files)) {
+    sorted.push_back(listing.files[i]);
+  }
+  listing.files = std::move(sorted);
   std::ranges::sort(listing.linked_folders);
   std::ranges::sort(listing.folders);
   return listing;
 }
 
+bool is_one_file(const std::string& path) {
+  if (is_url(path)) {
+    // HTTP can list nothing, so reading it will give the better error.
+    return (is_http(path) && !without_query(path).ends_with('/')) || is_remote_file(path);
+  }
+  struct stat status{};
+  return is_pipe(path) || (::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode));
+}
+
 }  // namespace
 
 std::vector<Folder> walk(const std::string& root, WalkOptions options) {
+  if (is_url(root)) {
+    return remote_walk(root, options);
+  }
   std::set<Identity> seen = folders_above(root);
   std::vector<Folder> found;
   // Links wait at the back, so that a folder with two names is listed under its own.
@@ -110,15 +139,13 @@ std::vector<Folder> walk(const std::string& root, WalkOptions options) {
     const std::string relative = std::move(waiting.front());
     waiting.pop_front();
     const std::string path = relative.empty() ? root : join_path(root, relative);
-    if (!seen.insert(identity_of(path)).second) {
+    const struct stat status = status_at(path);
+    if (!seen.emplace(status.st_dev, status.st_ino).second) {
       continue;
     }
-    std::string version = status_of(path).version;
     Listing listing = list(path, options.hidden);
-    found.push_back({.path = relative, .version = std::move(version)});
-    for (const std::string& name : listing.files) {
-      found.back().files.push_back(name);
-    }
+    found.push_back(
+        {.path = relative, .files = std::move(listing.files), .version = version_of(status)});
     if (options.recursive) {
       for (const std::string& name : listing.folders) {
         waiting.push_front(join_path(relative, name));
@@ -133,6 +160,9 @@ std::vector<Folder> walk(const std::string& root, WalkOptions options) {
 }
 
 std::vector<std::string> subfolders(const std::string& root) {
+  if (is_url(root)) {
+    return remote_subfolders(root);
+  }
   Listing listing = list(root, false);
   std::set<Identity> above = folders_above(root);
   above.insert(identity_of(root));
@@ -160,7 +190,7 @@ std::vector<std::string> list_files(const std::string& root, const std::vector<s
            });
   };
   std::vector<std::string> paths;
-  if (struct stat status{}; ::stat(root.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+  if (is_one_file(root)) {
     if (wanted(std::string(base_name(root)))) {
       paths.push_back(root);
     }
@@ -179,6 +209,12 @@ std::vector<std::string> list_files(const std::string& root, const std::vector<s
 }
 
 std::vector<std::string> glob_paths(const std::string& pattern) {
+  if (is_url(pattern)) {
+    return remote_glob(pattern);
+  }
+  if (pattern == "-") {
+    return {pattern};
+  }
   glob_t matches{};
   const std::unique_ptr<glob_t, void (*)(glob_t*)> guard(&matches, ::globfree);
   const auto is_fatal = [](const char* /*path*/, int code) {
@@ -195,17 +231,26 @@ std::vector<std::string> glob_paths(const std::string& pattern) {
 }
 
 std::string absolute_path(const std::string& path) {
+  if (is_url(path) || path == "-") {
+    return path;
+  }
   return (std::filesystem::current_path() / path).lexically_normal().string();
 }
 
 bool path_exists(const std::string& path) {
+  if (is_url(path)) {
+    return is_remote_file(path) || is_remote_folder(path);
+  }
   struct stat status{};
-  return ::stat(path.c_str(), &status) == 0;
+  return path == "-" || ::stat(path.c_str(), &status) == 0;
 }
 
 bool is_folder(const std::string& path) {
+  if (is_url(path)) {
+    return is_remote_folder(path);
+  }
   struct stat status{};
-  return ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+  return path != "-" && ::stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
 }
 
 }  // namespace hr

@@ -3,7 +3,9 @@ sources += files(
   'file.cpp',
   'folder.cpp',
   'local_file.cpp',
+  'named_pipe.cpp',
   'output.cpp',
   'path.cpp',
   'prefetch.cpp',
+  'remote_folder.cpp',
 )

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "base/url.h"
 
 namespace hr {
 namespace {
@@ -58,15 +59,19 @@ std::vector<std::string> choices_in(std::string_view text) {
 std::string join_path(std::string_view folder, std::string_view name) {
   std::string path;
   path.reserve(folder.size() + name.size() + 1);
+  const std::string_view query = folder.substr(without_query(folder).size());
+  folder.remove_suffix(query.size());
   path += folder;
   if (!folder.empty() && !folder.ends_with('/')) {
     path += '/';
   }
   path += name;
+  path += query;
   return path;
 }
 
 std::string_view base_name(std::string_view path) {
+  path = without_query(path);
   return path.substr(path.rfind('/') + 1);
 }
 

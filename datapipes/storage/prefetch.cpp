@@ -1,7 +1,9 @@
 #include "datapipes/storage/prefetch.h"
 
+#include <algorithm>
 #include <utility>
 
+#include "datapipes/remote/hints.h"
 #include "datapipes/storage/access.h"
 
 namespace hr {
@@ -9,12 +11,23 @@ namespace {
 
 thread_local PrefetchGroup* innermost = nullptr;
 
+void start(std::vector<remote::Range> ranges, bool complete) noexcept {
+  try {
+    remote::hint(std::move(ranges), complete);
+  } catch (const std::exception&) {
+    // A hint that is lost costs only time.
+  }
+}
+
 }  // namespace
 
 PrefetchGroup::PrefetchGroup() : outer_(std::exchange(innermost, this)) {}
 
 PrefetchGroup::~PrefetchGroup() {
   innermost = outer_;
+  if (!ranges_.empty()) {
+    start(std::move(ranges_), true);
+  }
 }
 
 Value PrefetchGroup::release() {
@@ -36,8 +49,15 @@ void PrefetchGroup::adopt(const Value& released) {
 }
 
 void prefetch(const File& file) {
-  if (innermost != nullptr && is_url(file.path)) {
-    innermost->ranges_.push_back({file.path, file.version, file.offset, file.size.value_or(0)});
+  if (!is_url(file.path) || file.size == 0U) {
+    return;
+  }
+  remote::Range range{file.path, file.version, file.offset,
+                      std::min(file.size.value_or(UINT64_MAX), remote::kLargestRequest)};
+  if (innermost == nullptr) {
+    start({std::move(range)}, false);
+  } else {
+    innermost->ranges_.push_back(std::move(range));
     innermost->remote_ = true;
   }
 }

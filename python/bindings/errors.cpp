@@ -25,6 +25,8 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
   } catch (const FileError& error) {
     set_instance(py::handle(PyExc_OSError)(error.code(), std::strerror(error.code()),
                                            to_text(error.path())));
+  } catch (const NetworkError& error) {
+    set(helper("_errors", "NetworkError"), error);
   } catch (const DataError& error) {
     set(helper("_errors", "DataError"), error);
   } catch (const CollateError& error) {

@@ -1,6 +1,6 @@
 """headrace feeds training loops: data pipes, supervised workers and strict collation."""
 
-from . import _C, datapipes, datasets, transforms
+from . import _C, datapipes, datasets, storage, transforms
 from ._C import Tensor, dtype
 from ._collate import Collate, Pad, Padded, default_collate, default_convert, register_collate
 from ._dataset import (
@@ -13,7 +13,7 @@ from ._dataset import (
     TensorDataset,
     random_split,
 )
-from ._errors import CollateError, DataError, Error, WorkerDied, WorkerTimeout
+from ._errors import CollateError, DataError, Error, NetworkError, WorkerDied, WorkerTimeout
 from ._loader import DataLoader
 from ._sampler import (
     BatchSampler,
@@ -42,6 +42,7 @@ __all__ = [
     "Error",
     "Generator",
     "IterableDataset",
+    "NetworkError",
     "Pad",
     "Padded",
     "RandomSampler",
@@ -77,6 +78,7 @@ __all__ = [
     "int64",
     "random_split",
     "register_collate",
+    "storage",
     "transforms",
     "uint8",
     "uint16",

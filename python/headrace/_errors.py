@@ -19,6 +19,10 @@ class DataError(Error):
     """Input is damaged, unsupported or past a limit. The message names the file and the cause."""
 
 
+class NetworkError(DataError):
+    """A server could not be reached, refused, or had a changed file. `on_error` never skips it."""
+
+
 class CollateError(Error):
     """Samples cannot be stacked without dropping, cutting or casting something."""
 
@@ -31,7 +35,7 @@ class WorkerDied(Error):  # noqa: N818
     """A worker process ended while it was still needed."""
 
 
-for _error in (Error, DataError, CollateError, WorkerTimeout, WorkerDied):
+for _error in (Error, DataError, NetworkError, CollateError, WorkerTimeout, WorkerDied):
     _error.__module__ = "headrace"
 
 

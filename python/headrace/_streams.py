@@ -60,8 +60,10 @@ class _Range(io.RawIOBase):
     def readall(self) -> bytes:
         reader = self._reader()
         data = self._take(max(reader.size() - self._position, 0))
-        # A stream that was read whole is often kept, and seldom read again.
-        self._opened = None
+        # A stream that was read whole is often kept, and seldom read again. But a pipe cannot be
+        # opened twice.
+        if reader.is_local():
+            self._opened = None
         return data
 
     def close(self) -> None:
