@@ -113,8 +113,7 @@ void bind_image_folder(py::module_& module) {
       .def("__getitem__", &sample_at)
       .def("labels", &labels_of)
       .def("pipe",
-           [](const Files& self, bool load, const std::string& root) {
-             const ImageOptions image;
+           [](const Files& self, bool load, const std::string& root, const ImageOptions& image) {
              return Pipe(labelled_files_stage(self, load ? SampleForm::image : SampleForm::path,
                                               describe_image_folder(root, image), image));
            })
@@ -131,8 +130,8 @@ void bind_image_folder(py::module_& module) {
                    scanning([&] { return classes_present(root, classes, options_of(reading)); }));
              });
   module.def("find_samples", &find_samples_in);
-  module.def("load_image", [](const std::string& path) {
-    return to_python(scanning([&] { return materialized(load_image(path)); }));
+  module.def("load_image", [](const std::string& path, const ImageOptions& options) {
+    return to_python(scanning([&] { return materialized(load_image(path, options)); }));
   });
 }
 

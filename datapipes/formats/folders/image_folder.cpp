@@ -21,6 +21,11 @@ Value image_in(File file, const ImageOptions& options) {
   return lazy_image(lazy_bytes(std::move(file)), std::move(name), options);
 }
 
+std::string keywords(const ImageOptions& options) {
+  const std::string text = describe(options);
+  return text.empty() ? text : ", " + text;
+}
+
 class LabelledFilesStage final : public MapPipe {
  public:
   LabelledFilesStage(std::shared_ptr<const LabelledFiles> files, SampleForm form,
@@ -34,7 +39,7 @@ class LabelledFilesStage final : public MapPipe {
   std::string describe() const override { return description_; }
   std::uint64_t size() const override { return files_->size(); }
   std::string identity() const override {
-    return identity_.get([&] { return files_->identity(); });
+    return identity_.get([&] { return files_->identity() + keywords(image_); });
   }
   std::string name(std::uint64_t index, Key /*epoch*/) const override {
     return public_name(files_->path(index));
@@ -185,8 +190,8 @@ StagePtr labelled_files_stage(std::shared_ptr<const LabelledFiles> files, Sample
                                               image);
 }
 
-std::string describe_image_folder(const std::string& root, const ImageOptions& /*image*/) {
-  return "ImageFolder(" + quote(public_name(root)) + ")";
+std::string describe_image_folder(const std::string& root, const ImageOptions& image) {
+  return "ImageFolder(" + quote(public_name(root)) + keywords(image) + ")";
 }
 
 Value load_image(const std::string& path, const ImageOptions& options) {

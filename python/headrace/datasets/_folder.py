@@ -9,16 +9,17 @@ import os
 from collections.abc import Callable, Mapping
 from typing import Any, SupportsIndex
 
-from .. import _C, _paths
+from .. import _C, _images, _paths
 from .._steps import native_transform
 from ..datapipes._pipe import Chainable, overrides
 
 IMG_EXTENSIONS = tuple(f".{extension}" for extension in _C.image_folder_extensions)
+RGB = _images.options()
 
 
-def default_loader(path: _paths.Path) -> _C.Tensor:
-    """The image at `path`, which may lead into an archive, as a uint8 RGB tensor [3, H, W]."""
-    return _C.load_image(_paths.encode(path))
+def default_loader(path: _paths.Path, options: _C.ImageOptions = RGB) -> _C.Tensor:
+    """The image at `path`, which may lead into an archive, as a tensor of shape [C, H, W]."""
+    return _C.load_image(_paths.encode(path), options)
 
 
 def _encoded(classes: Mapping[str, int]) -> dict[bytes, int]:
@@ -31,11 +32,13 @@ class ImageFolder(Chainable):
     Hidden files and folders are ignored. Pass another split's `class_to_idx` to use its labels,
     which matters when this split lacks some of the classes. `root` may be remote, a tar or zip, or
     a path into one, such as "data.zip/train"; `encoding` and `allow_missing_end` are for those.
+    `mode`, `apply_exif_orientation` and `allow_truncated` are those of `hr.io.decode_image`.
     """
 
     # Whether functions are given PIL images, and the loader that native code can stand in for.
     _pil = False
-    _native_loader: Callable[[str], Any] = staticmethod(default_loader)
+    _native_loader: Callable[..., Any] = staticmethod(default_loader)
+    _image = RGB
     _reading = ("", False)
     _converted: tuple[list[Any], _C.LabelledFiles | None] | None = None
 
@@ -49,6 +52,9 @@ class ImageFolder(Chainable):
         allow_empty: bool = False,
         *,
         class_to_idx: Mapping[str, int] | None = None,
+        mode: _images.Mode = "RGB",
+        apply_exif_orientation: bool = False,
+        allow_truncated: bool = False,
         encoding: str | None = None,
         allow_missing_end: bool = False,
     ) -> None:
@@ -56,6 +62,13 @@ class ImageFolder(Chainable):
         self.transform = transform
         self.target_transform = target_transform
         self.loader = loader
+        self._image = _images.options(mode, apply_exif_orientation, allow_truncated)
+        if repr(self._image) != repr(RGB):
+            if loader is not self._native_loader:
+                raise ValueError(f"only the default loader takes {self._image!r}")
+            self.loader = self._native_loader = functools.partial(
+                self._native_loader, options=self._image
+            )
         self.extensions = IMG_EXTENSIONS if is_valid_file is None else None
         self._reading = (encoding or "", bool(allow_missing_end))
         folder = os.path.expanduser(_paths.encode(root))
@@ -158,9 +171,11 @@ class ImageFolder(Chainable):
         if files is None:
             return None
         load = self.loader is self._native_loader
-        pipe = files.pipe(load, _paths.encode(self.root))
+        pipe = files.pipe(load, _paths.encode(self.root), self._image)
         if not load:
             pipe = pipe.map(_C.python_transform(self.loader, "headrace"), [0])
+        elif self._pil and not self._image.is_lazy:
+            pipe = pipe.map(_C.python_transform(_images.to_pil, "headrace"), [0])
         if self.transform is not None or self._pil:
             pipe = pipe.map(native_transform(self.transform, pil=self._pil), [0])
         if self.target_transform is not None:

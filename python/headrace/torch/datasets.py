@@ -8,16 +8,16 @@ from typing import Any
 
 from torch.utils.data import Dataset
 
-from .. import _images
+from .. import _C, _images
 from ..datasets import _coco, _folder
 from ..datasets._open import open
 
 __all__ = ["CocoDetection", "ImageFolder", "open"]
 
 
-def default_loader(path: str) -> Any:
-    """The image at `path`, as an RGB PIL image."""
-    return _images.to_pil(_folder.default_loader(path))
+def default_loader(path: str, options: _C.ImageOptions = _folder.RGB) -> Any:
+    """The image at `path`, as a PIL image."""
+    return _images.to_pil(_folder.default_loader(path, options))
 
 
 class ImageFolder(_folder.ImageFolder, Dataset):  # type: ignore[misc]
@@ -26,6 +26,7 @@ class ImageFolder(_folder.ImageFolder, Dataset):  # type: ignore[misc]
     Hidden files and folders are ignored. Pass another split's `class_to_idx` to use its labels,
     which matters when this split lacks some of the classes. `root` may be remote, a tar or zip, or
     a path into one, such as "data.zip/train"; `encoding` and `allow_missing_end` are for those.
+    `mode`, `apply_exif_orientation` and `allow_truncated` are those of `hr.io.decode_image`.
     """
 
     _pil = True
@@ -41,6 +42,9 @@ class ImageFolder(_folder.ImageFolder, Dataset):  # type: ignore[misc]
         allow_empty: bool = False,
         *,
         class_to_idx: Mapping[str, int] | None = None,
+        mode: _images.Mode = "RGB",
+        apply_exif_orientation: bool = False,
+        allow_truncated: bool = False,
         encoding: str | None = None,
         allow_missing_end: bool = False,
     ) -> None:
@@ -52,6 +56,9 @@ class ImageFolder(_folder.ImageFolder, Dataset):  # type: ignore[misc]
             is_valid_file,
             allow_empty,
             class_to_idx=class_to_idx,
+            mode=mode,
+            apply_exif_orientation=apply_exif_orientation,
+            allow_truncated=allow_truncated,
             encoding=encoding,
             allow_missing_end=allow_missing_end,
         )
