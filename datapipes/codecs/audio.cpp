@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sndfile.h>
-#include <soxr.h>
 
 #include <algorithm>
 #include <memory>
@@ -15,6 +14,7 @@
 #include "base/text.h"
 #include "datapipes/codecs/audio_framing.h"
 #include "datapipes/codecs/byte_order.h"
+#include "datapipes/codecs/resampler.h"
 
 namespace hr::audio {
 namespace {
@@ -118,63 +118,20 @@ class SoundReader {
   std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> sound_{nullptr, &sf_close};
 };
 
-class Resampler {
- public:
-  Resampler(const AudioFile& file, int from, int to, std::size_t channels)
-      : file_(file), channels_(channels) {
-    const double ratio = static_cast<double>(to) / from;
-    if (ratio > kMaxRatio || ratio < 1 / kMaxRatio) {
-      file.throw_undecodable(
-          fmt::format("its rate of {} Hz is more than {} times from {} Hz", from, kMaxRatio, to));
-    }
-    const soxr_quality_spec_t quality = soxr_quality_spec(SOXR_HQ, 0);
-    // One thread, and so none of OpenMP's, which do not survive a fork.
-    const soxr_runtime_spec_t runtime = soxr_runtime_spec(1);
-    soxr_error_t error = nullptr;
-    soxr_.reset(soxr_create(from, to, static_cast<unsigned>(channels), &error, nullptr, &quality,
-                            &runtime));
-    check(error);
-  }
-
-  /// Adds to `blocks` what follows from `input`, which is empty at the end.
-  void put(const std::vector<float>& input, std::vector<std::vector<float>>& blocks) {
-    const std::size_t room = kBlockSamples / channels_ + 1;
-    output_.resize(room * channels_);
-    std::size_t taken = 0;
-    for (std::size_t made = room; made == room || taken < input.size();) {
-      std::size_t used = 0;
-      check(soxr_process(soxr_.get(), input.empty() ? nullptr : input.data() + taken,
-                         (input.size() - taken) / channels_, &used, output_.data(), room, &made));
-      taken += used * channels_;
-      blocks.emplace_back(output_.data(), output_.data() + made * channels_);
-    }
-  }
-
- private:
-  void check(soxr_error_t error) const {
-    if (error != nullptr) {
-      file_.throw_undecodable(fmt::format("resampling failed: {}", error));
-    }
-  }
-
-  const AudioFile& file_;
-  std::size_t channels_;
-  std::vector<float> output_;
-  std::unique_ptr<soxr, void (*)(soxr_t)> soxr_{nullptr, &soxr_delete};
-};
-
 /// The growth is that to 16-bit samples, which is what codecs are measured against.
 void check_limits(const AudioFile& file, double samples) {
-  constexpr double kFreeBytes = 64 << 20;
+  constexpr double kFreeSamples = 16 << 20;
   const auto refuse = [&](const char* limit, std::uint64_t value) {
-    throw DataError(fmt::format(
-        "{} would grow from {} bytes to {:.0f} samples, which passes the limit, {}, of {}",
-        quote(file.name), with_commas(file.bytes.size()), samples, limit, with_commas(value)));
+    throw DataError(
+        fmt::format("{} would grow from {} bytes to {} samples, which passes the limit, {}, of {}",
+                    quote(file.name), with_commas(file.bytes.size()),
+                    with_commas(static_cast<std::uint64_t>(std::min(samples, 1e19))), limit,
+                    with_commas(value)));
   };
   if (samples * sizeof(float) > static_cast<double>(limits().member_bytes)) {
     refuse("member_bytes", limits().member_bytes);
   }
-  if (2 * samples - kFreeBytes >
+  if (2 * (samples - kFreeSamples) >
       static_cast<double>(limits().expansion) * static_cast<double>(file.bytes.size())) {
     refuse("expansion", limits().expansion);
   }
@@ -239,7 +196,12 @@ Sound decode(std::span<const std::uint8_t> bytes, std::string_view name,
   check_limits(file, static_cast<double>(reader.stated_frames()) * samples_a_frame);
   std::optional<Resampler> resampler;
   if (rate != reader.sample_rate()) {
-    resampler.emplace(file, reader.sample_rate(), rate, channels);
+    const double ratio = static_cast<double>(rate) / reader.sample_rate();
+    if (ratio > kMaxRatio || ratio < 1 / kMaxRatio) {
+      file.throw_undecodable(fmt::format("its rate of {} Hz is more than {} times from {} Hz",
+                                         reader.sample_rate(), kMaxRatio, rate));
+    }
+    resampler.emplace(reader.sample_rate(), rate, channels);
   }
 
   // Memory follows what is decoded, never what the header states.

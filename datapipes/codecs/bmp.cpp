@@ -172,7 +172,9 @@ class BmpReader final : public ImageReader {
       std::copy_n(source, width, target);
     } else if (bits_ == 24) {
       for (std::size_t at = 0; at < 3 * width; at += 3) {
-        std::reverse_copy(source + at, source + at + 3, target + at);
+        target[at] = source[at + 2];
+        target[at + 1] = source[at + 1];
+        target[at + 2] = source[at];
       }
     } else {
       const std::array<Field, 4> fields = fields_;

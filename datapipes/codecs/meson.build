@@ -14,6 +14,7 @@ sources += files(
   'pnm.cpp',
   'raster.cpp',
   'recognize.cpp',
+  'resampler.cpp',
   'scratch.cpp',
   'tiff.cpp',
   'tiff_handle.cpp',

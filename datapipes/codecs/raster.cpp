@@ -29,8 +29,9 @@ template <class Sample>
 void convert_row(const Raster& raster, const Sample* source, std::size_t count,
                  std::uint8_t* target) {
   const auto step = static_cast<std::size_t>(raster.pixels.size(2));
+  std::size_t first = 0;
   const auto each = [&](auto color_of) {
-    for (std::size_t x = 0; x < count; ++x) {
+    for (std::size_t x = first; x < count; ++x) {
       const Rgba color = color_of(source + x * step);
       std::memcpy(target + x * kPixelBytes, color.data(), kPixelBytes);
     }
@@ -46,6 +47,14 @@ void convert_row(const Raster& raster, const Sample* source, std::size_t count,
       each([&](const Sample* pixel) { return raster.palette[upper_byte(pixel[0])]; });
       break;
     case Color::rgb:
+      if (sizeof(Sample) == 1 && count > 1) {
+        // The usual case, a word at a time. The last pixel's word would pass the end of the row.
+        for (std::size_t x = 0; x + 1 < count; ++x) {
+          std::memcpy(target + x * kPixelBytes, source + x * step, kPixelBytes);
+          target[x * kPixelBytes + 3] = 255;
+        }
+        first = count - 1;
+      }
       each([](const Sample* pixel) {
         return Rgba{upper_byte(pixel[0]), upper_byte(pixel[1]), upper_byte(pixel[2]), 255};
       });

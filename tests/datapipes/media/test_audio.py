@@ -2,6 +2,8 @@
 
 import io
 import struct
+import subprocess
+import sys
 import wave
 
 import av
@@ -125,6 +127,21 @@ def test_a_file_written_to_a_pipe_reads_like_a_clean_one(format, codec):
     np.testing.assert_array_equal(decode_audio(piped)[0].numpy(), reference(clean))
 
 
+def test_a_flac_without_a_stated_length_that_is_cut_inside_a_frame_is_refused():
+    data = by_ffmpeg(tones(1, 30_000), "flac", "flac", Pipe())
+    for missing in (1, 2, 50, 5000):
+        with pytest.raises(hr.DataError, match="truncated|damaged"):
+            decode_audio(data[:-missing])
+
+
+@pytest.mark.parametrize("format", ["FLAC", "WAV", "OGG"])
+def test_the_tags_that_players_add_change_nothing(format):
+    data = sound_file(tones(2, 20_000), format)
+    before = b"ID3\3\0\0\0\0\1\0" + bytes(128) if format == "FLAC" else b""
+    found = decode_audio(before + data + b"TAG" + b"title" * 25)[0].numpy()
+    np.testing.assert_array_equal(found, decode_audio(data)[0].numpy())
+
+
 def test_a_wav_that_was_never_closed_has_its_samples():
     clean = sound_file(tones(1, 999), "WAV", "PCM_16")
     unclosed = clean[:4] + struct.pack("<I", 36) + clean[8:40] + bytes(4) + clean[44:]
@@ -177,6 +194,11 @@ def test_a_header_that_lies_is_refused():
     ]:
         with pytest.raises(hr.DataError, match=cause):
             decode_audio(data, 16_000)
+
+
+def test_importing_leaves_pytorch_its_own_openmp():
+    program = "import headrace.io; assert 'libgomp' not in open('/proc/self/maps').read()"
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_other_content_and_wrong_rates_are_named():

@@ -14,6 +14,7 @@ from PIL import Image, ImageOps
 import headrace as hr
 import headrace.transforms as T
 from headrace.datapipes import Decoder
+from headrace.torch import datasets
 from support.archives import opened, write_tar
 from support.images import encode, hwc, picture, pillow_rgb
 from support.sounds import sound_file, tones
@@ -180,3 +181,16 @@ def test_an_image_folder_reads_every_format_in_its_fused_path(tmp_path):
     [(images, _)] = hr.DataLoader(dataset, len(formats), num_workers=2, output="numpy")
     recipe = V.Compose([V.Resize(20), V.CenterCrop(16), V.PILToTensor()])
     np.testing.assert_array_equal(images, [recipe(Image.open(path)) for path, _ in dataset.samples])
+
+
+@pytest.mark.parametrize(
+    ("stored", "mode"), [("RGB", "L"), ("LA", "LA"), ("RGBA", "RGBA"), ("I;16", "UNCHANGED")]
+)
+def test_the_torch_image_folder_gives_pillows_image_in_each_mode(tmp_path, stored, mode):
+    (tmp_path / "a").mkdir()
+    image = picture(9, 11, stored)
+    image.save(tmp_path / "a" / "a.png")
+    expected = image if mode == "UNCHANGED" else image.convert(mode)
+    dataset = datasets.ImageFolder(tmp_path, mode=mode)
+    [(loaded, _)] = hr.DataLoader(dataset, None)
+    assert dataset[0][0] == loaded == expected
