@@ -39,6 +39,11 @@ class Assembler {
           recover(row, error);
         }
       }
+      if (recipe_.even && result_.samples == 0 && samples_.substitutes() > 0) {
+        for (std::size_t row = 0; row < samples_.size(); ++row) {
+          result_.replaced += fill_hole(row) ? 1 : 0;
+        }
+      }
     } catch (Refused& refused) {
       result_.error = std::move(refused.error);
       result_.samples = 0;
@@ -74,6 +79,11 @@ class Assembler {
       throw;
     } catch (const std::bad_alloc&) {
       throw;
+    } catch (const NetworkError&) {
+      // The sample is not at fault, and another run would have it.
+      Value captured = capture_error(std::current_exception());
+      add_note(captured, "in " + name(i));
+      throw Refused{std::move(captured)};
     } catch (const std::exception&) {
       if (is_interruption(std::current_exception())) {
         throw;

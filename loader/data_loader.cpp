@@ -1,18 +1,30 @@
 #include "loader/data_loader.h"
 
+#include <mutex>
 #include <utility>
 
+#include "datapipes/codecs/json.h"
 #include "datapipes/model/transform.h"
+#include "datapipes/sharding/job.h"
 #include "loader/driver.h"
+#include "loader/state.h"
 
 namespace hr {
 
 struct DataLoader::State {
-  explicit State(Plan made) : plan(std::move(made)) {}
+  explicit State(Plan made) : plan(std::move(made)), next{.seed = plan.options.seed} {}
+
+  bool is_running() const { return bookmark && bookmark->phase() != Bookmark::Phase::finished; }
 
   Plan plan;
   Driver driver;
-  std::atomic<std::uint64_t> next_epoch = 0;
+  std::mutex mutex;  // guards the rest
+  /// Where `begin` starts.
+  SavedState next;
+  /// The epoch that it started last, unless another has been chosen since.
+  std::shared_ptr<Bookmark> bookmark;
+  std::uint64_t epoch = 0;
+  Value terms;
 };
 
 DataLoader::Iterator& DataLoader::Iterator::operator++() {
@@ -25,16 +37,57 @@ DataLoader::Iterator& DataLoader::Iterator::operator++() {
 
 DataLoader::DataLoader(const Pipe& pipe, LoaderOptions options)
     : state_(share_in_this_process(
-          std::make_unique<State>(make_plan(pipe.stage(), std::move(options))))) {}
+          std::make_unique<State>(make_plan(pipe.stage(), std::move(options))))) {
+  const LoaderOptions& given = state_->plan.options;
+  const std::string warning = unsharded_warning(*pipe.stage(), ranks_in_job());
+  if (!warning.empty() && !given.sampler && !given.batch_sampler) {
+    given.warn(warning);
+  }
+}
 
 DataLoader::Iterator DataLoader::begin() {
-  const Key epoch = epoch_key(state_->plan.options.seed, state_->next_epoch++);
-  Iterator iterator(state_->driver.start(state_->plan, epoch));
+  State& state = *state_;
+  std::unique_lock lock(state.mutex);
+  const SavedState from = state.next;
+  Iterator iterator(state.driver.start(state.plan, epoch_key(from.seed, from.epoch),
+                                       from.position.value_or(Position())));
+  state.next = {.seed = from.seed, .epoch = from.epoch + 1};
+  state.bookmark = iterator.epoch_->bookmark();
+  state.epoch = from.epoch;
+  lock.unlock();
   return ++iterator;
 }
 
 void DataLoader::set_epoch(std::uint64_t epoch) {
-  state_->next_epoch = epoch;
+  const std::scoped_lock lock(state_->mutex);
+  if (epoch != state_->next.epoch) {
+    state_->next = {.seed = state_->next.seed, .epoch = epoch};
+  }
+  if (epoch != state_->epoch) {
+    state_->bookmark = nullptr;
+  }
+}
+
+std::string DataLoader::state_dict() const {
+  State& state = *state_;
+  const std::scoped_lock lock(state.mutex);
+  if (state.terms.is_none()) {
+    state.terms = terms_of(state.plan);
+  }
+  SavedState now = state.next;
+  if (state.is_running()) {
+    now = {now.seed, state.epoch, state.bookmark->position()};
+  }
+  return state_text(write_state(state.terms, now));
+}
+
+void DataLoader::load_state_dict(std::string_view state) {
+  SavedState saved = read_state(state_->plan, decode_json(state, "the state"));
+  saved.host = {};
+  close();
+  const std::scoped_lock lock(state_->mutex);
+  state_->next = std::move(saved);
+  state_->bookmark = nullptr;
 }
 
 std::optional<std::uint64_t> DataLoader::size() const {

@@ -10,6 +10,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "datapipes/pipe.h"
@@ -53,8 +54,16 @@ class DataLoader {
   Iterator begin();
   static std::default_sentinel_t end() { return {}; }
 
-  /// Chooses the epoch that `begin` starts next.
+  /// Chooses the epoch that `begin` starts next. A restored position in that epoch is kept.
   void set_epoch(std::uint64_t epoch);
+
+  /// Where it stands after the last batch delivered, as JSON. docs/resume.md has the guarantee.
+  /// Throws Error if the pipe reads stdin or a named pipe.
+  std::string state_dict() const;
+
+  /// Has `begin` go on from there, with that loader's seed. It ends the epochs under way.
+  /// Throws a DataError that names the difference if the state is damaged or does not fit.
+  void load_state_dict(std::string_view state);
 
   /// The batches in an epoch, if that is known without reading.
   std::optional<std::uint64_t> size() const;

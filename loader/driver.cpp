@@ -5,28 +5,13 @@
 #include <utility>
 
 #include "base/cancellation.h"
+#include "datapipes/sharding/shard.h"
+#include "loader/executor.h"
 #include "workers/process_pool.h"
 #include "workers/slab_allocator.h"
 
 namespace hr {
 namespace {
-
-std::unique_ptr<Order> order_for(const Plan& plan, Key epoch, HostKeys keys,
-                                 const std::shared_ptr<Pool>& pool, std::uint64_t pass) {
-  const StagePtr& pipe = plan.recipe->pipe;
-  const int workers = plan.options.num_workers;
-  if (pipe == nullptr) {
-    return replica_order(workers, plan.counting, epoch, pass, plan.options.in_order);
-  }
-  if (as_map(*pipe) == nullptr) {
-    return ticket_order(pipe, plan.counting, epoch,
-                        pool_executor(pool, *pipe, epoch, pass, workers));
-  }
-  if (!keys.batches) {
-    keys.batches = key_batches(plan.batch_sampler(), sampler_key(epoch));
-  }
-  return key_order(std::move(keys.batches), epoch, keys.rank, keys.world_size);
-}
 
 void close_all(const std::vector<std::weak_ptr<Epoch>>& epochs) {
   for (const std::weak_ptr<Epoch>& weak : epochs) {
@@ -41,7 +26,10 @@ void close_all(const std::vector<std::weak_ptr<Epoch>>& epochs) {
 Driver::Driver()
     : ledger_(std::make_shared<Ledger>()), allocator_(std::make_shared<SlabAllocator>(false)) {}
 
-std::shared_ptr<Epoch> Driver::start(Plan plan, Key epoch, HostKeys keys) {
+std::shared_ptr<Epoch> Driver::start(Plan plan, Key epoch, Position from, HostKeys keys) {
+  if (plan.recipe->pipe != nullptr) {
+    check_even(*plan.recipe->pipe);
+  }
   std::shared_ptr<Pool> pool;
   std::shared_ptr<const Plan> previous;
   std::vector<std::weak_ptr<Epoch>> superseded;
@@ -61,9 +49,10 @@ std::shared_ptr<Epoch> Driver::start(Plan plan, Key epoch, HostKeys keys) {
   auto shared = std::make_shared<const Plan>(std::move(plan));
   const std::uint64_t pass = ++passes_;
   const bool steady = keys.steady;
+  std::unique_ptr<Order> order = make_order(*shared, epoch, from, std::move(keys),
+                                            pool_executor(pool, *shared, epoch, pass), pass);
   std::shared_ptr<Epoch> started = share_in_this_process(std::make_unique<Epoch>(
-      Epoch::Parts{shared, pool, order_for(*shared, epoch, std::move(keys), pool, pass), ledger_,
-                   pass, steady}));
+      Epoch::Parts{shared, pool, std::move(order), ledger_, pass, steady, epoch, std::move(from)}));
 
   const std::scoped_lock lock(mutex_);
   std::erase_if(epochs_, [](const auto& weak) { return weak.expired(); });
@@ -111,6 +100,9 @@ void Driver::close() {
 
 std::shared_ptr<Pool> Driver::make_pool(const Plan& plan) const {
   const LoaderOptions& options = plan.options;
+  if (plan.make_pool) {
+    return plan.make_pool(plan);
+  }
   const Work work = work_of(plan.recipe);
   if (options.num_workers == 0) {
     return inline_pool(work, allocator_);
@@ -122,7 +114,7 @@ std::shared_ptr<Pool> Driver::make_pool(const Plan& plan) const {
                       {.workers = options.num_workers,
                        .timeout = Seconds(options.timeout),
                        .join_timeout = Seconds(options.join_timeout),
-                       .max_restarts = plan.recipe->pipe ? options.max_worker_restarts : 0,
+                       .max_restarts = plan.recipe->keeps_state ? 0 : options.max_worker_restarts,
                        .dumps_stacks = plan.foreign},
                       plan.launcher);
 }

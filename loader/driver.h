@@ -21,22 +21,15 @@ std::shared_ptr<T> share_in_this_process(std::unique_ptr<T> object) {
           }};
 }
 
-/// Keys that the host language draws itself, in place of the plan's sampler.
-struct HostKeys {
-  KeyBatches batches;
-  std::uint64_t rank = 0;
-  std::uint64_t world_size = 1;
-  /// Whether drawing them has effects that the consumer can see, and so must not depend on timing.
-  bool steady = false;
-};
-
 /// Safe between threads. In a forked child it must be replaced, not used.
 class Driver {
  public:
   Driver();
 
-  /// Persistent workers go on with the plan that started them, and their last epoch is closed.
-  std::shared_ptr<Epoch> start(Plan plan, Key epoch, HostKeys keys = {});
+  /// Throws std::invalid_argument if the ranks of an even shard might get unequal numbers of
+  /// batches. Persistent workers go on with the plan that started them, and their last epoch is
+  /// closed.
+  std::shared_ptr<Epoch> start(Plan plan, Key epoch, Position from = {}, HostKeys keys = {});
 
   /// Whether `start` would find persistent workers waiting.
   bool has_workers() const;

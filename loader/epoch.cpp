@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <future>
 #include <thread>
 #include <utility>
 
@@ -33,6 +34,15 @@ bool all_started(const Pool& pool) {
   return std::ranges::all_of(pool.standings(), &Standing::started);
 }
 
+BatchResult unpacked(Outcome outcome) {
+  return outcome.error.is_none() ? BatchResult::unpack(std::move(outcome.result))
+                                 : BatchResult{.error = std::move(outcome.error)};
+}
+
+std::uint64_t seen_in(const BatchResult& result) {
+  return result.samples + result.bad.size() - result.replaced;
+}
+
 }  // namespace
 
 Epoch::Epoch(Parts parts)
@@ -40,8 +50,13 @@ Epoch::Epoch(Parts parts)
       pool_(std::move(parts.pool)),
       ledger_(std::move(parts.ledger)),
       group_(parts.group),
+      bookmark_(std::make_shared<Bookmark>(parts.from)),
       window_(window_for(plan_->options, parts.steady)),
-      feeder_(std::make_shared<Feeder>(std::move(parts.order), pool_, window_, group_)) {
+      feeder_(std::make_shared<Feeder>(Schedule(std::move(parts.order), *plan_, parts.from, pool_),
+                                       pool_, window_, group_)),
+      stand_ins_(plan_, parts.key),
+      seen_(parts.from.seen),
+      bad_(parts.from.bad) {
   if (plan_->options.num_workers > 0 && feeder_->order().reads()) {
     order_thread_.emplace("headrace-order", [feeder = feeder_] { feeder->run(); });
   } else if (plan_->options.num_workers > 0) {
@@ -68,23 +83,22 @@ std::optional<Value> Epoch::advance() {
   if (fatal_) {
     std::rethrow_exception(fatal_);
   }
+  bookmark_->enter(Bookmark::Phase::running);
+  if (failed_) {
+    bookmark_->add(*std::exchange(failed_, std::nullopt));
+  }
   while (!finished_) {
     std::optional<Window::Entry> entry;
     BatchResult result;
     try {
       entry = await_entry();
-      if (entry && entry->outcome.error.is_none()) {
-        result = BatchResult::unpack(std::move(entry->outcome.result));
-      } else if (entry) {
-        result.error = std::move(entry->outcome.error);
-      }
-      if (entry && entry->worker != kAnyWorker) {
-        feeder_->order().taken(entry->worker, result);
+      if (entry) {
+        result = result_of(*entry);
       }
       if (plan_->options.num_workers > 0 && !order_thread_) {
         feeder_->top_up();
       }
-      seen_ += result.samples + result.bad.size() - result.replaced;
+      seen_ += seen_in(result);
       bad_ += result.bad.size();
       last_bad_ = result.bad.empty() ? std::move(last_bad_) : result.bad.back();
       ledger_->add_restarts(pool_->take_restarts());
@@ -92,11 +106,19 @@ std::optional<Value> Epoch::advance() {
     } catch (const std::exception&) {
       give_up(std::current_exception());
     }
-    // The workers leave while the last batches are being used.
-    if (!plan_->options.persistent_workers && window_->all_done() && all_started(*pool_)) {
+    // The workers leave while the last batches are being used, unless one may need a stand-in.
+    const bool may_stand_in = plan_->recipe->even && plan_->recipe->on_error;
+    if (!plan_->options.persistent_workers && !may_stand_in && window_->all_done() &&
+        all_started(*pool_)) {
       pool_->dismiss();
     }
     ledger_->record(result, plan_->options.warn);
+    if (entry) {
+      deliver(*entry, result);
+    } else if (!order_failed_) {
+      ledger_->add_tally(feeder_->order().take_tally());
+      bookmark_->enter(Bookmark::Phase::finished);
+    }
     if (!result.error.is_none()) {
       throw_captured(result.error);
     }
@@ -107,6 +129,53 @@ std::optional<Value> Epoch::advance() {
   }
   close();
   return std::nullopt;
+}
+
+BatchResult Epoch::result_of(Window::Entry& entry) {
+  BatchResult result = unpacked(std::move(entry.outcome));
+  if (entry.worker != kAnyWorker) {
+    feeder_->order().taken(entry.worker, result);
+  }
+  if (plan_->recipe->even && !result.batch && !result.bad.empty() && !result.dropped) {
+    stand_ins_.fill(result, entry.mark.value().batches - 1,
+                    [this](BatchTask task) { return perform(std::move(task)); });
+  }
+  return result;
+}
+
+BatchResult Epoch::perform(BatchTask task) {
+  auto promise = std::make_shared<std::promise<Outcome>>();
+  std::future<Outcome> future = promise->get_future();
+  pool_->submit({std::move(task).pack(), kAnyWorker, group_,
+                 [promise](Outcome outcome) { promise->set_value(std::move(outcome)); }});
+  while (future.wait_for(kSlice) != std::future_status::ready) {
+    check_open();
+    if (const std::optional<Failure> failure = pool_->failure()) {
+      throw_failure(*failure, *plan_->recipe, plan_->options);
+    }
+  }
+  BatchResult result = unpacked(future.get());
+  if (!result.error.is_none()) {
+    throw_captured(result.error);
+  }
+  return result;
+}
+
+void Epoch::deliver(Window::Entry& entry, BatchResult& result) {
+  if (!entry.mark) {
+    order_failed_ = true;
+    return;
+  }
+  if (entry.tally.repeated + entry.tally.dropped > 0) {
+    ledger_->add_tally(entry.tally);
+  }
+  Bookmark::Delivery delivery{entry.first,       std::move(*entry.mark),    seen_in(result),
+                              result.bad.size(), std::move(result.dataset), entry.worker};
+  if (result.error.is_none()) {
+    bookmark_->add(std::move(delivery));
+  } else {
+    failed_ = std::move(delivery);
+  }
 }
 
 void Epoch::close() {
@@ -128,12 +197,7 @@ std::optional<Window::Entry> Epoch::await_entry() {
   Seconds waited{};
   order_silence_ = {};
   while (true) {
-    check_cancelled();
-    if (window_->closed()) {
-      throw Error(
-          "this iterator was closed before its end: by close(), or by a newer iterator "
-          "taking over the persistent workers");
-    }
+    check_open();
     if (!order_thread_) {
       feeder_->top_up();
     }
@@ -164,6 +228,15 @@ std::optional<Window::Entry> Epoch::await_entry() {
                       options.stall_warning, describe_standings(pool_->standings(), *plan_->recipe),
                       reading ? "\n  the order side is reading " + quote(feeder_->source()) : ""));
     }
+  }
+}
+
+void Epoch::check_open() const {
+  check_cancelled();
+  if (window_->closed()) {
+    throw Error(
+        "this iterator was closed before its end: by close(), by load_state_dict(), or by a newer "
+        "iterator taking over the persistent workers");
   }
 }
 

@@ -8,6 +8,7 @@
 #include "loader/feeder.h"
 #include "loader/ledger.h"
 #include "loader/plan.h"
+#include "loader/stand_in.h"
 #include "workers/stoppable_thread.h"
 
 namespace hr {
@@ -24,6 +25,9 @@ class Epoch {
     std::uint64_t group = 0;
     /// Keeps the window from stretching behind a slow batch.
     bool steady = false;
+    Key key;
+    /// Where the order starts.
+    Position from;
   };
 
   /// With workers, prefetching starts at once.
@@ -39,9 +43,15 @@ class Epoch {
   /// Stops this epoch's work, and its workers unless they are persistent.
   void close();
 
+  const std::shared_ptr<Bookmark>& bookmark() const { return bookmark_; }
+
  private:
   std::optional<Value> advance();
+  BatchResult result_of(Window::Entry& entry);
+  BatchResult perform(BatchTask task);
+  void deliver(Window::Entry& entry, BatchResult& result);
   std::optional<Window::Entry> await_entry();
+  void check_open() const;
   void watch_order(Seconds elapsed);
   void check_error_share(bool at_end);
   [[noreturn]] void give_up(const std::exception_ptr& error);
@@ -50,6 +60,7 @@ class Epoch {
   std::shared_ptr<Pool> pool_;
   std::shared_ptr<Ledger> ledger_;
   std::uint64_t group_;
+  std::shared_ptr<Bookmark> bookmark_;
   std::shared_ptr<Window> window_;
   std::shared_ptr<Feeder> feeder_;
   std::optional<StoppableThread> order_thread_;
@@ -58,6 +69,10 @@ class Epoch {
 
   std::recursive_mutex consuming_;  // guards the rest
   std::exception_ptr fatal_;
+  StandIns stand_ins_;
+  /// A batch that raised counts as delivered only once the consumer has gone on without it.
+  std::optional<Bookmark::Delivery> failed_;
+  bool order_failed_ = false;
   bool advancing_ = false;
   bool finished_ = false;
   bool warned_of_stall_ = false;

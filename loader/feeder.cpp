@@ -8,9 +8,12 @@
 
 namespace hr {
 
-Feeder::Feeder(std::unique_ptr<Order> order, std::weak_ptr<Pool> pool,
-               std::shared_ptr<Window> window, std::uint64_t group)
-    : order_(std::move(order)), pool_(std::move(pool)), window_(std::move(window)), group_(group) {}
+Feeder::Feeder(Schedule schedule, std::weak_ptr<Pool> pool, std::shared_ptr<Window> window,
+               std::uint64_t group)
+    : schedule_(std::move(schedule)),
+      pool_(std::move(pool)),
+      window_(std::move(window)),
+      group_(group) {}
 
 void Feeder::top_up() {
   while (window_->has_room()) {
@@ -25,10 +28,17 @@ void Feeder::run() {
       throw Cancelled();
     }
   };
-  const CancellationScope scope(check, [this](std::string_view source) {
+  const auto on_reading = [this](std::string_view source) {
     const std::scoped_lock lock(mutex_);
     source_ = source;
-  });
+  };
+  // Waiting to retry counts as getting on; waiting for a silent server does not.
+  const auto on_waiting = [&](double excused) {
+    if (excused > 0 || window_->closed()) {
+      check();
+    }
+  };
+  const CancellationScope scope(check, on_reading, on_waiting);
   try {
     while (window_->await_room()) {
       reading_ = true;
@@ -36,7 +46,7 @@ void Feeder::run() {
       reading_ = false;
     }
   } catch (const std::exception&) {
-    window_->complete(window_->issue(), {{{}, capture_error(std::current_exception())}});
+    window_->complete(window_->issue({}), {{}, capture_error(std::current_exception())});
     window_->end();
   }
   reading_ = false;
@@ -48,27 +58,30 @@ std::string Feeder::source() const {
 }
 
 void Feeder::feed_one() {
-  std::optional<BatchTask> task;
+  std::optional<Schedule::Item> item;
   try {
-    task = order_->next();
+    item = schedule_.next();
   } catch (const std::exception&) {
     if (is_interruption(std::current_exception())) {
       throw;
     }
-    window_->complete(window_->issue(), {{{}, capture_error(std::current_exception())}});
+    window_->complete(window_->issue({}), {{}, capture_error(std::current_exception())});
   }
-  task ? submit(std::move(*task)) : window_->end();
+  item ? submit(std::move(*item)) : window_->end();
 }
 
-void Feeder::submit(BatchTask task) {
+void Feeder::submit(Schedule::Item item) {
   const std::shared_ptr<Pool> pool = pool_.lock();
-  const int worker = task.worker;
-  const auto done = [window = window_, number = window_->issue(), worker](Outcome outcome) {
-    window->complete(number, {std::move(outcome), worker});
+  const int worker = item.task.worker;
+  const int expected_by = item.task.expected_by;
+  const std::uint64_t number =
+      window_->issue({{}, worker, item.first, std::move(item.mark), item.tally});
+  const auto done = [window = window_, number](Outcome outcome) {
+    window->complete(number, std::move(outcome));
   };
   try {
     if (pool != nullptr) {
-      pool->submit({std::move(task).pack(), worker, group_, done});
+      pool->submit({std::move(item.task).pack(), worker, group_, done, expected_by});
     }
   } catch (const std::exception&) {
     if (is_interruption(std::current_exception())) {

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <memory>
 
-#include "loader/order.h"
+#include "loader/schedule.h"
 #include "loader/window.h"
 
 namespace hr {
@@ -13,10 +13,10 @@ namespace hr {
 /// pool, whose workers must not live on for its sake.
 class Feeder {
  public:
-  Feeder(std::unique_ptr<Order> order, std::weak_ptr<Pool> pool, std::shared_ptr<Window> window,
+  Feeder(Schedule schedule, std::weak_ptr<Pool> pool, std::shared_ptr<Window> window,
          std::uint64_t group);
 
-  Order& order() const { return *order_; }
+  Order& order() const { return schedule_.order(); }
 
   /// Fills the window, on the consumer's thread.
   void top_up();
@@ -36,9 +36,9 @@ class Feeder {
  private:
   /// An error on the order side takes the next batch's place, and ends the epoch.
   void feed_one();
-  void submit(BatchTask task);
+  void submit(Schedule::Item item);
 
-  std::unique_ptr<Order> order_;
+  Schedule schedule_;
   std::weak_ptr<Pool> pool_;
   std::shared_ptr<Window> window_;
   std::uint64_t group_;

@@ -40,6 +40,12 @@ void Ledger::record(const BatchResult& result, const Warn& warn) {
   }
 }
 
+void Ledger::add_tally(Tally tally) {
+  const std::scoped_lock lock(mutex_);
+  stats_.repeated += tally.repeated;
+  stats_.dropped += tally.dropped;
+}
+
 void Ledger::add_restarts(int count) {
   const std::scoped_lock lock(mutex_);
   stats_.worker_restarts += static_cast<std::uint64_t>(count);

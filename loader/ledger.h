@@ -17,6 +17,7 @@ class Ledger {
 
   /// Counts a result at its turn, and warns of each bad sample the first time it is seen.
   void record(const BatchResult& result, const Warn& warn);
+  void add_tally(Tally tally);
   void add_restarts(int count);
   LoaderStats stats() const;
 

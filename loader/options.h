@@ -17,7 +17,8 @@ namespace hr {
 enum class WorkerType : std::uint8_t { automatic, process, thread };
 
 /// What to do about a sample that cannot be loaded. No choice moves a batch boundary: `skip`
-/// leaves the batch short, and `replace` fills the hole with another sample.
+/// leaves the batch short, and `replace` fills the hole with another sample. A NetworkError is
+/// always raised.
 enum class OnError : std::uint8_t { raise, skip, replace };
 
 /// The names, the order and the meanings are those of the Python DataLoader. Times are in seconds.
@@ -65,6 +66,10 @@ struct LoaderStats {
   std::uint64_t samples = 0;
   std::uint64_t skipped = 0;
   std::uint64_t replaced = 0;
+  /// This rank's samples that `shard` and `with_epoch` gave again, or left out, to make the length
+  /// come out. In a sharded pipe, those that `drop_last` left out count too.
+  std::uint64_t repeated = 0;
+  std::uint64_t dropped = 0;
   std::uint64_t worker_restarts = 0;
   /// Each once, and at most 10,000.
   std::vector<BadSample> errors;

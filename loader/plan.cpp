@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "datapipes/sharding/shard.h"
 #include "datapipes/stages/batch.h"
 #include "datapipes/stages/map.h"
 
@@ -41,10 +42,10 @@ std::set<const Stage*> work_in(const StagePtr& pipe) {
   return work;
 }
 
-/// Takes over a closing `batch` or `batch(…).collate()`, so that its samples fail one by one and
-/// are written straight into shared memory.
+/// Takes over a closing `batch` or `bucket`, and its `collate`, so that its samples fail one by one
+/// and are written straight into shared memory.
 void take_over_batching(const Batching& batching, Recipe& recipe, Counting& counting) {
-  recipe.pipe = batching.samples;
+  recipe.pipe = batching.samples ? batching.samples : batching.lists;
   counting = {batching.size, batching.drop_last};
   recipe.form = batching.collate ? Recipe::Form::collated : Recipe::Form::list;
   recipe.collate = batching.collate.value_or(Collate());
@@ -82,7 +83,8 @@ Plan make_plan(StagePtr pipe, LoaderOptions options, Host host) {
           "shuffle and samplers need random access; shuffle a stream with pipe.shuffle(n)");
   const std::optional<Batching> batching = pipe == nullptr ? std::nullopt : batching_of(*pipe);
   require(!batching || !options.batch_size,
-          "the pipe already ends in batch() or collate(); pass batch_size=None to the loader");
+          "the pipe already ends in batch(), bucket() or collate(); pass batch_size=None to the "
+          "loader");
 
   Recipe recipe{.pipe = std::move(pipe),
                 .guest = std::move(host.guest),
@@ -90,6 +92,8 @@ Plan make_plan(StagePtr pipe, LoaderOptions options, Host host) {
                 .finish = std::move(host.finish),
                 .on_error = options.on_each_error,
                 .replace_from_dataset = !sampled || host.samples_everything};
+  recipe.even = recipe.pipe != nullptr && is_evenly_sharded(*recipe.pipe);
+  recipe.keeps_state = recipe.pipe == nullptr || host.keeps_state;
   if (!recipe.finish && options.collate_fn) {
     require(options.batch_size.has_value(), "collate_fn needs a batch_size");
     recipe.finish = [collate = options.collate_fn](Value list) {
@@ -113,7 +117,7 @@ Plan make_plan(StagePtr pipe, LoaderOptions options, Host host) {
                 : recipe.finish     ? Recipe::Form::list
                                     : Recipe::Form::collated;
   Counting counting{static_cast<std::uint64_t>(options.batch_size.value_or(1)), options.drop_last};
-  if (batching && batching->samples != nullptr && !reordered && !recipe.finish) {
+  if (batching && (batching->samples || batching->lists) && !reordered && !recipe.finish) {
     take_over_batching(*batching, recipe, counting);
   }
 
@@ -129,7 +133,19 @@ Plan make_plan(StagePtr pipe, LoaderOptions options, Host host) {
           counting,
           processes && has_workers,
           foreign,
-          std::move(host.launcher)};
+          std::move(host.launcher),
+          std::move(host.make_pool),
+          std::move(host.agreement)};
+}
+
+std::string unsharded_warning(const Stage& pipe, std::uint64_t ranks) {
+  if (ranks <= 1 || is_sharded(pipe)) {
+    return {};
+  }
+  return fmt::format(
+      "this is a job of {} ranks, and the pipe has no shard(), so each rank reads all of it. Add "
+      "shard(), or shard(0, 1) if that is meant.",
+      ranks);
 }
 
 BatchSampler Plan::batch_sampler() const {
@@ -146,8 +162,8 @@ std::optional<std::uint64_t> Plan::batch_count() const {
     return batch_sampler().size();
   }
   const auto samples = recipe->pipe == nullptr ? std::nullopt : length_of(*recipe->pipe);
-  if (!samples) {
-    return std::nullopt;
+  if (!samples || counting.batch_size == 0) {
+    return samples;
   }
   return hr::batch_count(*samples, counting.batch_size, counting.drop_last);
 }
@@ -175,7 +191,8 @@ std::string Plan::explain() const {
           : recipe->finish                       ? "  collate_fn\n"
                                                  : "";
   const int count = options.num_workers;
-  const std::string workers = count == 0
+  const std::string workers = make_pool ? fmt::format("in {} remote workers", count)
+                              : count == 0
                                   ? "in the caller's thread"
                                   : fmt::format("in {} {}", count,
                                                 processes ? (count == 1 ? "process" : "processes")

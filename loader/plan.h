@@ -9,6 +9,23 @@
 
 namespace hr {
 
+struct Plan;
+
+/// Makes a pool of the host's own, whose workers are elsewhere and each run `work_of` a like plan.
+using PoolFactory = std::function<std::shared_ptr<Pool>(const Plan&)>;
+
+/// What only the host knows of the terms on which a saved state fits.
+struct Agreement {
+  /// An iterable dataset, and the host's sampler: "RandomSampler(1000)".
+  std::string dataset;
+  std::string sampler;
+  /// The rank that one of those reads for, and whether every rank's state is the same.
+  Share reader;
+  bool ranks_are_alike = false;
+  /// Whether each epoch's seed is drawn from a generator.
+  bool draws_seeds = false;
+};
+
 /// What a host language adds to the options.
 struct Host {
   std::function<std::unique_ptr<Guest>(const WorkerIdentity&)> guest;
@@ -20,6 +37,11 @@ struct Host {
   bool samples = false;
   bool samples_everything = false;
   std::shared_ptr<Launcher> launcher;
+  /// If set, it takes the place of the loader's own threads and processes.
+  PoolFactory make_pool;
+  /// Whether its dataset with random access has a state in each worker.
+  bool keeps_state = false;
+  Agreement agreement;
 };
 
 struct Plan {
@@ -30,6 +52,8 @@ struct Plan {
   /// Whether the workers run the host's code.
   bool foreign = false;
   std::shared_ptr<Launcher> launcher;
+  PoolFactory make_pool;
+  Agreement agreement;
 
   /// The batches of a pipe with random access, by the options.
   BatchSampler batch_sampler() const;
@@ -43,6 +67,9 @@ struct Plan {
 /// `pipe` is null for an iterable dataset. Throws std::invalid_argument for options that are out
 /// of range, or do not go with each other or with the pipe.
 Plan make_plan(StagePtr pipe, LoaderOptions options, Host host = {});
+
+/// For a pipe that every rank of a job would read whole; else "".
+std::string unsharded_warning(const Stage& pipe, std::uint64_t ranks);
 
 /// The checks of `make_plan` that need no pipe.
 void check_options(const LoaderOptions& options);

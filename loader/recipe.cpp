@@ -3,8 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.h"
 #include "datapipes/model/ticket.h"
+#include "datapipes/storage/file.h"
+#include "datapipes/storage/prefetch.h"
 #include "loader/assembler.h"
+#include "loader/hints.h"
 #include "value/error_value.h"
 #include "value/object.h"
 
@@ -23,6 +27,8 @@ class KeyedSamples final : public Samples {
     try {
       fetched_ = pipe_.find_all(task_.items, stacks ? &allocator_ : nullptr,
                                 [&context](std::int64_t item) { context.at(item); });
+    } catch (const NetworkError&) {
+      throw;
     } catch (const std::exception&) {
       if (!recipe_.on_error || is_interruption(std::current_exception())) {
         throw;
@@ -44,7 +50,11 @@ class KeyedSamples final : public Samples {
       std::rethrow_exception(fetched_.error);
     }
     const Place place{task_.epoch, task_.position + row * task_.stride, &allocator_};
-    return i < size() ? pipe_.find(task_.items[i], place) : pipe_.get(i - size(), place);
+    if (i >= size()) {
+      return pipe_.get(i - size(), place);
+    }
+    return task_.unchecked ? pipe_.get(static_cast<std::uint64_t>(task_.items[i].as_int()), place)
+                           : pipe_.find(task_.items[i], place);
   }
 
  private:
@@ -100,11 +110,12 @@ class BatchWorker final : public Worker {
         guest_(recipe_->guest ? recipe_->guest(identity) : nullptr) {}
 
   Value run(Value payload, const TaskContext& context) override {
+    const KeepFilesOpen kept;
     BatchTask task = BatchTask::unpack(std::move(payload));
     const auto body = [&]() -> Value {
       switch (task.kind) {
         case BatchTask::Kind::keys:
-          return from_keys(task, context).pack();
+          return with_state(from_keys(task, context));
         case BatchTask::Kind::tickets:
           return from_tickets(task, context).pack();
         case BatchTask::Kind::settle:
@@ -112,19 +123,31 @@ class BatchWorker final : public Worker {
         case BatchTask::Kind::pull:
           break;
       }
-      return from_replica(task, context).pack();
+      return with_state(from_replica(task, context));
     };
     return guest_ ? guest_->perform(task.epoch.fold(task.number), body) : body();
   }
 
+  void expect(const Value& task) override {
+    const PrefetchGroup group;
+    expect_all(BatchTask::unpack(task), *recipe_->pipe, stages_);
+  }
+
  private:
+  Value with_state(BatchResult result) const {
+    if (recipe_->keeps_state) {
+      result.dataset = guest_->save(pulled_, result.exhausted);
+    }
+    return std::move(result).pack();
+  }
+
   BatchResult from_keys(const BatchTask& task, const TaskContext& context) const {
     const Collate& rules = recipe_->collate;
-    const bool stacks = recipe_->form == Recipe::Form::collated && rules.pad.empty() &&
-                        rules.keep.empty() && rules.optional.empty();
+    const bool stacks = recipe_->form == Recipe::Form::collated && !task.unchecked &&
+                        rules.pad.empty() && rules.keep.empty() && rules.optional.empty();
     std::optional<Value> batch = stacks ? gather(task, context) : std::nullopt;
     KeyedSamples samples(task, *recipe_, context.allocator());
-    if (!batch && recipe_->form != Recipe::Form::single) {
+    if (!batch && recipe_->form != Recipe::Form::single && !task.unchecked) {
       Fetched& fetched = samples.fetch_all(stacks, context);
       batch = !fetched.whole ? std::move(fetched.batch)
               : recipe_->finish
@@ -149,7 +172,9 @@ class BatchWorker final : public Worker {
 
   BatchResult from_tickets(const BatchTask& task, const TaskContext& context) const {
     TicketedSamples samples(task, stages_, context.allocator());
-    return assemble(samples, task, *recipe_, context);
+    BatchResult result = assemble(samples, task, *recipe_, context);
+    result.dropped = task.drop_last;
+    return result;
   }
 
   Value settle_all(BatchTask& task, const TaskContext& context) const {

@@ -32,6 +32,10 @@ class Guest {
 
   /// Called before each pass over an iterable dataset.
   virtual std::unique_ptr<Replica> open_replica(Key epoch) = 0;
+
+  /// Where this worker's dataset stands, after a task. Of a replica, so many items have been
+  /// `pulled` in this pass, which may have `ended`.
+  virtual Value save(std::int64_t pulled, bool ended) = 0;
 };
 
 struct Recipe {
@@ -47,6 +51,10 @@ struct Recipe {
   std::function<OnError(const std::exception_ptr&)> on_error;
   /// Whether any sample of the dataset may fill a hole. Not so where a sampler picks a split.
   bool replace_from_dataset = false;
+  /// Whether a batch that lost all its samples must be replaced, for other ranks' sake.
+  bool even = false;
+  /// Whether each worker's dataset has a state of its own, which ties batches to workers in turn.
+  bool keeps_state = false;
 };
 
 /// Makes the workers that follow `recipe`.

@@ -45,6 +45,8 @@ void throw_failure(const Failure& failure, const Recipe& recipe, const LoaderOpt
     message += " The same sample has now ended a worker twice, so it is not tried again.";
   } else if (recipe.pipe == nullptr && options.max_worker_restarts > 0) {
     message += " The worker of an IterableDataset cannot be restarted.";
+  } else if (recipe.keeps_state && options.max_worker_restarts > 0) {
+    message += " The worker of a dataset that has a state_dict cannot be restarted.";
   } else if (options.max_worker_restarts > 0) {
     message +=
         fmt::format(" All of max_worker_restarts={} were used.", options.max_worker_restarts);

@@ -47,7 +47,7 @@ std::string source_of(const MapPipe& pipe, const Value& key, Key epoch) {
 
 Value BatchTask::pack() && {
   return list_of(static_cast<int>(kind), epoch.bits(), number, position, stride, std::move(items),
-                 count, drop_last);
+                 count, drop_last, unchecked);
 }
 
 BatchTask BatchTask::unpack(Value packed) {
@@ -58,7 +58,8 @@ BatchTask BatchTask::unpack(Value packed) {
           count_in(packed[4]),
           std::move(packed[5].items()),
           count_in(packed[6]),
-          packed[7].as_bool()};
+          packed[7].as_bool(),
+          packed[8].as_bool()};
 }
 
 std::string BatchTask::name(std::int64_t item, const Recipe& recipe) const {
@@ -86,7 +87,7 @@ Value BatchResult::pack() && {
     errors.push_back(list_of(std::move(sample.sample), std::move(sample.error)));
   }
   return list_of(batch ? list_of(std::move(*batch)) : Value(), std::move(error), samples, replaced,
-                 std::move(errors), exhausted);
+                 std::move(errors), exhausted, std::move(dataset), dropped);
 }
 
 BatchResult BatchResult::unpack(Value packed) {
@@ -95,7 +96,9 @@ BatchResult BatchResult::unpack(Value packed) {
                      count_in(packed[2]),
                      count_in(packed[3]),
                      {},
-                     packed[5].as_bool()};
+                     packed[5].as_bool(),
+                     std::move(packed[6]),
+                     packed[7].as_bool()};
   for (const Value& sample : packed[4].items()) {
     result.bad.push_back({sample[0].as_string(), sample[1].as_string()});
   }

@@ -26,9 +26,13 @@ struct BatchTask {
   std::uint64_t stride = 1;
   List items;
   std::uint64_t count = 0;
+  /// For `tickets`: they are only the errors of a batch that was dropped.
   bool drop_last = false;
-  /// The worker that it is tied to. Not sent.
+  /// The keys are indices that need no check. See `Elasticity::items_from`.
+  bool unchecked = false;
+  /// The worker that it is tied to, and the one that has been told of it. Not sent.
   int worker = kAnyWorker;
+  int expected_by = kAnyWorker;
 
   Value pack() &&;
   static BatchTask unpack(Value packed);
@@ -47,6 +51,10 @@ struct BatchResult {
   std::vector<BadSample> bad;
   /// The worker's replica has no more.
   bool exhausted = false;
+  /// What `Guest::save` gave after it, or None.
+  Value dataset;
+  /// It was never meant to give a batch.
+  bool dropped = false;
 
   Value pack() &&;
   static BatchResult unpack(Value packed);

@@ -17,8 +17,9 @@ bool Window::await_room() {
   return room();
 }
 
-std::uint64_t Window::issue() {
+std::uint64_t Window::issue(Entry entry) {
   const std::scoped_lock lock(mutex_);
+  under_way_.emplace_hint(under_way_.end(), issued_, Held{std::move(entry)});
   return issued_++;
 }
 
@@ -28,13 +29,15 @@ void Window::end() {
   consumer_.notify_all();
 }
 
-void Window::complete(std::uint64_t number, Entry entry) {
-  const std::size_t bytes = footprint(entry.outcome.result);
+void Window::complete(std::uint64_t number, Outcome outcome) {
+  const std::size_t bytes = footprint(outcome.result);
   std::unique_lock lock(mutex_);
-  if (closed_) {
+  if (closed_ || !under_way_.contains(number)) {
     return;
   }
-  done_.emplace(number, Held{std::move(entry), bytes});
+  Held& held = done_.insert(under_way_.extract(number)).position->second;
+  held.entry.outcome = std::move(outcome);
+  held.bytes = bytes;
   done_bytes_ += bytes;
   const bool stretches = room();
   lock.unlock();

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 
+#include "loader/bookmark.h"
 #include "workers/pool.h"
 
 namespace hr {
@@ -22,6 +23,10 @@ class Window {
   struct Entry {
     Outcome outcome;
     int worker = kAnyWorker;
+    /// See Schedule::Item. No mark means that the order itself has failed.
+    std::uint64_t first = 0;
+    std::optional<Mark> mark;
+    Tally tally;
   };
 
   Window(std::uint64_t size, std::uint64_t workers, bool in_order)
@@ -30,10 +35,10 @@ class Window {
   /// The order side's part. `await_room` is false once closed or ended; `end` says no task follows.
   bool has_room() const;
   bool await_room();
-  std::uint64_t issue();
+  std::uint64_t issue(Entry entry);
   void end();
 
-  void complete(std::uint64_t number, Entry entry);
+  void complete(std::uint64_t number, Outcome outcome);
 
   /// The next entry, if it comes within `patience`. With `feeding`, the consumer is the order
   /// side too, and this returns early when there is room.
@@ -62,6 +67,7 @@ class Window {
   mutable std::mutex mutex_;
   std::condition_variable consumer_;
   std::condition_variable feeder_;
+  std::map<std::uint64_t, Held> under_way_;
   std::map<std::uint64_t, Held> done_;
   std::size_t done_bytes_ = 0;
   std::uint64_t issued_ = 0;

@@ -62,6 +62,8 @@ class BatchSampler {
 
   std::uint64_t size() const;
   const Sampler& sampler() const { return sampler_; }
+  std::uint64_t batch_size() const { return batch_size_; }
+  bool drop_last() const { return drop_last_; }
 
   /// The indices of batch `number`, in an order that `sampler()` gave.
   std::vector<std::int64_t> batch(const Sampler::Order& order, std::uint64_t number) const;

@@ -25,7 +25,14 @@ class IndexCursor final : public Cursor {
   }
 
   Value save() const override { return index_; }
-  void restore(const Value& state) override { index_ = static_cast<std::uint64_t>(state.as_int()); }
+
+  void restore(const Value& state) override {
+    if (state.kind() != Value::Kind::integer || state.as_int() < 0) {
+      throw DataError("the saved state of " + pipe_.describe() +
+                      " is damaged, or does not fit this pipe");
+    }
+    index_ = static_cast<std::uint64_t>(state.as_int());
+  }
 
  private:
   const MapPipe& pipe_;

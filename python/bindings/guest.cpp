@@ -2,7 +2,9 @@
 
 #include <unistd.h>
 
+#include "python/bindings/convert.h"
 #include "python/bindings/module.h"
+#include "value/wire.h"
 
 namespace hr::python {
 namespace {
@@ -46,6 +48,10 @@ class PythonGuest final : public Guest {
   std::unique_ptr<Replica> open_replica(Key epoch) override {
     return with_python(
         [&] { return python_replica(worker_.get().attr("open_replica")(epoch.bits()), intake_); });
+  }
+
+  Value save(std::int64_t pulled, bool ended) override {
+    return with_python([&] { return from_python(worker_.get().attr("save")(pulled, ended)); });
   }
 
  private:
@@ -158,6 +164,35 @@ void serve_as_template(int socket, pid_t owner, py::handle load_plan) {
   run_template(UniqueFd(socket), owner, work, launcher);
 }
 
+/// One worker of a plan, for a pool that starts its processes and moves their bytes itself.
+class TaskRunner {
+ public:
+  TaskRunner(const Plan& plan, int index)
+      : worker_(work_of(plan.recipe)({WorkerIdentity::Kind::process, index})) {}
+
+  /// From the wire form of a task's payload, that of its Outcome as the list [result, error].
+  py::bytes run(const std::string& payload) {
+    std::string outcome;
+    {
+      const NoGil released;
+      try {
+        outcome =
+            to_wire(list_of(worker_->run(from_wire(payload), {heap_allocator(), item_}), Value()));
+      } catch (const std::exception&) {
+        outcome = to_wire(list_of(Value(), capture_error(std::current_exception())));
+      }
+    }
+    return {outcome};
+  }
+
+  /// Takes the wire form of what `Pool::expect` was given.
+  void expect(const std::string& hints) { worker_->expect(from_wire(hints)); }
+
+ private:
+  std::unique_ptr<Worker> worker_;
+  std::atomic<std::int64_t> item_ = kNoItem;
+};
+
 }  // namespace
 
 std::function<std::unique_ptr<Guest>(const WorkerIdentity&)> guests_of(py::handle job) {
@@ -173,6 +208,11 @@ std::shared_ptr<Launcher> python_launcher(py::handle starter) {
 void bind_guest(py::module_& module) {
   module.def("serve_as_template", &serve_as_template);
   module.def("stack_signal", &stack_signal);
+  const py::class_<PoolHandle> pools(module, "PoolFactory");
+  py::class_<TaskRunner>(module, "TaskRunner")
+      .def(py::init<const Plan&, int>())
+      .def("run", &TaskRunner::run)
+      .def("expect", &TaskRunner::expect);
 }
 
 }  // namespace hr::python

@@ -11,6 +11,11 @@ namespace hr::python {
 
 std::function<std::unique_ptr<Guest>(const WorkerIdentity&)> guests_of(py::handle job);
 
+/// How Python holds a PoolFactory, as `_C.PoolFactory`. A binding that has a pool returns one.
+struct PoolHandle {
+  PoolFactory make;
+};
+
 /// Forks through Python's hooks. Unless `starter` is None, it starts the template instead.
 std::shared_ptr<Launcher> python_launcher(py::handle starter);
 

@@ -3,7 +3,9 @@
 
 #include "base/text.h"
 #include "datapipes/pipe.h"
+#include "datapipes/sharding/shard.h"
 #include "loader/driver.h"
+#include "loader/state.h"
 #include "python/bindings/guest.h"
 #include "python/bindings/module.h"
 
@@ -62,6 +64,35 @@ py::object exception_of(const std::exception_ptr& error) {
   }
 }
 
+/// Native code sees a NetworkError that has passed through Python as any other of Python's.
+bool is_network_failure(const std::exception_ptr& error) {
+  try {
+    std::rethrow_exception(error);
+  } catch (const ForeignError&) {
+    return with_python(
+        [&] { return py::isinstance(exception_of(error), helper("_errors", "NetworkError")); });
+  } catch (const std::exception&) {
+    return false;
+  }
+}
+
+std::function<OnError(const std::exception_ptr&)> policy_of(const py::object& policy) {
+  if (PyCallable_Check(policy.ptr()) != 0) {
+    return [decide = std::make_shared<Ref>(policy)](const std::exception_ptr& error) {
+      return is_network_failure(error) ? OnError::raise : with_python([&] {
+        return action_of(decide->get()(exception_of(error)), "on_error's result");
+      });
+    };
+  }
+  const OnError action = action_of(policy, "on_error");
+  if (action == OnError::raise) {
+    return nullptr;
+  }
+  return [action](const std::exception_ptr& error) {
+    return is_network_failure(error) ? OnError::raise : action;
+  };
+}
+
 LoaderOptions options_of(const py::dict& given) {
   LoaderOptions options{
       .batch_size = given["batch_size"].cast<std::optional<std::int64_t>>(),
@@ -78,20 +109,22 @@ LoaderOptions options_of(const py::dict& given) {
       .max_error_share = given["max_error_share"].cast<double>(),
       .stall_warning = given["stall_warning"].cast<double>(),
   };
-  if (const py::object policy = given["on_error"]; PyCallable_Check(policy.ptr()) == 0) {
-    options.on_error = action_of(policy, "on_error");
-  } else {
-    options.on_each_error = [decide = std::make_shared<Ref>(policy)](const auto& error) {
-      return with_python(
-          [&] { return action_of(decide->get()(exception_of(error)), "on_error's result"); });
-    };
-  }
+  options.on_each_error = policy_of(given["on_error"]);
   options.warn = [](const std::string& text) {
     with_python([&] { helper("_errors", "warn")(to_text(text)); });
   };
   return options;
 }
 
+Agreement agreement_of(const py::dict& given) {
+  return {given["dataset"].cast<std::string>(),
+          given["sampler"].cast<std::string>(),
+          {given["rank"].cast<std::uint64_t>(), given["world_size"].cast<std::uint64_t>()},
+          given["ranks_are_alike"].cast<bool>(),
+          given["draws_seeds"].cast<bool>()};
+}
+
+/// `starter` is None for a fork, or a PoolFactory, or what starts the workers' template.
 Plan plan_of(py::handle job, const std::optional<Pipe>& pipe, const Collate& collate,
              py::handle starter) {
   LoaderOptions options = options_of(job.attr("options"));
@@ -100,7 +133,13 @@ Plan plan_of(py::handle job, const std::optional<Pipe>& pipe, const Collate& col
             .foreign = job.attr("runs_python").cast<bool>(),
             .samples = job.attr("samples").cast<bool>(),
             .samples_everything = job.attr("samples_everything").cast<bool>(),
-            .launcher = python_launcher(starter)};
+            .keeps_state = job.attr("keeps_state").cast<bool>(),
+            .agreement = agreement_of(job.attr("agreement"))};
+  if (py::isinstance<PoolHandle>(starter)) {
+    host.make_pool = starter.cast<const PoolHandle&>().make;
+  } else {
+    host.launcher = python_launcher(starter);
+  }
   if (const py::object finish = job.attr("finish"); !finish.is_none()) {
     const Flavor flavor = parse_flavor(job.attr("output").cast<std::string>());
     host.finish = [finish = std::make_shared<Ref>(finish), flavor](const Value& samples) {
@@ -110,16 +149,21 @@ Plan plan_of(py::handle job, const std::optional<Pipe>& pipe, const Collate& col
   return make_plan(pipe ? pipe->stage() : nullptr, std::move(options), std::move(host));
 }
 
+std::optional<Position> position_in(py::handle position) {
+  return position.is_none() ? std::nullopt : std::optional(Position::unpack(from_python(position)));
+}
+
 /// Without an epoch, the seed itself is the key that workers are given.
 EpochHandle start(const Owner<Driver>& driver, const Plan& plan, std::uint64_t seed,
                   std::optional<std::uint64_t> epoch, const std::optional<HostKeys>& keys,
-                  const std::string& output) {
+                  const std::string& output, py::handle position) {
   const Flavor flavor = parse_flavor(output);
+  Position from = position_in(position).value_or(Position());
   std::shared_ptr<Epoch> started;
   {
     const NoGil released;
-    started =
-        driver->start(plan, epoch ? epoch_key(seed, *epoch) : Key(seed), keys.value_or(HostKeys()));
+    started = driver->start(plan, epoch ? epoch_key(seed, *epoch) : Key(seed), std::move(from),
+                            keys.value_or(HostKeys()));
   }
   return {Owner(std::move(started)), flavor, {}};
 }
@@ -148,7 +192,48 @@ py::dict stats_of(const Owner<Driver>& driver) {
   }
   return py::dict("batches"_a = stats.batches, "samples"_a = stats.samples,
                   "skipped"_a = stats.skipped, "replaced"_a = stats.replaced,
+                  "repeated"_a = stats.repeated, "dropped"_a = stats.dropped,
                   "worker_restarts"_a = stats.worker_restarts, "errors"_a = errors);
+}
+
+template <class Body>
+auto without_gil(const Body& body) {
+  const NoGil released;
+  return body();
+}
+
+py::tuple read_python_state(const Plan& plan, py::handle state, bool any_rank) {
+  const Value given = from_python(state);
+  const SavedState saved = without_gil([&] { return read_state(plan, given, any_rank); });
+  return py::make_tuple(saved.seed, saved.epoch,
+                        to_python(saved.position ? saved.position->pack() : Value()),
+                        to_python(saved.host), saved.own);
+}
+
+void bind_state(py::module_& module) {
+  using Phase = Bookmark::Phase;
+  const auto phase = [](const Bookmark& self) { return without_gil([&] { return self.phase(); }); };
+  py::class_<Bookmark, std::shared_ptr<Bookmark>>(module, "Bookmark")
+      .def("position",
+           [](const Bookmark& self) {
+             return to_python(without_gil([&] { return self.position().pack(); }));
+           })
+      .def("is_untouched", [=](const Bookmark& self) { return phase(self) == Phase::untouched; })
+      .def("is_finished", [=](const Bookmark& self) { return phase(self) == Phase::finished; });
+  module.def("terms_of", [](const Plan& plan) {
+    return to_python(without_gil([&] { return terms_of(plan); }));
+  });
+  module.def("write_state", [](py::handle terms, std::uint64_t seed, std::uint64_t epoch,
+                               py::handle position, py::handle host) {
+    return to_python(
+        write_state(from_python(terms), {seed, epoch, position_in(position), from_python(host)}));
+  });
+  module.def("read_state", &read_python_state);
+  module.def("is_sharded", [](const Pipe& pipe) { return is_sharded(*pipe.stage()); });
+  module.def("rank_of", [](const Pipe& pipe) { return pipe.stage()->share().rank; });
+  module.def("unsharded_warning", [](const Pipe& pipe, std::uint64_t ranks) {
+    return unsharded_warning(*pipe.stage(), ranks);
+  });
 }
 
 }  // namespace
@@ -159,10 +244,14 @@ void bind_loader(py::module_& module) {
     parse_flavor(output);
     check_options(options_of(given));
   });
-  py::class_<Plan>(module, "Plan").def(py::init(&plan_of)).def("explain", [](const Plan& self) {
-    return to_text(self.explain());
-  });
-  py::class_<EpochHandle>(module, "Epoch").def("next", &next_batch);
+  py::class_<Plan>(module, "Plan")
+      .def(py::init(&plan_of))
+      .def("is_foreign", [](const Plan& self) { return self.foreign; })
+      .def("explain", [](const Plan& self) { return to_text(self.explain()); });
+  bind_state(module);
+  py::class_<EpochHandle>(module, "Epoch")
+      .def("next", &next_batch)
+      .def("bookmark", [](const EpochHandle& self) { return self.epoch->bookmark(); });
   py::class_<Owner<Driver>>(module, "Driver")
       .def(py::init([] { return Owner(share_in_this_process(std::make_unique<Driver>())); }))
       .def("start", &start)

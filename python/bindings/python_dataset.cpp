@@ -33,6 +33,7 @@ class PythonDataset final : public MapPipe {
   }
 
   std::string describe() const override { return name_; }
+  std::string identity() const override { return name_ + " of " + std::to_string(size_); }
   bool foreign() const override { return columns_.empty(); }
   std::uint64_t size() const override { return size_; }
   Value get(std::uint64_t index, const Place& place) const override { return find(index, place); }

@@ -1,7 +1,8 @@
 /// Native samplers, and the keys of an epoch from either a native or a Python one.
 #include <pybind11/stl.h>
 
-#include "loader/driver.h"
+#include "datapipes/model/transform.h"
+#include "loader/order.h"
 #include "python/bindings/module.h"
 #include "python/bindings/python_object.h"
 
@@ -24,21 +25,33 @@ Value key_of(py::handle key, bool as_index) {
 
 /// `source` yields keys, or with a `batch_size` of 0, whole batches of them. It is asked for its
 /// iterator when the first batch is due, as a BatchSampler would.
-class PythonKeys {
+class PythonKeys final : public KeySource {
  public:
-  PythonKeys(py::handle source, Counting counting, bool as_index)
-      : source_(std::make_shared<Ref>(source)), counting_(counting), as_index_(as_index) {}
+  /// Unless None, `save` is called with how many items `source` has given and whether it has ended.
+  PythonKeys(py::handle source, Counting counting, bool as_index, py::handle save)
+      : source_(source),
+        save_(save.is_none() ? Ref() : Ref(save)),
+        counting_(counting),
+        as_index_(as_index) {}
 
-  std::optional<List> operator()() {
+  Value save() override {
+    return save_ ? with_python([this] { return from_python(save_.get()(taken_, ended_)); })
+                 : Value();
+  }
+
+  std::optional<List> next() override {
     return with_python([this]() -> std::optional<List> {
       if (!std::exchange(started_, true)) {
-        *source_ = Ref(py::iter(source_->get()));
+        source_ = Ref(py::iter(source_.get()));
       }
       if (counting_.batch_size == 0) {
-        const py::object batch = next_of(source_->get());
+        const py::object batch = next_of(source_.get());
+        ++taken_;
         return batch ? std::optional(take(py::iter(batch), UINT64_MAX)) : std::nullopt;
       }
-      List keys = take(source_->get(), counting_.batch_size);
+      List keys = take(source_.get(), counting_.batch_size);
+      taken_ += keys.size();
+      ended_ = keys.size() < counting_.batch_size;
       const bool enough = keys.size() >= (counting_.drop_last ? counting_.batch_size : 1);
       return enough ? std::optional(std::move(keys)) : std::nullopt;
     });
@@ -58,10 +71,13 @@ class PythonKeys {
     return keys;
   }
 
-  std::shared_ptr<Ref> source_;
+  Ref source_;
+  Ref save_;
   Counting counting_;
   bool as_index_;
   bool started_ = false;
+  bool ended_ = false;
+  std::uint64_t taken_ = 0;
 };
 
 Key key_for(std::uint64_t seed, std::uint64_t epoch) {
@@ -108,15 +124,18 @@ void bind_sampler(py::module_& module) {
   py::class_<HostKeys>(module, "Keys")
       .def(py::init([](const Sampler& sampler, std::uint64_t seed, std::uint64_t epoch,
                        std::uint64_t batch_size, bool drop_last) {
-        return HostKeys{key_batches({sampler, batch_size, drop_last}, key_for(seed, epoch))};
+        return HostKeys{key_source(sampler, {batch_size, drop_last}, key_for(seed, epoch))};
       }))
-      .def(py::init([](py::handle source, std::uint64_t batch_size, bool drop_last, bool as_index) {
-        return HostKeys{PythonKeys(source, {batch_size, drop_last}, as_index)};
+      .def(py::init([](py::handle source, std::uint64_t batch_size, bool drop_last, bool as_index,
+                       py::handle save) {
+        return HostKeys{
+            std::make_shared<PythonKeys>(source, Counting{batch_size, drop_last}, as_index, save)};
       }))
       .def_readwrite("rank", &HostKeys::rank)
       .def_readwrite("world_size", &HostKeys::world_size)
       .def_readwrite("steady", &HostKeys::steady)
-      .def("next_batch", [](HostKeys& self) { return to_python(self.batches().value_or(List())); });
+      .def("next_batch",
+           [](HostKeys& self) { return to_python(self.source->next().value_or(List())); });
   module.def("fold",
              [](std::uint64_t key, std::uint64_t number) { return Key(key).fold(number).bits(); });
 }

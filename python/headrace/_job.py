@@ -7,12 +7,31 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from . import _C, _collate, _native, _samples, _worker
+from . import _C, _collate, _native, _samples, _stateful, _worker
 from ._dataset import is_iterable_dataset
+
+
+def _adopt(limits: tuple[int, ...], stored: Any) -> _Settings:
+    from . import storage
+
+    _C.set_limits(limits)
+    storage.restore(stored)
+    return _Settings()
+
+
+class _Settings:
+    """Unpickling it gives a process the limits and the storage of the one that pickled it."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from . import storage
+
+        return _adopt, (_C.limits(), storage.snapshot())
 
 
 @dataclasses.dataclass
 class Job:
+    # First, since unpickling the dataset may open files.
+    settings: _Settings = dataclasses.field(default_factory=_Settings, kw_only=True)
     dataset: Any
     # What `options_of` in the bindings reads.
     options: dict[str, Any]
@@ -29,11 +48,15 @@ class Job:
     rank: int
     # The rank and size of torch.distributed's group, which a spawned worker has not joined.
     group: tuple[int, int]
+    # What `agreement_of` in the bindings reads.
+    agreement: dict[str, Any]
     base_seed: int = 0
+    # Those from which each worker takes up its own dataset. See `_stateful.Pass`.
+    records: list[dict[str, Any] | None] = dataclasses.field(default_factory=list)
     registered: dict[type, Any] = dataclasses.field(default_factory=lambda: _samples.registered)
 
     def plan(self, starter: Any = None) -> _C.Plan:
-        """Also sets the attributes below, which the bindings read."""
+        """Also sets the attributes below. `starter` is a spawn's Starter, or a PoolFactory."""
         rules = self.collate or _collate.Collate()
         native_rules = rules._native()
         if self.registered is not _samples.registered:
@@ -49,6 +72,10 @@ class Job:
         self.replicated = pipe is None and is_iterable_dataset(self.dataset)
         if pipe is None and not self.replicated:
             pipe = _native.python_pipe(self.dataset, self.intake)
+        self.keeps_state = self.all_python and _stateful.is_stateful(self.dataset)
+        self.sharded = pipe is not None and _C.is_sharded(pipe)
+        if pipe is not None and self.sharded:
+            self.rank = _C.rank_of(pipe)
         self.finish = self.collate_fn
         if self.all_python and self.collate is None and self.collate_fn is None:
             self.finish = functools.partial(_collate.convert, output=self.output)

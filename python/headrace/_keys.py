@@ -2,11 +2,20 @@
 
 from __future__ import annotations
 
+import itertools
+import numbers
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from . import _C, _sampler
+from . import _C, _errors, _sampler, _samples
+from ._dataset import is_iterable_dataset
+from ._generators import GLOBAL, Generators
 from ._peers import torch_data
+from ._sampling import Sampling
+from .datapipes._pipe import DataPipe
+
+if TYPE_CHECKING:
+    from ._progress import Lap
 
 
 def is_stock(thing: object, name: str) -> bool:
@@ -53,7 +62,7 @@ def _follower(source: Any, seeded: bool) -> _sampler._Shuffling | None:
     return None
 
 
-def _torch_shuffle(source: Any) -> _C.Sampler | None:
+def _torch_shuffle(source: Any, notes: dict[str, Any]) -> _C.Sampler | None:
     """The draws of PyTorch's `shuffle=True`, without the list that it makes of each epoch."""
     if type(source) is not torch_data("RandomSampler") or source.generator is not None:
         return None
@@ -62,8 +71,10 @@ def _torch_shuffle(source: Any) -> _C.Sampler | None:
         return None
 
     def draw() -> Any:
-        seed = _sampler.draw_seed(torch.default_generator)
-        return torch.randperm(size, generator=torch.Generator().manual_seed(seed), device="cpu")
+        if "shuffle" not in notes:
+            notes["shuffle"] = _sampler.draw_seed(torch.default_generator)
+        generator = torch.Generator().manual_seed(notes["shuffle"])
+        return torch.randperm(size, generator=generator, device="cpu")
 
     return _C.drawn_sampler(size, draw)
 
@@ -77,17 +88,116 @@ def share_of(source: Any) -> tuple[int, int] | None:
     return None
 
 
+def _is_stored(source: Any) -> bool:
+    return isinstance(source, (list, tuple, range)) or hasattr(source, "__array__")
+
+
 def _may_draw_midway(source: Any) -> bool:
     """Whether, after its first key, it may draw from a generator that the caller shares."""
     if is_stock(source, "RandomSampler"):
         return type(source) is not _sampler.RandomSampler and source.generator is not None
     at_once = ("Sequential", "SubsetRandom", "WeightedRandom", "Distributed")
-    stored = isinstance(source, (list, tuple, range)) or hasattr(source, "__array__")
-    return not stored and not any(is_stock(source, f"{name}Sampler") for name in at_once)
+    return not _is_stored(source) and not any(
+        is_stock(source, f"{name}Sampler") for name in at_once
+    )
 
 
-def keys_of(loader: Any, opened: Any, seed: int, epoch: int, *, as_index: bool) -> _C.Keys:
-    """`opened` is the iterator of a sampler that is not a stock one, if that has been started."""
+def _is_known(source: Any) -> bool:
+    """Whether its order is decided by its arguments, its epoch and the generators alone."""
+    names = ("Sequential", "Random", "SubsetRandom", "WeightedRandom", "Distributed")
+    return _is_stored(source) or any(is_stock(source, f"{name}Sampler") for name in names)
+
+
+def describe(source: Any) -> str:
+    """What a saved state must agree with. Other samplers' lengths may change with the epoch."""
+    name = _samples.function_name(type(source))
+    if is_stock(source, "DistributedSampler"):
+        return f"{name}({len(source)}, shuffle={source.shuffle}, seed={source.seed})"
+    return f"{name}({len(source)})" if _is_known(source) else name
+
+
+def is_replicated(loader: Any) -> bool:
+    """Whether each worker reads a copy of the dataset from start to end."""
+    return is_iterable_dataset(loader.dataset) and not isinstance(loader.dataset, DataPipe)
+
+
+def _parts(loader: Any) -> list[Any]:
+    inner = getattr(loader.batch_sampler, "sampler", None)
+    return [loader.sampler, loader.batch_sampler, inner, loader.dataset]
+
+
+def _takes_epoch(part: Any) -> bool:
+    tell = getattr(part, "set_epoch", None)
+    # A pipe's own is for other loaders than this.
+    return callable(tell) and getattr(tell, "__func__", None) is not DataPipe.set_epoch
+
+
+def tell_epoch(loader: Any, epoch: int) -> None:
+    for part in {id(part): part for part in _parts(loader)}.values():
+        if _takes_epoch(part):
+            part.set_epoch(epoch)
+
+
+def epochs_of(loader: Any) -> list[int | None]:
+    """What each sampler and the dataset was last told by `set_epoch`, or [] if none shows it."""
+    told = [getattr(it, "epoch", None) if _takes_epoch(it) else None for it in _parts(loader)]
+    epochs = [int(epoch) if isinstance(epoch, numbers.Integral) else None for epoch in told]
+    return epochs if any(epoch is not None for epoch in epochs) else []
+
+
+def next_epochs(at_start: list[int | None], now: list[int | None]) -> list[int | None]:
+    """Those that Lightning will give the samplers, only after it has asked for an iterator."""
+    return [None if epoch is None else epoch + 1 for epoch in at_start[:-1]] + now[-1:]
+
+
+def restore_epochs(loader: Any, epochs: list[int | None]) -> None:
+    for part, epoch in zip(_parts(loader), epochs, strict=False):
+        if epoch is not None and _takes_epoch(part) and getattr(part, "epoch", None) != epoch:
+            part.set_epoch(epoch)
+
+
+def drawn_from(notes: dict[str, Any]) -> set[str]:
+    """The global generators that a sampler drew from, by the notes of an epoch."""
+    return {name for states in notes.get("draws", {}).values() for name in states} & {*GLOBAL}
+
+
+def warn_of_replay(thing: Any) -> None:
+    _errors.warn(
+        f"{type(thing).__name__} has no state_dict and load_state_dict, so it is read again up to "
+        "where the state was saved. That takes time, and is exact only if it gives the same "
+        "items as it did then."
+    )
+
+
+def sampling_of(loader: Any, notes: dict[str, Any]) -> Sampling:
+    source = unwrap(loader)[0]
+    generators = Generators(loader.generator, getattr(source, "generator", None))
+    watched = [*generators.private]
+    if not _is_known(source):
+        watched += GLOBAL
+    elif "Random" in type(source).__name__:
+        watched.append("torch")
+    return Sampling(source, generators, watched, notes.setdefault("draws", {}))
+
+
+def _python_keys(loader: Any, sampling: Sampling, lap: Lap, *, as_index: bool) -> _C.Keys:
+    source, batch_size, drop_last = unwrap(loader)
+    lap.notes["python_keys"] = True
+    if lap.restored is not None and lap.restored["cursor"] is not None:
+        sampling.resume(lap.restored["cursor"])
+    elif lap.restored is not None:
+        if not _is_known(source):
+            warn_of_replay(source)
+        count = lap.restored["samples" if batch_size else "batches"]
+        sampling.replay(count, prefetched=lap.prefetched)
+    save = None if _is_known(source) else sampling.save
+    return _C.Keys(sampling, batch_size, drop_last, as_index, save)
+
+
+def keys_of(
+    loader: Any, sampling: Sampling, lap: Lap, seed: int, epoch: int, *, as_index: bool
+) -> _C.Keys:
+    """They start where `lap` was restored to, if it was."""
     source, batch_size, drop_last = unwrap(loader)
     follower = (
         _follower(source, loader.seed is not None or not loader._is_torch_loader)
@@ -97,13 +207,18 @@ def keys_of(loader: Any, opened: Any, seed: int, epoch: int, *, as_index: bool) 
     if batch_size and is_stock(source, "SequentialSampler"):
         keys = _C.Keys(_C.sequential_sampler(len(source)), 0, 0, batch_size, drop_last)
     elif isinstance(follower, _sampler.SubsetRandomSampler):
-        keys = _C.Keys(follower._keys(seed, epoch), batch_size, drop_last, as_index)
+        done = 0 if lap.restored is None else lap.restored["samples"]
+        rest = itertools.islice(follower._keys(seed, epoch), done, None)
+        keys = _C.Keys(rest, batch_size, drop_last, as_index, None)
     elif follower is not None:
         keys = _C.Keys(follower._rule(), seed, epoch, batch_size, drop_last)
-    elif batch_size and (shuffle := _torch_shuffle(source)) is not None:
+    elif batch_size and type(source) is _sampler.DistributedSampler:
+        seeds = _sampler.as_seed(source.seed), _sampler.as_seed(source.epoch)
+        keys = _C.Keys(source._rule(), *seeds, batch_size, drop_last)
+    elif batch_size and (shuffle := _torch_shuffle(source, lap.notes)) is not None:
         keys = _C.Keys(shuffle, 0, 0, batch_size, drop_last)
     else:
-        keys = _C.Keys(source if opened is None else opened, batch_size, drop_last, as_index)
+        keys = _python_keys(loader, sampling, lap, as_index=as_index)
     keys.rank, keys.world_size = share_of(source) or (0, 1)
     keys.steady = loader._draws_like_torch() and follower is None and _may_draw_midway(source)
     return keys

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import atexit
+import contextlib
+import copy
 import operator
 import os
 import sys
@@ -10,13 +12,15 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Self
 
-from . import _C, _collate, _errors, _keys
+from . import _C, _collate, _errors, _keys, _lightning, _samples
 from ._dataset import is_iterable_dataset
 from ._job import Job
 from ._peers import is_torch_instance, process_group, rank_and_world, torch_data
+from ._progress import Lap, Progress
 from ._sampler import as_seed, count_batches, draw_seed
+from ._sampling import Sampling
 from .datapipes._foreign import shuffles
-from .datapipes._pipe import DataPipe
+from .datapipes._pipe import DataPipe, length_of, native_of
 
 # Seconds without a batch, and with no timeout, before a warning.
 STALL_WARNING = 60.0
@@ -46,6 +50,17 @@ class Iterator:
 
     def __len__(self) -> int:
         return len(self._loader)
+
+
+class _TrailedIterator(Iterator):
+    """For a consumer that may hold a batch which it has not used yet."""
+
+    lap: Lap
+
+    def __next__(self) -> Any:
+        with contextlib.suppress(Exception):
+            self.lap.trail = [*self.lap.trail[-1:], self.lap.position() or {}]
+        return super().__next__()
 
 
 class Loading:
@@ -91,8 +106,8 @@ class Loading:
         self.on_error = on_error
         self.max_error_share = max_error_share
         self.device = device
-        self._epoch = 0
-        self._drawn: tuple[int, int] | None = None
+        self._progress = Progress()
+        self._checked_ranks = False
         self._driver: tuple[int, _C.Driver] | None = None
         _C.check_options(self._options(), output)
         if isinstance(self.dataset, DataPipe):
@@ -147,7 +162,10 @@ class Loading:
         in_sequence = _keys.is_stock(source, "SequentialSampler")
         everything = source is not None and _keys.covers(source, self.dataset)
         own_batches = self.batch_size is None and self.batch_sampler is not None
+        samples = source is not None and (own_batches or not (in_sequence and everything))
         group = process_group()
+        reader = rank_and_world() if _keys.is_replicated(self) else _keys.share_of(source)
+        rank, world_size = reader or (0, 1)
         return Job(
             dataset=self.dataset,
             options=self._options(),
@@ -155,15 +173,26 @@ class Loading:
             collate=collate,
             collate_fn=collate_fn,
             worker_init_fn=self.worker_init_fn if self.num_workers > 0 else None,
-            samples=source is not None and (own_batches or not (in_sequence and everything)),
+            samples=samples,
             samples_everything=everything,
             seeded=not self._draws_like_torch(),
             rank=(_keys.share_of(source) or rank_and_world() or (0, 1))[0],
             group=(0, 1) if group is None else (group.get_rank(), group.get_world_size()),
+            agreement={
+                "dataset": _samples.function_name(type(self.dataset)),
+                "sampler": _keys.describe(source) if samples else "",
+                "rank": rank,
+                "world_size": world_size,
+                "ranks_are_alike": _keys.is_stock(source, "DistributedSampler"),
+                "draws_seeds": self._draws_like_torch(),
+            },
         )
 
     def _starter(self, job: Job) -> Any:
-        """None for a fork, which is what a program gets that has not chosen a start method."""
+        """None for a fork, which is what a program gets that has not chosen a start method.
+
+        A loader whose workers are elsewhere gives a `_C.PoolFactory`.
+        """
         context = self.multiprocessing_context
         if context is None and (module := sys.modules.get("multiprocessing")) is not None:
             context = module.get_context(module.get_start_method(allow_none=True) or "fork")
@@ -173,12 +202,12 @@ class Loading:
 
         return Starter(context, job)
 
-    def _open_sampler(self) -> Any:
+    def _open_sampler(self, sampling: Sampling) -> None:
         """Stock batch samplers start their own sampler only when the first batch is due."""
         if is_iterable_dataset(self.dataset) or _keys.is_stock(self.batch_sampler, "BatchSampler"):
-            return None
-        source = _keys.unwrap(self)[0]
-        return None if _keys.follows_the_loader(source) else iter(source)
+            return
+        if not _keys.follows_the_loader(_keys.unwrap(self)[0]):
+            sampling.open()
 
     def _draw(self) -> int:
         return draw_seed(self.generator or sys.modules["torch"].default_generator)
@@ -190,20 +219,44 @@ class Loading:
             group.broadcast_object_list(drawn, src=0)
         return drawn[0]
 
-    def _must_agree_on_order(self) -> bool:
+    def _must_agree_on_order(self, job: Job) -> bool:
         """Whether a pipe's order is shared with readers that draw other seeds than this one."""
         shards = _keys.share_of(_keys.unwrap(self)[0]) is not None
-        return (shards or self._orders_like_stock) and shuffles(self.dataset)
+        return job.sharded or ((shards or self._orders_like_stock) and shuffles(self.dataset))
 
-    def _seed_and_epoch(self, fresh: bool) -> tuple[int, int]:
-        if not self._draws_like_torch():
-            return as_seed(self.seed or 0), self._epoch
+    def _make_draws(self, lap: Lap, sampling: Sampling, fresh: bool) -> None:
+        """Those that PyTorch's loader makes for an epoch, in its order. `lap` notes them."""
+        progress = self._progress
+        draws = self._draws_like_torch()
+        if shares_seed := draws and is_torch_instance(self.dataset, "IterDataPipe"):
+            lap.notes["shared"] = self._draw_for_all_ranks()
+        self._open_sampler(sampling)
+        if not draws:
+            return
         # Persistent workers keep their first draw, as in PyTorch.
-        if fresh or self._drawn is None:
-            self._drawn = self._draw(), 0
+        if fresh or progress.drawn is None:
+            lap.notes["drawn"] = self._draw(), 0
         else:
-            self._drawn = self._drawn[0], self._drawn[1] + 1
-        return self._drawn
+            lap.notes["drawn"] = progress.drawn[0], progress.drawn[1] + 1
+        if fresh and self.num_workers > 0:
+            # PyTorch starts over once it has workers, and what drew at the start draws again.
+            self._open_sampler(sampling)
+            if shares_seed:
+                self._draw()
+
+    def _check_ranks(self) -> None:
+        source = _keys.unwrap(self)[0]
+        whole = is_iterable_dataset(self.dataset) or (
+            _keys.covers(source, self.dataset) and _keys.share_of(source) is None
+        )
+        group = process_group()
+        ranks = _C.ranks_in_job() if group is None else group.get_world_size()
+        # A trainer that rebuilds its loaders splits the batches itself.
+        if ranks == 1 or not whole or self._orders_like_stock:
+            return
+        pipe = native_of(self.dataset) if isinstance(self.dataset, DataPipe) else None
+        if pipe is not None and (warning := _C.unsharded_warning(pipe, ranks)):
+            _errors.warn(warning)
 
     def _pinner(self, output: str) -> Callable[[Any], Any] | None:
         if not self.pin_memory:
@@ -215,33 +268,47 @@ class Loading:
         _errors.warn("pin_memory has no effect: it needs torch tensors and an accelerator")
         return None
 
+    def _plan(self, job: Job, starter: Any = None) -> _C.Plan:
+        plan = job.plan(starter)
+        unseeded = job.replicated or not job.seeded
+        self._progress.shares_generators = self.num_workers == 0 and unseeded and plan.is_foreign()
+        return plan
+
     def __iter__(self) -> Any:
-        driver = self._own_driver()
-        fresh = not driver.has_workers()
-        draws = self._draws_like_torch()
-        shares_seed = draws and is_torch_instance(self.dataset, "IterDataPipe")
-        shared = self._draw_for_all_ranks() if shares_seed else None
-        opened = self._open_sampler()
-        seed, epoch = self._seed_and_epoch(fresh)
-        if draws and fresh and self.num_workers > 0:
-            # PyTorch starts over once it has workers, and what drew at the start draws again.
-            opened = self._open_sampler()
-            if shares_seed:
-                self._draw()
+        driver, progress = self._own_driver(), self._progress
+        if not self._checked_ranks:
+            self._checked_ranks = True
+            self._check_ranks()
         job = self._job()
-        base_seed = _C.fold(_C.fold(seed, epoch), job.rank) if job.seeded else seed
-        job.base_seed = base_seed % 2**63
-        if draws and self._must_agree_on_order():
-            seed, epoch = 0, self._epoch
-        plan = job.plan(self._starter(job) if self.num_workers > 0 else None)
+        plan = self._plan(job, self._starter(job) if self.num_workers > 0 else None)
+        lap = progress.begin(self)
+        fresh = not (driver.has_workers() or progress.takes_over)
+        sampling = _keys.sampling_of(self, lap.notes)
+        if lap.restored is None:
+            self._make_draws(lap, sampling, fresh)
+        progress.drawn = lap.notes.get("drawn")
+        seed, epoch = progress.drawn or (as_seed(self.seed or 0), lap.epoch)
+        if fresh or progress.base_seed is None:
+            base_seed = _C.fold(_C.fold(seed, epoch), job.rank) if job.seeded else seed
+            progress.base_seed = lap.notes.get("base_seed", base_seed % 2**63)
+        job.base_seed = lap.notes["base_seed"] = progress.base_seed
+        job.records = progress.records_for(self, lap)
+        if not job.seeded and self._must_agree_on_order(job):
+            seed, epoch = 0, lap.epoch
         keys = None
         if job.samples or (job.all_python and not job.replicated):
-            keys = _keys.keys_of(self, opened, seed, epoch, as_index=not job.all_python)
+            keys = _keys.keys_of(self, sampling, lap, seed, epoch, as_index=not job.all_python)
         pin = self._pinner(job.output)
-        self._epoch = as_seed(self._epoch + 1)
-        if shared is not None:
-            return Iterator(self, driver.start(plan, shared, None, keys, job.output), pin)
-        return Iterator(self, driver.start(plan, seed, epoch, keys, job.output), pin)
+        if "shared" in lap.notes:
+            started = driver.start(plan, lap.notes["shared"], None, keys, job.output, lap.restored)
+        else:
+            started = driver.start(plan, seed, epoch, keys, job.output, lap.restored)
+        progress.started(lap, started.bookmark())
+        if not (_lightning.is_calling() and length_of(self) is None):
+            return Iterator(self, started, pin)
+        trailed = _TrailedIterator(self, started, pin)
+        trailed.lap = lap
+        return trailed
 
     def __len__(self) -> int:
         if not is_iterable_dataset(self.dataset):
@@ -249,19 +316,40 @@ class Loading:
         return count_batches(len(self.dataset), self.batch_size or 1, self.drop_last)
 
     def set_epoch(self, epoch: int) -> None:
-        """Chooses the epoch that `iter()` starts next, and tells a sampler or dataset that asks."""
-        self._epoch = as_seed(epoch)
-        parts = [self.sampler, self.batch_sampler, getattr(self.batch_sampler, "sampler", None)]
-        for part in {id(part): part for part in [*parts, self.dataset]}.values():
-            tell = getattr(part, "set_epoch", None)
-            # A pipe's own is for other loaders than this.
-            if callable(tell) and getattr(tell, "__func__", None) is not DataPipe.set_epoch:
-                tell(epoch)
+        """Chooses the epoch that `iter()` starts next, and tells a sampler or dataset that asks.
+
+        A position in that epoch which `load_state_dict` has restored is kept.
+        """
+        self._progress.choose(self, as_seed(epoch))
+        _keys.tell_epoch(self, epoch)
+
+    def state_dict(self) -> dict[str, Any]:
+        """Where the loader stands after the last batch that it delivered, as JSON can hold it."""
+        progress = self._progress
+        if progress.terms is None:
+            progress.terms = _C.terms_of(self._plan(self._job()))
+        where = progress.describe(self, **_lightning.standing())
+        return _C.write_state(progress.terms, as_seed(self.seed or 0), *where)
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        """Has the next `iter()` go on from where the loader that gave the state stood.
+
+        It takes over that loader's seed, and puts back the generators that it drew from. A state
+        that is damaged or does not fit raises `DataError`, and changes nothing.
+        """
+        # Lightning keeps only the first rank's.
+        any_rank = _lightning.is_calling()
+        plan = self._plan(self._job())
+        seed, epoch, position, host, own = _C.read_state(plan, state_dict, any_rank)
+        self._progress.load(self, epoch, position, host or {}, own)
+        if seed != as_seed(self.seed or 0):
+            self.seed = seed
 
     def stats(self) -> dict[str, Any]:
-        """Totals of `batches`, `samples`, `skipped`, `replaced` and `worker_restarts` so far.
+        """Totals so far of `batches`, `samples`, `skipped`, `replaced` and `worker_restarts`.
 
-        `errors` lists each bad sample once, as {"sample": ..., "error": ...}.
+        `repeated` and `dropped` count this rank's samples that `shard` and `with_epoch` gave again
+        or left out. `errors` lists each bad sample once, as {"sample": ..., "error": ...}.
         """
         return self._own_driver().stats()
 
@@ -285,4 +373,4 @@ class Loading:
         self.close()
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_driver": None}
+        return {**vars(self), "_driver": None, "_progress": copy.copy(self._progress)}

@@ -30,7 +30,7 @@ class _ByName(pickle.Pickler):
     reducer_override = staticmethod(_reduce)
 
 
-def _dumps(job: Job) -> bytes:
+def dumps(job: Job) -> bytes:
     # What a notebook or `python -c` defines cannot be imported by name.
     if hasattr(sys.modules["__main__"], "__file__"):
         with contextlib.suppress(pickle.PicklingError, AttributeError):
@@ -60,7 +60,7 @@ class _Parcel:
         self._job, self._socket, self._file = job, socket, file
 
     def __reduce__(self) -> tuple[Any, ...]:
-        self._file.write(_dumps(self._job))
+        self._file.write(dumps(self._job))
         self._file.flush()
         return tuple, ([reduction.DupFd(self._socket), reduction.DupFd(self._file.fileno())],)
 

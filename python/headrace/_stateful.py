@@ -16,11 +16,16 @@ import zlib
 from collections.abc import Iterator
 from typing import Any
 
+from ._errors import DataError
+
 _TAG = "__headrace__"
 
 
 def is_stateful(thing: object) -> bool:
-    return all(callable(getattr(thing, name, None)) for name in ("state_dict", "load_state_dict"))
+    # A `__getattr__` may raise anything for a name that it does not know.
+    with contextlib.suppress(Exception):
+        return all(callable(getattr(thing, it, None)) for it in ("state_dict", "load_state_dict"))
+    return False
 
 
 def _tagged(kind: str, *parts: Any) -> dict[str, Any]:
@@ -90,8 +95,6 @@ def _load(thing: Any, state: dict[str, Any] | None, name: str) -> None:
     if state is None or name not in state:
         return
     if not is_stateful(thing):
-        from ._errors import DataError
-
         raise DataError(f"the state has a part for a {type(thing).__name__}, which cannot load one")
     thing.load_state_dict(decode(state[name]))
 
@@ -114,6 +117,16 @@ def skip(iterator: Iterator[Any], count: int) -> bool:
     return count == 0 or any(True for _ in itertools.islice(iterator, count - 1, count))
 
 
+def catch_up(source: Any, record: dict[str, Any]) -> None:
+    """Leaves `source` as the pass of `record` left it. See `Pass`."""
+    if "count" not in record:
+        load(source, record["state"])
+    elif record["state"] is not None:
+        # A generator takes up a loaded state only when it is asked for an item.
+        rest = reopen(source, record["state"])
+        collections.deque(itertools.islice(rest, None if record["ended"] else 1), 0)
+
+
 class Pass:
     """One pass over a dataset or a sampler, which goes on from a record if it is given one.
 
@@ -126,28 +139,20 @@ class Pass:
     def __init__(self, source: Any, record: dict[str, Any] | None = None) -> None:
         self._source = source
         self._record: dict[str, Any] = {"state": None, "since": 0, "count": 0, "ended": False}
-        if record is not None and record.get("earlier"):
-            self._catch_up(record)
+        if record is not None and (record.get("earlier") or "count" not in record):
+            catch_up(source, record)
             record = None
         self._record |= record or {}
         self._before: int = self._record["count"]
         if self._record["ended"]:
-            self._catch_up(self._record)
+            catch_up(source, self._record)
             self.iterator: Iterator[Any] = iter(())
         else:
             self.iterator = reopen(source, self._record["state"])
             self._replay(self._before - self._record["since"])
         self.has_state = is_stateful(source) or is_stateful(self.iterator)
 
-    def _catch_up(self, record: dict[str, Any]) -> None:
-        if record["state"] is not None:
-            # A generator takes up a loaded state only when it is asked for an item.
-            rest = reopen(self._source, record["state"])
-            collections.deque(itertools.islice(rest, None if record["ended"] else 1), 0)
-
     def _replay(self, count: int) -> None:
-        from ._errors import DataError
-
         survives_errors = not hasattr(self.iterator, "gi_frame")
         for done in range(count):
             try:

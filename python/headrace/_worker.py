@@ -10,7 +10,7 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from . import _C
+from . import _C, _stateful
 from ._peers import is_torch_instance, torch_data
 from ._seeding import GlobalGenerators
 from ._worker_info import WorkerInfo, publish
@@ -67,7 +67,9 @@ class Worker:
             self._generators = GlobalGenerators()
         workers = max(job.options["num_workers"], 1)
         if kind == "process":
-            _settle_in_process(index, stack_fd)
+            # A process of another's pool has no such file, and is not ours to rearrange.
+            if stack_fd >= 0:
+                _settle_in_process(index, stack_fd)
             self._generators.seed(job.base_seed + index)
         elif kind == "thread" and job.replicated:
             self._dataset = copy.copy(job.dataset)
@@ -77,6 +79,12 @@ class Worker:
             publish(info, kind == "process")
             if job.worker_init_fn is not None:
                 job.worker_init_fn(index)
+        self._replicated = job.replicated
+        self._shared = kind == "thread" and workers > 1 and not job.replicated
+        self._pass: _stateful.Pass | None = None
+        self._record = job.records[index] if index < len(job.records) else None
+        if self._record is not None and not job.replicated:
+            _stateful.load(self._dataset, self._record["state"])
 
     def _shard_torch_datapipe(
         self, index: int, workers: int, kind: str, rank: int, world: int
@@ -101,5 +109,17 @@ class Worker:
             # Every replica must shuffle alike for their shards to be disjoint.
             shared = sys.modules["torch"].Generator().manual_seed(epoch_key)
             torch_data("graph_settings").apply_random_seed(self._dataset, shared)
-        replica: Iterator[Any] = iter(self._dataset)
-        return replica
+        record, self._record, self._pass = self._record, None, None
+        self._pass = _stateful.Pass(self._dataset, record)
+        return self._pass.iterator
+
+    def save(self, pulled: int, ended: bool) -> dict[str, Any] | None:
+        """The record of this worker's dataset. Only those who ask for a state hear of a failure."""
+        if self._shared:
+            return {"state": None, "error": "threads share the dataset; use worker processes"}
+        try:
+            if not self._replicated:
+                return {"state": _stateful.capture(self._dataset, None)}
+            return None if self._pass is None else self._pass.save(pulled, ended)
+        except Exception as error:
+            return {"state": None, "error": repr(error)}

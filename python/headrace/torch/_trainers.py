@@ -54,13 +54,15 @@ def _set_epoch(reference: Any, epoch: int) -> None:
     """Accelerate counts the epochs, and tells the samplers and the dataset but not the loader."""
     prepared = reference()
     type(prepared).set_epoch(prepared, epoch)
-    prepared.base_dataloader._epoch = epoch
+    prepared.base_dataloader._progress.choose(prepared.base_dataloader, epoch)
 
 
 def _replace_base(prepared: Any, options: dict[str, Any]) -> None:
     if prepared.use_stateful_dataloader:
         raise ValueError("keep_workers cannot be combined with use_stateful_dataloader")
     prepared.base_dataloader = _ours_like(prepared.base_dataloader, options)
+    # It would ask for a state at every batch, and then use none.
+    prepared._update_state_dict = lambda: None
     # Weakly, so that dropping the loader still ends its persistent workers at once.
     prepared.set_epoch = functools.partial(_set_epoch, weakref.ref(prepared))
 

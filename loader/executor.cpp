@@ -1,0 +1,81 @@
+#include "loader/executor.h"
+
+#include <future>
+#include <utility>
+
+#include "base/cancellation.h"
+#include "datapipes/model/ticket.h"
+#include "loader/hints.h"
+#include "value/error_value.h"
+
+namespace hr {
+namespace {
+
+class PoolExecutor final : public Executor {
+ public:
+  PoolExecutor(const std::weak_ptr<Pool>& pool, const Plan& plan, Key epoch, std::uint64_t group)
+      : pool_(pool),
+        hints_(plan, pool),
+        stages_(stages_of(*plan.recipe->pipe)),
+        epoch_(epoch),
+        group_(group),
+        width_(std::max<std::size_t>(2 * static_cast<std::size_t>(plan.options.num_workers), 1)) {}
+
+  Wait start(std::vector<Ticket> tickets, std::uint64_t number) override {
+    BatchTask task{BatchTask::Kind::settle, epoch_, number, started_};
+    started_ += tickets.size();
+    for (Ticket& ticket : tickets) {
+      task.items.push_back(pack_ticket(std::move(ticket), stages_));
+    }
+    if (hints_.needed_for(task)) {
+      hints_.give({&task});
+    }
+    auto promise = std::make_shared<std::promise<Outcome>>();
+    if (const std::shared_ptr<Pool> pool = pool_.lock()) {
+      const int expected_by = task.expected_by;
+      pool->submit({std::move(task).pack(), kAnyWorker, group_,
+                    [promise](Outcome outcome) { promise->set_value(std::move(outcome)); },
+                    expected_by});
+    }
+    // The promise is kept here too: a task that is dropped ends in a cancellation, not in its loss.
+    return [this, promise] { return finish(promise->get_future()); };
+  }
+
+  std::size_t width() const override { return width_; }
+
+ private:
+  std::vector<Ticket> finish(std::future<Outcome> future) const {
+    while (future.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+      check_cancelled();
+    }
+    Outcome outcome = future.get();
+    if (!outcome.error.is_none()) {
+      throw_captured(outcome.error);
+    }
+    std::vector<Ticket> tickets;
+    for (Value& packed : outcome.result.items()) {
+      tickets.push_back(unpack_ticket(std::move(packed), stages_));
+    }
+    return tickets;
+  }
+
+  std::weak_ptr<Pool> pool_;
+  Hints hints_;
+  std::vector<const Stage*> stages_;
+  Key epoch_;
+  std::uint64_t group_;
+  std::size_t width_;
+  std::uint64_t started_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Executor> pool_executor(const std::weak_ptr<Pool>& pool, const Plan& plan,
+                                        Key epoch, std::uint64_t group) {
+  if (plan.recipe->pipe == nullptr) {
+    return nullptr;
+  }
+  return std::make_unique<PoolExecutor>(pool, plan, epoch, group);
+}
+
+}  // namespace hr

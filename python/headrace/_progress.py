@@ -1,0 +1,278 @@
+"""Where a loader stands: its epoch, and the part of its state that only Python knows."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from typing import TYPE_CHECKING, Any
+
+from . import _C, _errors, _keys, _stateful
+from ._generators import GLOBAL, Generators
+from ._sampler import as_seed
+
+if TYPE_CHECKING:
+    from ._loading import Loading
+
+Record = dict[str, Any]
+
+
+@dataclasses.dataclass
+class Lap:
+    """An epoch that has been started, or that was restored and has no bookmark yet."""
+
+    epoch: int
+    # What was drawn for it, and must not be drawn again.
+    notes: dict[str, Any]
+    restored: dict[str, Any] | None = None
+    # Whether the run that saved it had drawn keys ahead.
+    prefetched: bool = False
+    bookmark: _C.Bookmark | None = None
+    # Python's part of the state just before it began, if it began in this process.
+    before: dict[str, Any] | None = None
+    # For a consumer that reads one batch ahead: the last two positions from which it asked.
+    trail: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+
+    def position(self) -> dict[str, Any] | None:
+        return self.restored if self.bookmark is None else self.bookmark.position()
+
+    def is_unused(self) -> bool:
+        return self.bookmark is None or self.bookmark.is_untouched() or len(self.trail) == 1
+
+    def is_finished(self) -> bool:
+        return self.bookmark is not None and self.bookmark.is_finished()
+
+
+def _earlier(record: Record | None) -> Record | None:
+    return None if record is None or record["state"] is None else record | {"earlier": True}
+
+
+def _merged(newer: list[Record | None], older: list[Record | None]) -> list[Record | None]:
+    return [
+        (newer[i] if i < len(newer) else None) or (older[i] if i < len(older) else None)
+        for i in range(max(len(newer), len(older)))
+    ]
+
+
+def _captured(thing: Any) -> Record | None:
+    try:
+        state = _stateful.capture(thing, None)
+    except Exception as error:
+        return {"state": None, "error": repr(error)}
+    return state and {"state": state}
+
+
+class Progress:
+    """It does not hold its loader, whose persistent workers end as soon as that is dropped."""
+
+    def __init__(self) -> None:
+        # The epoch that starts next, unless a restored one comes first.
+        self.epoch = 0
+        self.lap: Lap | None = None
+        # Of the workers that were started last: the drawn seed with their passes, and base seed.
+        self.drawn: tuple[int, int] | None = None
+        self.base_seed: int | None = None
+        # Whether the next workers stand for persistent ones of the run that saved the state.
+        self.takes_over = False
+        # Whether the loader runs Python code that draws from the caller's global generators.
+        self.shares_generators = False
+        self.terms: dict[str, Any] | None = None
+        self._drawn_from: set[str] = set()
+        # The last records of passes that are over, for a sampler and for datasets that live on.
+        self._sampler: Record | None = None
+        self._workers: list[Record | None] = []
+        self._loaded: tuple[Any, ...] | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        started = self.lap is not None and self.lap.bookmark is not None
+        return vars(self) | ({"lap": None, "_loaded": None} if started else {})
+
+    def choose(self, loader: Loading, epoch: int) -> None:
+        """`set_epoch`. It must come before the sampler and the dataset are told."""
+        lap = self.lap
+        if lap is not None and lap.epoch == epoch and lap.bookmark is None:
+            return
+        if self._loaded is not None and self._loaded[0] != epoch:
+            self._loaded = None
+        if lap is not None and (lap.epoch != epoch or lap.is_finished()):
+            self._leave(loader)
+        self.epoch = epoch
+
+    def begin(self, loader: Loading) -> Lap:
+        """The epoch that `iter()` starts: a restored one, or else the next."""
+        lap = self.lap
+        if lap is not None and lap.bookmark is not None and self._loaded and lap.is_unused():
+            # Lightning makes one iterator on loading, and may want another before it uses that.
+            self._apply(loader, *self._loaded, epochs=False)
+        elif lap is not None and lap.bookmark is not None:
+            self._loaded = None
+        lap = self.lap
+        if lap is not None and lap.bookmark is None:
+            if lap.notes.get("epochs", []) == _keys.epochs_of(loader):
+                return lap
+            self._loaded = None
+        self._leave(loader)
+        return Lap(self.epoch, {"epochs": _keys.epochs_of(loader)}, before=self._host(loader))
+
+    def started(self, lap: Lap, bookmark: _C.Bookmark) -> None:
+        lap.bookmark = bookmark
+        self.lap = lap
+        self.epoch = as_seed(lap.epoch + 1)
+        self.takes_over = False
+        self.terms = None
+
+    def records_for(self, loader: Loading, lap: Lap) -> list[Record | None]:
+        """Those from which new workers take up their datasets."""
+        earlier = self._workers if self.takes_over and loader.num_workers > 0 else []
+        records = _merged(lap.restored["workers"] if lap.restored else [], earlier)
+        if any(it and it["state"] is None and it["count"] and not it["ended"] for it in records):
+            _keys.warn_of_replay(loader.dataset)
+        return records
+
+    def _leave(self, loader: Loading) -> None:
+        lap, self.lap = self.lap, None
+        if lap is not None:
+            self._sampler, self._workers = self._records_after(loader, lap)
+            self._drawn_from |= _keys.drawn_from(lap.notes)
+            if lap.bookmark is None:
+                self._catch_up(loader)
+
+    def _records_after(
+        self, loader: Loading, lap: Lap
+    ) -> tuple[Record | None, list[Record | None]]:
+        position = None
+        # A sampler that cannot save itself must not keep the next epoch from starting.
+        with contextlib.suppress(Exception):
+            position = lap.position()
+        if position is None:
+            return self._sampler, self._workers
+        sampler = _earlier(position["cursor"]) if lap.notes.get("python_keys") else None
+        if sampler is not None and lap.is_finished():
+            sampler["ended"] = True
+        lives_on = loader.num_workers == 0 or loader.persistent_workers
+        workers = _merged([_earlier(it) for it in position["workers"]], self._workers)
+        return sampler or self._sampler, workers if lives_on and any(workers) else []
+
+    def _catch_up(self, loader: Loading) -> None:
+        """Brings the objects of this process to where their earlier passes left them."""
+        own = self._workers[0] if self._workers and loader.num_workers == 0 else None
+        for thing, record in ((_keys.unwrap(loader)[0], self._sampler), (loader.dataset, own)):
+            if record is not None:
+                _stateful.catch_up(thing, record)
+
+    def _generators(self, loader: Loading) -> Generators:
+        return Generators(loader.generator, getattr(_keys.unwrap(loader)[0], "generator", None))
+
+    def _host(self, loader: Loading, after: Lap | None = None) -> dict[str, Any]:
+        """Between epochs. `after` is one that is over, and has not been left yet."""
+        sampler, workers = self._sampler, self._workers
+        if after is not None:
+            sampler, workers = self._records_after(loader, after)
+        if not workers and loader.num_workers == 0:
+            workers = [record] if (record := _captured(loader.dataset)) else []
+        sampler = sampler or _captured(_keys.unwrap(loader)[0])
+        return self._common(loader) | {"sampler": sampler, "workers": workers}
+
+    def _common(self, loader: Loading) -> dict[str, Any]:
+        generators = self._generators(loader)
+        names = {*generators.private, *self._drawn_from}
+        names |= _keys.drawn_from(self.lap.notes) if self.lap else set()
+        if self.shares_generators:
+            names |= {*GLOBAL}
+        elif loader._draws_like_torch() and loader.generator is None:
+            names.add("torch")
+        keeps_workers = self.takes_over or loader._own_driver().has_workers()
+        return {
+            "generators": generators.save(sorted(names)),
+            "epochs": _keys.epochs_of(loader),
+            "worker_count": loader.num_workers,
+            "kept": keeps_workers and _stateful.encode([self.drawn, self.base_seed]),
+        }
+
+    def describe(
+        self, loader: Loading, *, behind: bool = False, over: bool = False
+    ) -> tuple[int, dict[str, Any] | None, dict[str, Any]]:
+        """The epoch, the position in it and Python's part of the state.
+
+        `behind` leaves out the last batch, and `over` says that no more of the epoch is wanted.
+        """
+        lap = self.lap
+        if lap is None or over or lap.is_finished():
+            epoch, position, host = self.epoch, None, self._host(loader, lap)
+            if lap is not None and over:
+                host["epochs"] = _keys.next_epochs(lap.notes["epochs"], host["epochs"])
+        else:
+            epoch, position = lap.epoch, lap.trail[-1] if behind else lap.position()
+            if lap.before is not None and not (
+                position and position["batches"] + len(position["ahead"])
+            ):
+                position, host = None, lap.before
+            else:
+                host = self._common(loader) | {"sampler": self._sampler, "workers": self._workers}
+                host["pass"] = _stateful.encode(lap.notes)
+        for record in [host["sampler"], *host["workers"], *(position or {}).get("workers", [])]:
+            if record is not None and "error" in record:
+                raise _errors.Error(f"the loader has no state to give: {record['error']}")
+        return epoch, position, {name: part for name, part in host.items() if part}
+
+    def load(
+        self,
+        loader: Loading,
+        epoch: int,
+        position: dict[str, Any] | None,
+        host: dict[str, Any],
+        own: bool,
+    ) -> None:
+        count, saved_count = max(loader.num_workers, 1), max(host.get("worker_count", 0), 1)
+        if position is not None and not own:
+            # Another rank's datasets stood elsewhere in their data, after as many items.
+            position["workers"] = [
+                it and {"state": None, "since": 0, "count": it["count"], "ended": False}
+                for it in (position["workers"] if _keys.is_replicated(loader) else [])
+            ]
+        if position is not None and position["workers"] and count != saved_count:
+            records = position["workers"]
+            if _keys.is_replicated(loader) or any(it and it != records[0] for it in records):
+                raise _errors.DataError(
+                    f"the state is from a loader with num_workers={host.get('worker_count', 0)}, "
+                    f"and this one has num_workers={loader.num_workers}. Each worker has its own "
+                    f"copy of {type(loader.dataset).__name__}, so their number must be the same."
+                )
+            position["workers"] = [records[0]] * count
+        if not own or count != saved_count:
+            host = host | {"workers": []}
+        self._loaded = epoch, position, host, own
+        self._apply(loader, *self._loaded, epochs=True)
+
+    def _apply(
+        self,
+        loader: Loading,
+        epoch: int,
+        position: dict[str, Any] | None,
+        host: dict[str, Any],
+        own: bool,
+        *,
+        epochs: bool,
+    ) -> None:
+        loader.close()
+        self.epoch, self.lap = epoch, None
+        self._sampler, self._workers = host.get("sampler"), host.get("workers", [])
+        self.takes_over = bool(host.get("kept")) and loader.persistent_workers
+        self.drawn, self.base_seed = _stateful.decode(host.get("kept") or [None, None])
+        if position is None:
+            self._catch_up(loader)
+        else:
+            notes = _stateful.decode(host.get("pass", {}))
+            self.epoch, self.lap = as_seed(epoch + 1), Lap(epoch, notes, position)
+            self.lap.prefetched = host.get("worker_count", 0) > 0
+        if not own:
+            self.base_seed = None
+        if epochs:
+            told = host.get("epochs", []) if self.lap is None else self.lap.notes.get("epochs", [])
+            _keys.restore_epochs(loader, told)
+            if self.lap is not None:
+                self.lap.notes["epochs"] = _keys.epochs_of(loader)
+        if self.lap is not None and not own:
+            self.lap.notes.pop("base_seed", None)
+        generators = host.get("generators", {})
+        self._drawn_from = {name for name in generators if name in GLOBAL}
+        self._generators(loader).restore(generators, of_another_rank=not own)
