@@ -183,6 +183,7 @@ std::size_t Transfer::on_header(char* data, std::size_t size, std::size_t count,
   transfer.heard_ = Clock::now();
   Headers& headers = transfer.attempt_.headers;
   const std::string_view line(data, size * count);
+  transfer.attempt_.head_complete = line == "\r\n" || line == "\n";
   if (line.starts_with("HTTP/")) {
     headers.clear();
   } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
@@ -285,7 +286,10 @@ void Transfer::resume() {
 }
 
 std::optional<Clock::time_point> Transfer::conclude(CURLcode code) {
-  // Headers that were cut short say nothing.
+  // libcurl takes an answer that is cut inside its headers for one with an empty body.
+  if (code == CURLE_OK && !attempt_.examined && !attempt_.head_complete) {
+    code = CURLE_PARTIAL_FILE;
+  }
   if (code == CURLE_OK) {
     examine();
   }

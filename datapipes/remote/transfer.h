@@ -60,6 +60,7 @@ class Transfer {
     long status = 0;
     /// The body, unless it is the file's bytes.
     std::string text;
+    bool head_complete = false;
     bool examined = false;
     bool has_file = false;
     bool paused = false;

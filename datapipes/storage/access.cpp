@@ -109,8 +109,12 @@ FileStatus status_of(const std::string& path) {
 
 bool is_pipe(const std::string& path) {
   struct stat status{};
-  return path == "-" ||
-         (!is_url(path) && ::stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode));
+  if (path != "-" &&
+      (is_url(path) || ::stat(path.c_str(), &status) != 0 || !S_ISFIFO(status.st_mode))) {
+    return false;
+  }
+  note_pipe(path);
+  return true;
 }
 
 bool can_seek(const File& file) {

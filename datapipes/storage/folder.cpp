@@ -119,7 +119,7 @@ Listing list(const std::string& path, bool hidden) {
 bool is_one_file(const std::string& path) {
   if (is_url(path)) {
     // HTTP can list nothing, so reading it will give the better error.
-    return (is_http(path) && !without_query(path).ends_with('/')) || is_remote_file(path);
+    return is_http(path) ? !without_query(path).ends_with('/') : is_remote_file(path);
   }
   struct stat status{};
   return is_pipe(path) || (::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode));

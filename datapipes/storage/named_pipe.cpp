@@ -189,6 +189,10 @@ std::unique_ptr<Stream> peek_pipe(const std::string& path) {
   return std::make_unique<PipeStream>(path, false);
 }
 
+void note_pipe(const std::string& path) {
+  source_at(path);
+}
+
 bool is_open_pipe(const std::string& path) {
   if (path == "-" || sources == nullptr) {
     return path == "-";

@@ -60,6 +60,7 @@ void bind_streams(py::module_& module) {
            })
       .def("read", [](const FileReader& self, std::uint64_t offset, std::size_t length) {
         length = std::min(length, self.size() - std::min(self.size(), offset));
+        check_member_size(self.file(), length);
         py::bytes bytes(nullptr, length);
         {
           auto* data = reinterpret_cast<std::uint8_t*>(PyBytes_AS_STRING(bytes.ptr()));

@@ -64,11 +64,14 @@ def test_a_dangling_link_fails_when_it_is_read(tmp_path):
         list(ListDirFiles(tmp_path).load_files().decode())
 
 
-def test_a_named_pipe_is_not_listed_and_never_waited_for(tmp_path):
+def test_a_named_pipe_is_not_listed(tmp_path):
     os.mkfifo(tmp_path / "fifo.txt")
     assert list(ListDirFiles(tmp_path)) == []
-    with pytest.raises(hr.DataError, match="fifo.txt.*pipe"):
-        list(LoadFilesFromDisk([str(tmp_path / "fifo.txt")]).decode())
+
+
+def test_a_device_is_not_read():
+    with pytest.raises(hr.DataError, match="/dev/zero.*device"):
+        next(iter(LoadFilesFromDisk(["/dev/zero"])))[1].read()
 
 
 def test_what_desktops_leave_behind_is_not_listed(tmp_path):
