@@ -9,10 +9,10 @@
 #include <atomic>
 #include <cerrno>
 #include <map>
-#include <tuple>
 #include <utility>
 
 #include "base/cancellation.h"
+#include "base/digest.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/unique_fd.h"
@@ -22,33 +22,53 @@
 namespace hr {
 namespace {
 
-/// The time of birth tells a pipe from an earlier one that had its inode.
-using Identity = std::tuple<std::uint32_t, std::uint64_t, std::int64_t, std::uint32_t>;
+/// A digest of the device, the inode and the time of birth, which tells a pipe from an earlier one
+/// that had its inode. Never 0.
+using Identity = std::uint64_t;
+
+/// The pipes that have been taken. It is shared from the start, since a pipe may first be seen by
+/// a forked worker, and next by the worker of another epoch.
+class Taken {
+ public:
+  Taken() noexcept {
+    void* pages = ::mmap(nullptr, kSlots * sizeof *slots_, PROT_READ | PROT_WRITE,
+                         MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    slots_ = pages == MAP_FAILED ? nullptr : static_cast<std::atomic<Identity>*>(pages);
+  }
+
+  /// Whether it was there before. A full table forgets.
+  bool holds(Identity identity, bool add) const {
+    for (std::size_t i = 0; slots_ != nullptr && i < kSlots; ++i) {
+      std::atomic<Identity>& slot = slots_[(identity / 2 + i) % kSlots];
+      Identity found = 0;
+      if (slot.compare_exchange_strong(found, add ? identity : 0) || found == identity) {
+        return found == identity;
+      }
+    }
+    return false;
+  }
+
+ private:
+  static constexpr std::size_t kSlots = 65'536;
+  std::atomic<Identity>* slots_;
+};
+
+const Taken kTaken;
 
 class Source {
  public:
-  Source(std::string path, Identity identity) : path_(std::move(path)), identity_(identity) {
-    void* page =
-        ::mmap(nullptr, sizeof *taken_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (page == MAP_FAILED) {
-      throw FileError(errno, path_);
-    }
-    taken_ = new (page) std::atomic<bool>(false);
-  }
-  Source(const Source&) = delete;
-  Source& operator=(const Source&) = delete;
-  ~Source() { ::munmap(taken_, sizeof *taken_); }
+  Source(std::string path, Identity identity) : path_(std::move(path)), identity_(identity) {}
 
-  const Identity& identity() const { return identity_; }
+  Identity identity() const { return identity_; }
 
   void take() {
     const std::scoped_lock lock(mutex_.get());
-    refuse_if(taken_->exchange(true));
+    refuse_if(kTaken.holds(identity_, true));
   }
 
   std::size_t peek(std::size_t offset, std::span<std::uint8_t> target) {
     const std::scoped_lock lock(mutex_.get());
-    refuse_if(*taken_);
+    refuse_if(kTaken.holds(identity_, false));
     std::string part;
     while (seen_.size() < offset + target.size() && !ended_) {
       part.resize(std::min<std::size_t>(offset + target.size() - seen_.size(), 1 << 20));
@@ -122,8 +142,6 @@ class Source {
 
   std::string path_;
   Identity identity_;
-  /// In memory that forked children share.
-  std::atomic<bool>* taken_;
   remote::PerProcess<remote::PatientMutex> mutex_;
   UniqueFd fd_;
   std::string seen_;
@@ -140,8 +158,10 @@ std::shared_ptr<Source> source_at(const std::string& path) {
               STATX_INO | STATX_BTIME, &status) != 0) {
     throw FileError(errno, path);
   }
-  const Identity identity(status.stx_dev_minor, status.stx_ino, status.stx_btime.tv_sec,
-                          status.stx_btime.tv_nsec);
+  Digest digest;
+  digest.add(status.stx_dev_major).add(status.stx_dev_minor).add(status.stx_ino);
+  digest.add(static_cast<std::uint64_t>(status.stx_btime.tv_sec)).add(status.stx_btime.tv_nsec);
+  const Identity identity = digest.bits() | 1;
   const auto lock = remote::lock_inherited();
   if (sources == nullptr) {
     sources = new std::map<std::string, std::shared_ptr<Source>>();

@@ -14,7 +14,7 @@ std::unique_ptr<Stream> take_pipe(const std::string& path);
 /// Reads from the start too, but leaves the bytes in memory for whoever comes next.
 std::unique_ptr<Stream> peek_pipe(const std::string& path);
 
-/// Has workers that are forked from now on share with this process whether it has been taken.
+/// Remembers that `path` is a pipe.
 void note_pipe(const std::string& path);
 
 /// Whether it is stdin, or a pipe that this process has noted or read. It makes no system

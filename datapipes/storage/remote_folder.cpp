@@ -153,6 +153,10 @@ bool is_remote_folder(const std::string& url) {
   } catch (const FileError&) {
     return false;
   } catch (const remote::Refused&) {
+    // It may be a file that can be read, unless it is written as a folder.
+    if (url.ends_with('/') || url.find('/', scheme_of(url).size() + 3) == std::string::npos) {
+      throw;
+    }
     return false;
   }
 }

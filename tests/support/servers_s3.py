@@ -17,8 +17,9 @@ import botocore.config
 import botocore.exceptions
 
 KEY_ID, SECRET = "AKIATESTREADER", "test/Secret+Of4headrace"
-# Anyone may read the objects of the second, but not list them.
-BUCKET, PUBLIC = "data", "public"
+BUCKET = "data"
+# Anyone may read the objects here, but not list them.
+PUBLIC = f"{BUCKET}/public"
 _PARTS = ("s3", "master", "volume", "filer")
 
 
@@ -44,7 +45,7 @@ class Seaweed:
         keys = [{"accessKey": KEY_ID, "secretKey": SECRET}]
         identities = [
             {"name": "tester", "credentials": keys, "actions": ["Admin", "Read", "List", "Write"]},
-            {"name": "anonymous", "actions": [f"Read:{PUBLIC}"]},
+            {"name": "anonymous", "actions": [f"Read:{PUBLIC}/*"]},
         ]
         (folder / "s3.json").write_text(json.dumps({"identities": identities}))
         names = [f"{part}.port{kind}" for part in _PARTS for kind in ("", ".grpc")]
@@ -81,15 +82,15 @@ class Seaweed:
         return self
 
     def _await_start(self, log):
+        """A new master takes 15 s to accept a second object."""
         deadline = time.monotonic() + 90
         errors = botocore.exceptions.BotoCoreError, botocore.exceptions.ClientError
         while self._process.poll() is None and time.monotonic() < deadline:
-            for bucket in (BUCKET, PUBLIC):
-                with contextlib.suppress(*errors):
-                    self.client.create_bucket(Bucket=bucket)
             with contextlib.suppress(*errors):
-                for bucket in (BUCKET, PUBLIC):
-                    self.client.put_object(Bucket=bucket, Key="ready", Body=b"ready")
+                self.client.create_bucket(Bucket=BUCKET)
+            with contextlib.suppress(*errors):
+                for folder in (BUCKET, PUBLIC):
+                    self.put(f"s3://{folder}/ready", b"ready")
                 return
             time.sleep(0.1)
         raise RuntimeError(f"SeaweedFS did not start:\n{log.read_text()[-3000:]}")

@@ -63,10 +63,11 @@ def read_twice(url):
     assert [members_of(url), members_of(url)] == [MEMBERS] * 2
 
 
-def test_ranks_share_one_bound(web, cache):
+def test_ranks_share_one_bound(web, cache, tmp_path):
+    write_tar(tmp_path / "b.tar", MEMBERS)
     hr.storage.configure(cache_dir=cache, cache_size=2_000_000)
     context = multiprocessing.get_context("fork")
-    urls = [f"{web.url}/a.tar?{rank % 2}" for rank in range(4)]
+    urls = [f"{web.url}/{name}.tar" for name in "abab"]
     ranks = [context.Process(target=read_twice, args=(url,)) for url in urls]
     for rank in ranks:
         rank.start()
