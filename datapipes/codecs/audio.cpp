@@ -53,7 +53,14 @@ class SoundReader {
 
   /// The next frames, or none at the end.
   std::vector<float> next() {
-    const std::size_t wanted = kBlockSamples / channels() + 1;
+    std::size_t wanted = kBlockSamples / channels() + 1;
+    if (stated_frames() > 0) {
+      // Asked for more, FLAC's decoder would take a tag after the last frame for damage.
+      wanted = std::min(wanted, static_cast<std::size_t>(stated_frames() - frames_read_));
+    }
+    if (wanted == 0) {
+      return {};
+    }
     std::vector<float> block(wanted * channels());
     const sf_count_t count =
         sf_readf_float(sound_.get(), block.data(), static_cast<sf_count_t>(wanted));

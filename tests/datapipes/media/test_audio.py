@@ -186,7 +186,7 @@ def test_a_header_that_lies_is_refused():
     flac = sound_file(tones(1, 9999), "FLAC")
     for data, cause in [
         (wav[:40] + struct.pack("<I", 3 << 30) + wav[44:], "truncated"),
-        (flac[:22] + struct.pack(">I", 20_000_000) + flac[26:], "9,999 of its 20,000,000"),
+        (flac[:22] + struct.pack(">I", 10_000_000) + flac[26:], "9,999 of its 10,000,000"),
         (flac[:22] + struct.pack(">I", 200_000_000) + flac[26:], "expansion"),
         (flac[:22] + struct.pack(">I", 4_000_000_000) + flac[26:], "member_bytes"),
         (wav[:24] + struct.pack("<I", 1) + wav[28:], "expansion"),

@@ -17,6 +17,7 @@ from headrace.datapipes import Decoder
 from headrace.torch import datasets
 from support.archives import opened, write_tar
 from support.images import encode, hwc, picture, pillow_rgb
+from support.servers import WebServer
 from support.sounds import sound_file, tones
 
 PNG = encode(picture(9, 11), "PNG")
@@ -194,3 +195,14 @@ def test_the_torch_image_folder_gives_pillows_image_in_each_mode(tmp_path, store
     dataset = datasets.ImageFolder(tmp_path, mode=mode)
     [(loaded, _)] = hr.DataLoader(dataset, None)
     assert dataset[0][0] == loaded == expected
+
+
+def test_images_and_audio_are_read_from_a_server(tmp_path):
+    (tmp_path / "picture").write_bytes(PNG)
+    (tmp_path / "sound").write_bytes(WAV)
+    with WebServer(tmp_path) as server:
+        urls = [f"{server.url}/picture", f"{server.url}/sound"]
+        assert hr.io.decode_image(urls[0]).shape == (3, 9, 11)
+        assert hr.io.decode_audio(urls[1])[0].shape == (2, 800)
+        [(_, image), (_, (samples, _))] = hr.datapipes.LoadFilesFromDisk(urls).decode()
+    assert (image.shape, samples.shape) == ((3, 9, 11), (2, 800))
