@@ -1,2 +1,3 @@
 # Programs that use <headrace/headrace.h> alone. They are built with the tests.
 executable('stream_images', 'stream_images.cpp', dependencies: core_dep)
+test('own_stages', executable('own_stages', 'own_stages.cpp', dependencies: core_dep))

@@ -101,10 +101,11 @@ class CacheAtRandom final : public Caching<MapPipe> {
 
   std::uint64_t size() const override { return source().size(); }
   Value get(std::uint64_t index, const Place& place) const override {
-    return kept(entry(index, place.epoch), [&] { return source().get(index, place); });
+    const auto make = [&] { return source().get(index, place); };
+    return index < size() ? kept(entry(index, place.epoch), make) : make();
   }
   void expect(std::uint64_t index, Key epoch) const override {
-    if (!holds(entry(index, epoch))) {
+    if (index >= size() || !holds(entry(index, epoch))) {
       source().expect(index, epoch);
     }
   }

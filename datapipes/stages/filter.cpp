@@ -78,7 +78,7 @@ class Filter final : public Regrouping {
       return;
     }
     std::vector<Ticket> verdicts = fields_of(chunk, epoch);
-    predicate_->in_a_row([&] {
+    const auto judge_all = [&] {
       for (std::size_t i = 0; i < chunk.size(); ++i) {
         try {
           if (Value& field = verdicts[i].value; verdicts[i].error.is_none()) {
@@ -88,7 +88,13 @@ class Filter final : public Regrouping {
           verdicts[i] = failed_ticket(ticket_name(chunk[i], epoch));
         }
       }
-    });
+    };
+    // Reading may wait for a thread that needs the predicate's lock.
+    if (std::ranges::any_of(verdicts, has_lazy_parts, &Ticket::value)) {
+      judge_all();
+    } else {
+      predicate_->in_a_row(judge_all);
+    }
     std::vector<Ticket> kept;
     for (std::size_t i = 0; i < chunk.size(); ++i) {
       if (!verdicts[i].error.is_none()) {
@@ -115,10 +121,11 @@ class Filter final : public Regrouping {
     return {epoch, global_position(position), steps_before()};
   }
 
-  /// The field of each sample, read, or its error.
+  /// The field of each sample, or its error. Only labels are small enough to read a chunk of.
   std::vector<Ticket> fields_of(std::vector<Ticket>& chunk, Key epoch) const {
+    const bool is_label = is_name_or_label(field_);
     for (const Ticket& ticket : chunk) {
-      const bool named = ticket.value.kind() == Value::Kind::dict && is_name_or_label(field_);
+      const bool named = is_label && ticket.value.kind() == Value::Kind::dict;
       const Value* field = named ? ticket.value.find(field_.as_string()) : nullptr;
       if (field != nullptr && has_lazy_parts(*field)) {
         if (const std::optional<File> file = file_in(*field, "")) {
@@ -129,7 +136,12 @@ class Filter final : public Regrouping {
     std::vector<Ticket> fields;
     for (Ticket& ticket : chunk) {
       try {
-        fields.push_back(ticket.error.is_none() ? materialized(peek(ticket, epoch)) : ticket);
+        if (!ticket.error.is_none()) {
+          fields.push_back(ticket);
+          continue;
+        }
+        Value field = peek(ticket, epoch);
+        fields.emplace_back(is_label ? materialized(std::move(field)) : std::move(field));
       } catch (const std::exception&) {
         fields.push_back(failed_ticket(ticket_name(ticket, epoch)));
       }

@@ -32,7 +32,7 @@ class Results {
         input_(open_cursor(*stage.inputs().front(), run)),
         epoch_(run.epoch),
         // Two stages with no random step between them have the same order key.
-        seeds_(stage.order_key(run.epoch).fold(stages_of(stage).size())),
+        seeds_(stage.order_key(run.epoch).fold(stages_of(stage).size()).fold(stage.share().rank)),
         executor_(stage.regroups() ? run.executor : nullptr) {}
 
   std::optional<Ticket> next() {

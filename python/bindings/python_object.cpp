@@ -10,7 +10,7 @@ namespace {
 bool any_custom_collation = false;  // guarded by the GIL
 
 /// A collated container, which gets its first sample's type when it reaches Python.
-class Rebuilt final : public Object, public HasPythonForm {
+class Rebuilt final : public Object, public HasPythonForm, public NamedItems {
  public:
   Rebuilt(Value model, Value parts) : model_(std::move(model)), parts_(std::move(parts)) {}
 
@@ -19,6 +19,10 @@ class Rebuilt final : public Object, public HasPythonForm {
   std::optional<Value> lower() const override { return parts_; }
   Value rebuild(Value parts) const override {
     return std::make_shared<Rebuilt>(model_, std::move(parts));
+  }
+  std::vector<std::string> item_names() const override {
+    const auto* named = model_.object_if<NamedItems>();
+    return named != nullptr ? named->item_names() : std::vector<std::string>();
   }
   std::string_view wire_name() const override { return "python.rebuilt"; }
   Value to_wire() const override { return list_of(model_, parts_); }

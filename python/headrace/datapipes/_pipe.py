@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, SupportsIndex
 
 from .. import _C
+from .._images import Mode
 from . import _foreign
 
 Key = str | int
@@ -57,9 +58,30 @@ class Chainable:
         """Joins neighbouring files whose names agree up to the first dot into a dict."""
         return _archives.GroupByKey(self, last_dot=last_dot)
 
-    def decode(self, **options: Any) -> DataPipe:
-        """Decodes images, text, classes, JSON and NumPy arrays, by their extensions."""
-        return _decoding.Decoder(self, **options)
+    def decode(
+        self,
+        mode: Mode = "RGB",
+        *,
+        field_modes: Mapping[str, Mode] | None = None,
+        apply_exif_orientation: bool = False,
+        allow_truncated: bool = False,
+        sample_rate: int | None = None,
+        mono: bool = False,
+        pickles: str | Iterable[str] = (),
+        only: str | Iterable[str] | None = None,
+    ) -> DataPipe:
+        """Decodes images, audio, text, classes, JSON and NumPy arrays. See `Decoder`."""
+        return _decoding.Decoder(
+            self,
+            mode,
+            field_modes=field_modes,
+            apply_exif_orientation=apply_exif_orientation,
+            allow_truncated=allow_truncated,
+            sample_rate=sample_rate,
+            mono=mono,
+            pickles=pickles,
+            only=only,
+        )
 
     def shuffle(
         self, buffer_size: int | None = None, *, block: int | None = None, lanes: int = 24
