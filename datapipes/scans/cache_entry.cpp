@@ -161,7 +161,7 @@ CacheEntry::CacheEntry(std::initializer_list<std::string_view> name) : folder_(s
 }
 
 std::optional<Buffer> CacheEntry::load(std::string_view state) const {
-  const std::optional<Buffer> bytes = local_bytes(path_);
+  const std::optional<Buffer> bytes = replaceable_bytes(path_);
   if (!bytes || bytes->size() < kHeaderBytes) {
     return std::nullopt;
   }

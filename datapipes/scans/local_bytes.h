@@ -12,4 +12,8 @@ namespace hr {
 /// small. Nothing if it cannot be opened or read.
 std::optional<Buffer> local_bytes(const std::string& path);
 
+/// The same for a file that another machine may replace. On a network's file system it is never
+/// mapped, since the mapping would then fault.
+std::optional<Buffer> replaceable_bytes(const std::string& path);
+
 }  // namespace hr

@@ -11,7 +11,7 @@ namespace hr {
 
 /// What `scan` returns, or returned for the same file while that had the same size and mtime or
 /// ETag. `kind` names the scan, its format's version and the options that shape it: "lines-1".
-/// The result is aligned to 8 bytes, and is memory-mapped where it comes from the cache. A cache
+/// The result is aligned to 8 bytes, and is memory-mapped from a cache on a local disk. A cache
 /// that is damaged or cannot be written costs only time. A quick scan of a local file under 1 MiB
 /// is not kept.
 Buffer cached_scan(std::string_view kind, const File& file, const std::function<Buffer()>& scan);

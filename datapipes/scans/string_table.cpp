@@ -47,8 +47,8 @@ Buffer StringTable::joined(std::initializer_list<Strings> tables) {
     char* characters = word + (*count++ + 1) * kWord;
     std::uint64_t end = 0;
     strings([&](std::string_view head, std::string_view tail) {
-      std::ranges::copy(tail, std::ranges::copy(head, characters + end).out);
-      end += head.size() + tail.size();
+      end += head.copy(characters + end, head.size());
+      end += tail.copy(characters + end, tail.size());
       word += kWord;
       std::memcpy(word, &end, kWord);
     });

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 
 #include "base/error.h"
 #include "datapipes/formats/archives/archive.h"
@@ -189,20 +190,22 @@ std::shared_ptr<const ArchiveListing> ArchiveListing::of(const std::string& path
   listing->state_ = state_of(path);
   listing->options_ = {.encoding = options.encoding,
                        .allow_missing_end = options.allow_missing_end};
+  const std::string what = kind + " " + canonical_path(path) + " " + listing->state_;
   for (Recent::Listing& known : recent().all()) {
-    if (known->path() == path && known->state_ == listing->state_ &&
-        known->fingerprint_ == kind + " " + canonical_path(path) + " " + known->state_) {
+    if (known->path() == path && known->scan_ == what) {
       return std::move(known);
     }
   }
   listing->file_ = pinned(File::at(path));
+  const auto start = std::chrono::steady_clock::now();
   Scanned found = scan_through_cache(kind, listing->file_,
                                      [&] { return scan(listing->file_, listing->options_); });
   listing->names_ = StringTable::take(found.bytes);
   listing->locations_ = StringTable::take(found.bytes);
-  if (found.kept) {
-    listing->fingerprint_ = kind + " " + canonical_path(path) + " " + listing->state_;
-  }
+  listing->fingerprint_ = found.kept ? what : "";
+  // A small file may be rewritten within the tick of its mtime, so it is scanned each time.
+  const bool slow = std::chrono::steady_clock::now() - start >= kSlowScan;
+  listing->scan_ = found.kept || slow ? what : "";
   recent().add(listing);
   return listing;
 }

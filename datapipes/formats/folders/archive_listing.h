@@ -49,6 +49,8 @@ class ArchiveListing {
   File file_;
   ArchiveOptions options_;
   std::string state_;
+  /// What was scanned and how, if that is worth not doing again.
+  std::string scan_;
   std::string fingerprint_;
   StringTable names_;
   StringTable locations_;

@@ -72,13 +72,20 @@ std::vector<Folder> walk_if_there(const std::string& top) {
 }
 
 ClassFiles files_of(const std::vector<Folder>& folders, bool images_only) {
+  std::vector<bool> taken;
+  for (const Folder& folder : folders) {
+    for (std::size_t i = 0; i < folder.files.size(); ++i) {
+      taken.push_back(!images_only || has_image_extension(folder.files[i]));
+    }
+  }
   const auto table = [&](bool statuses) {
     return StringTable::of([&](const StringTable::Add& add) {
       std::string size;
+      auto is_taken = taken.begin();
       for (const Folder& folder : folders) {
         const std::string prefix = folder.path.empty() ? "" : folder.path + "/";
         for (std::size_t i = 0; i < folder.files.size(); ++i) {
-          if (images_only && !has_image_extension(folder.files[i])) {
+          if (!*is_taken++) {
             continue;
           }
           if (!statuses) {
@@ -117,10 +124,11 @@ StringTable stamps_of(const std::string& top, const std::vector<Folder>& folders
   });
 }
 
-/// False if a folder has changed.
-bool take_cached(Buffer bytes, const std::string& root, const std::vector<std::string>& classes,
-                 std::vector<Walked>& walked) {
+/// False if there is no such entry, or a folder has changed.
+bool take_cached(const CacheEntry& entry, const std::string& root,
+                 const std::vector<std::string>& classes, std::vector<Walked>& walked) {
   try {
+    Buffer bytes = entry.load("").value_or(Buffer());
     for (Walked& one : walked) {
       one.folders = StringTable::take(bytes);
       one.files.names = StringTable::take(bytes);
@@ -160,8 +168,7 @@ ClassListing list_classes(const std::string& root, const std::vector<std::string
   const std::string place = place_of(canonical_path(root), classes, images_only);
   const CacheEntry entry({"classes-1", place});
   std::vector<Walked> walked(classes.size());
-  std::optional<Buffer> cached = cacheable ? entry.load("") : std::nullopt;
-  bool kept = cached && take_cached(*std::exchange(cached, std::nullopt), root, classes, walked);
+  bool kept = cacheable && take_cached(entry, root, classes, walked);
   if (!kept) {
     walked.assign(classes.size(), {});
     const Clock::time_point start = Clock::now();

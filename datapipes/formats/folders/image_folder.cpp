@@ -142,6 +142,7 @@ LabelledFiles find_samples(const std::string& root, const ClassMap& classes,
     throw std::invalid_argument("class_to_idx must have at least one class");
   }
   std::vector<std::string> folders;
+  folders.reserve(classes.size());
   for (const auto& [folder, label] : classes) {
     folders.push_back(folder);
   }

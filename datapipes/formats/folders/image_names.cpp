@@ -7,7 +7,7 @@
 namespace hr {
 
 bool has_image_extension(std::string_view path) {
-  path = without_query(path);
+  path = path.find('?') == std::string_view::npos ? path : without_query(path);
   const std::size_t dot = path.rfind('.');
   const auto same = [](char given, char lower) { return given == lower || given == lower - ' '; };
   return dot != std::string_view::npos &&

@@ -37,7 +37,9 @@ LabelledFiles LabelledFiles::at(const StringList& paths, std::vector<std::int64_
   std::string prefix = origin == nullptr ? "" : join_path(origin->root(), "");
   bool same = origin != nullptr && origin->size() == paths.size();
   for (std::size_t i = 0; i < paths.size(); ++i) {
-    prefix = paths[i].starts_with(prefix) ? std::move(prefix) : std::string();
+    if (!paths[i].starts_with(prefix)) {
+      prefix.clear();
+    }
     same = same && labels[i] == origin->label(i) && paths[i] == origin->path(i);
   }
   if (same) {

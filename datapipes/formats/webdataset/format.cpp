@@ -8,7 +8,6 @@
 #include "datapipes/formats/archives/archive.h"
 #include "datapipes/formats/webdataset/indexed_shards.h"
 #include "datapipes/formats/webdataset/streamed_shards.h"
-#include "datapipes/formats/webdataset/webdataset.h"
 #include "datapipes/scans/parallel.h"
 #include "datapipes/storage/access.h"
 #include "datapipes/storage/path.h"
@@ -162,11 +161,6 @@ StagePtr open_stored_shards(const std::string& folder, const Manifest& manifest,
   }
   return open_entries(std::move(shards), join_path(folder, kManifestName), options,
                       source.description);
-}
-
-StagePtr index_shards(const std::vector<std::string>& paths, std::string description) {
-  StagePtr stage = open_paths({paths, {}, std::move(description)});
-  return as_map(*stage) != nullptr ? stage : nullptr;
 }
 
 }  // namespace hr

@@ -77,7 +77,8 @@ IndexView::Sample IndexView::sample(std::uint64_t number, const File& shard) con
     std::string key;
     std::uint64_t end = 0;
     Sample sample;
-    for (std::uint64_t left = number % kSamplesPerBlock + 1; left-- > 0;) {
+    for (std::uint64_t at = 0; at <= number % kSamplesPerBlock; ++at) {
+      const bool wanted = at == number % kSamplesPerBlock;
       const std::uint64_t shared = reader.varint();
       if (shared > key.size()) {
         throw Malformed();
@@ -88,14 +89,14 @@ IndexView::Sample IndexView::sample(std::uint64_t number, const File& shard) con
       if (count == 0) {
         throw Malformed();
       }
-      sample.members.reserve(left == 0 ? std::min<std::uint64_t>(count, 16) : 0);
+      sample.members.reserve(wanted ? std::min<std::uint64_t>(count, 16) : 0);
       for (std::uint64_t i = 0; i < count; ++i) {
         const std::uint64_t suffix = reader.varint();
         const Location location = Location::read(reader, end);
         if (suffix >= suffixes_.size() || end > stamp_.size) {
           throw Malformed();
         }
-        if (left == 0) {
+        if (wanted) {
           sample.members.push_back(location.in(shard, (key + '.').append(suffixes_[suffix])));
         }
       }

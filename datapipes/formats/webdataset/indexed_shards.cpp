@@ -63,7 +63,8 @@ class IndexedShards final : public MapPipe {
     const std::size_t shard = shard_of(index);
     if (const std::shared_ptr<const OpenShard> open = open_->find(shard)) {
       prefetch_sample(*open, index - starts_[shard]);
-    } else if (open_->await(shard, index - starts_[shard])) {
+    } else {
+      open_->await(shard, index - starts_[shard]);
       prefetch_shard(shards_[shard]);
     }
   }
@@ -165,15 +166,13 @@ std::vector<std::uint64_t> OpenShards::add(std::size_t shard,
   return std::move(awaited.mapped());
 }
 
-bool OpenShards::await(std::size_t shard, std::uint64_t sample) {
+void OpenShards::await(std::size_t shard, std::uint64_t sample) {
   const auto lock = lock_across_forks();
   if (++awaited_count_ > kMostAwaited) {
     awaited_.clear();
     awaited_count_ = 1;
   }
-  std::vector<std::uint64_t>& samples = awaited_[shard];
-  samples.push_back(sample);
-  return samples.size() == 1;
+  awaited_[shard].push_back(sample);
 }
 
 StagePtr indexed_shards_stage(std::vector<ShardEntry> shards, std::unique_ptr<OpenShards> open,

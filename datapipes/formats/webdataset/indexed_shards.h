@@ -23,9 +23,8 @@ class OpenShards {
   /// Returns the samples that were awaited in it.
   std::vector<std::uint64_t> add(std::size_t shard, std::shared_ptr<const OpenShard> open);
 
-  /// Remembers that a sample of a shard that is not loaded will be wanted. Says whether it is the
-  /// first.
-  bool await(std::size_t shard, std::uint64_t sample);
+  /// Remembers that a sample of a shard that is not loaded will be wanted.
+  void await(std::size_t shard, std::uint64_t sample);
 
  private:
   std::unordered_map<std::size_t, std::shared_ptr<const OpenShard>> loaded_;

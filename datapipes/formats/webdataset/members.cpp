@@ -94,7 +94,8 @@ bool Members::read() {
       member.survivable = true;
       File& file = member.file;
       file = file_in_pair(redeem(std::move(*ticket), epoch_), "group_by_key()");
-      file.first = first = first || file.first;
+      first = first || file.first;
+      file.first = first;
       member.key_length =
           (file.archive.empty() ? key_of(file.name, options_) : key_of_member(file.name, options_))
               .size();

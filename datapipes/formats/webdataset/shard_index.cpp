@@ -182,7 +182,9 @@ IndexedShard scan(const std::string& path, const OpenOptions& options, bool must
     const std::optional<File> member = archive->next();
     if (!member) {
       IndexedShard shard = builder.finish(indexable ? stamp_of_shard(path) : ShardStamp());
-      shard.index = indexable ? shard.index : Buffer();
+      if (!indexable) {
+        shard.index = {};
+      }
       return shard;
     }
     content += member->path.empty() ? member->carried.size() : 0;

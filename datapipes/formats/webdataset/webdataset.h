@@ -3,12 +3,10 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 #include <string_view>
 #include <vector>
 
 #include "datapipes/formats/options.h"
-#include "datapipes/model/stage.h"
 #include "datapipes/storage/file.h"
 
 namespace hr {
@@ -25,8 +23,5 @@ std::uint64_t field_hash(std::string_view name, std::size_t key_length);
 /// `__key__`, `__url__` and lazy bytes, for files whose names start with one key. Throws DataError
 /// if two give the same field.
 Value sample_of(std::vector<File> files, std::size_t key_length);
-
-/// The samples of tar shards. Null if they do not give random access.
-StagePtr index_shards(const std::vector<std::string>& paths, std::string description);
 
 }  // namespace hr
