@@ -1,1 +1,1 @@
-datapipes_tests += files()
+datapipes_tests += files('scan_cache_test.cpp', 'stored_form_test.cpp')

@@ -1,5 +1,6 @@
 import io
 import pickle
+import random
 
 import numpy as np
 import pytest
@@ -27,21 +28,104 @@ PART = st.sampled_from(
 NAME = st.lists(PART, min_size=1, max_size=3).map("/".join)
 
 
-@given(st.lists(st.lists(NAME, max_size=8), min_size=1, max_size=2))
+def fields(sample):
+    return sample.keys() - {"__key__", "__url__"}
+
+
+def joined(samples):
+    """WebDataset's samples, with the halves of one put together."""
+    whole, latest = [], {}
+    for sample in samples:
+        earlier = latest.get(place := (sample["__url__"], sample["__key__"]))
+        if earlier is None or fields(earlier) == fields(sample):
+            latest[place] = sample
+            whole.append(sample)
+        elif fields(earlier) & fields(sample):
+            raise ValueError("a duplicate field")
+        else:
+            earlier |= sample
+    return whole
+
+
+def shards_of(*paths, **options):
+    return hr.datasets.open(paths, format="webdataset", **options)
+
+
+@given(st.lists(st.lists(NAME, min_size=1, max_size=8), min_size=1, max_size=2))
 def test_any_names_give_the_samples_that_webdataset_gives(tmp_path_factory, shards):
     folder = tmp_path_factory.mktemp("shards")
     paths = [
         write_tar(folder / f"{i}.tar", [(name, b"%d" % n) for n, name in enumerate(names)])
         for i, names in enumerate(shards)
     ]
-    try:
-        expected = theirs(*paths)
-    except ValueError:
-        with pytest.raises(hr.DataError, match=r"\.tar' has the field .* twice"):
-            list(ours(*paths))
+    for pipe in (ours(*paths), shards_of(*paths)):
+        try:
+            expected = joined(theirs(*paths))
+        except ValueError:
+            with pytest.raises(hr.DataError, match=r"\.tar' has the field .* twice"):
+                list(pipe)
+        else:
+            assert list(pipe) == expected
+
+
+@given(st.permutations([f"{key}.{field}" for key in "abcd" for field in "xyz"]))
+def test_members_in_any_order_are_joined_or_refused(tmp_path_factory, names):
+    folder = tmp_path_factory.mktemp("shards")
+    members = {name: name.encode() for name in names}
+    path = write_tar(folder / "a.tar", members)
+    expected = [
+        {"__key__": key, "__url__": str(path)} | {f: members[f"{key}.{f}"] for f in "xyz"}
+        for key in dict.fromkeys(name[0] for name in names)
+    ]
+    assert list(ours(path)) == list(shards_of(path)) == expected
+    apart = len(theirs(path)) > 4
+    write_tar(path, members, "w:gz")
+    if apart:
+        with pytest.raises(hr.DataError, match=r"a\.tar' lies apart .*--sort=name"):
+            list(shards_of(path))
     else:
-        assert list(ours(*paths)) == expected
-        assert list(hr.datasets.open(paths)) == expected
+        assert list(shards_of(path)) == expected
+
+
+def test_members_far_apart_are_joined_by_a_scan_and_refused_by_a_stream(tmp_path):
+    path = write_tar(tmp_path / "a.tar", {f"{i}.{f}": b"" for f in "xy" for i in range(4200)})
+    assert [fields(sample) for sample in shards_of(path)] == [{"x", "y"}] * 4200
+    with pytest.raises(hr.DataError, match="'0.y' .* lies apart .* datasets.open"):
+        list(ours(path))
+
+
+def test_a_large_tar_in_no_order_is_joined(tmp_path):
+    names = [f"{i}.{field}" for field in "xy" for i in range(3000)]
+    random.Random(0).shuffle(names)
+    path = write_tar(tmp_path / "a.tar", dict.fromkeys(names, b""))
+    assert list(ours(path)) == list(shards_of(path)) == joined(theirs(path))
+
+
+def test_joined_tars_that_each_count_from_zero_keep_their_samples(tmp_path):
+    members = [(f"{i}.{f}", b"%d" % part) for part in range(2) for i in range(2) for f in "xy"]
+    for mode in ("w", "w:gz"):
+        path = write_tar(tmp_path / "a.tar", members, mode)
+        assert list(ours(path)) == list(shards_of(path)) == theirs(path)
+
+
+@pytest.mark.parametrize("mode", ["w", "w:gz"])
+def test_keys_may_end_at_the_last_dot(tmp_path, mode):
+    names = ["v1.0/a.1.JPG", "v1.0/a.1.cls", "v1.0/README", "v1.0/a.2.jpg"]
+    path = write_tar(tmp_path / "a.tar", dict.fromkeys(names, b""), mode)
+    grouped = opened(path).read_from_tar().group_by_key(last_dot=True)
+    for pipe in (grouped, shards_of(path, last_dot=True)):
+        found = [(sample["__key__"], fields(sample)) for sample in pipe]
+        assert found == [("v1.0/a.1", {"jpg", "cls"}), ("v1.0/a.2", {"jpg"})]
+    assert [fields(sample) for sample in shards_of(path)] == [{"1.jpg", "1.cls", "2.jpg"}]
+
+
+def test_skipping_a_bad_shard_loses_no_sample_of_the_good_ones(tmp_path):
+    members = {f"{i}.{field}": b"1" for i in range(3) for field in "xy"}
+    paths = [write_tar(tmp_path / f"{i}.tgz", members, "w:gz") for i in range(3)]
+    paths[1].write_bytes(b"not a tar" * 100)
+    with pytest.warns(UserWarning, match="1.tgz"):
+        samples = list(hr.DataLoader(ours(*paths), batch_size=None, on_error="skip"))
+    assert samples == theirs(paths[0], paths[2])
 
 
 def test_a_shard_listed_twice_gives_its_sample_twice(tmp_path):

@@ -170,6 +170,17 @@ def test_pytorchs_loader_gives_torchvisions_batches(root):
     torch.testing.assert_close(batches(headrace.torch), batches(torchvision))
 
 
+@pytest.mark.parametrize(("mode", "pillows"), [("GRAY", "L"), ("RGB_ALPHA", "RGBA")])
+def test_the_decoders_options_are_passed_on(root, mode, pillows):
+    expected = [Image.open(path).convert(pillows) for path, _ in ImageFolder(root).samples]
+    like = pickle.loads(pickle.dumps(headrace.torch.datasets.ImageFolder(root, mode=mode)))
+    for samples in (list(like), natively(like)):
+        assert [image for image, _ in samples] == expected
+    assert natively(ImageFolder(root, mode=mode))[0][0].shape == (len(pillows), 16, 24)
+    with pytest.raises(ValueError, match="default loader.*mode="):
+        ImageFolder(root, loader=str, mode=mode)
+
+
 def test_a_bad_image_is_named(root):
     (root / "B/1.png").write_bytes(image_bytes(0)[:80])
     for read in (list, natively):
