@@ -24,7 +24,12 @@ REFUSALS = (pa.ArrowException, OSError, UnicodeError)
 Read = Callable[[int, int], bytes]
 
 
-class _Input(io.RawIOBase):
+class _Readable(io.RawIOBase):
+    def readable(self) -> bool:
+        return True
+
+
+class _Input(_Readable):
     """A file of headrace's storage."""
 
     def __init__(self, read: Read, size: int) -> None:
@@ -44,7 +49,7 @@ class _Input(io.RawIOBase):
         return self._read(self._position - size, size)
 
 
-class _Messages(io.RawIOBase):
+class _Messages(_Readable):
     """Gives slices of the messages, without a copy, and never one that lies in two."""
 
     def __init__(self, messages: list[memoryview]) -> None:

@@ -8,6 +8,7 @@
 #include "base/cancellation.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "datapipes/formats/file_names.h"
 #include "datapipes/formats/records/arrow_ipc.h"
 #include "datapipes/formats/records/arrow_provider.h"
 #include "datapipes/formats/records/arrow_values.h"
@@ -16,7 +17,6 @@
 #include "datapipes/formats/records/formats.h"
 #include "datapipes/formats/records/rows.h"
 #include "datapipes/scans/scan_cache.h"
-#include "datapipes/storage/path.h"
 #include "datapipes/streams/expansion.h"
 
 namespace hr {
@@ -308,11 +308,11 @@ StagePtr open_rows(const Source& source) {
 bool is_parquet(const std::string& path, std::string_view head) {
   // The first page's header follows, and text that starts with these letters has no such byte.
   return head.size() > 4 && head.starts_with("PAR1") &&
-         (head[4] == 0x15 || extension_of(path) == "parquet");
+         (head[4] == 0x15 || content_extension(path) == "parquet");
 }
 
 bool is_arrow(const std::string& path, std::string_view head) {
-  return starts_as_ipc(head) || extension_of(path) == "arrow";
+  return starts_as_ipc(head) || content_extension(path) == "arrow";
 }
 
 }  // namespace

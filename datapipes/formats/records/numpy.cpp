@@ -9,11 +9,13 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "datapipes/formats/archives/archive.h"
+#include "datapipes/formats/file_names.h"
 #include "datapipes/formats/records/array_rows.h"
 #include "datapipes/formats/records/formats.h"
 #include "datapipes/formats/records/rows.h"
 #include "datapipes/storage/path.h"
 #include "datapipes/streams/expansion.h"
+#include "datapipes/streams/memory.h"
 #include "datapipes/streams/zip_member.h"
 
 namespace hr {
@@ -256,11 +258,16 @@ bool is_npy(const std::string& /*path*/, std::string_view head) {
 }
 
 bool is_npz(const std::string& path, std::string_view head) {
-  return head.starts_with(kZipLocalHeader) && extension_of(path) == "npz";
+  // A zip of samples may start with an array too, so where there is an extension, that decides.
+  const std::string extension = content_extension(path);
+  const std::string_view first =
+      head.substr(std::min(kZipLocalSize, head.size()), number_at(head, 26, 2));
+  return head.starts_with(kZipLocalHeader) &&
+         (extension == "npz" || (extension.empty() && first.ends_with(".npy")));
 }
 
 bool is_tokens(const std::string& path, std::string_view /*head*/) {
-  const std::string extension = extension_of(path);
+  const std::string extension = content_extension(path);
   return extension == "bin" || extension == "tokens";
 }
 

@@ -7,8 +7,8 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "datapipes/formats/file_names.h"
 #include "datapipes/storage/access.h"
-#include "datapipes/storage/path.h"
 #include "datapipes/streams/compression.h"
 #include "datapipes/streams/memory.h"
 
@@ -18,11 +18,6 @@ namespace {
 // Linux allows a process 65,530 mappings. Files past this many are read instead.
 constexpr int kMostMappings = 16'384;
 std::atomic<int> mappings = 0;
-
-bool is_named_as_compressed(const std::string& path) {
-  const std::string extension = extension_of(path);
-  return extension == "gz" || extension == "zst" || extension == "xz" || extension == "bz2";
-}
 
 }  // namespace
 
@@ -39,7 +34,7 @@ File range_of(File file, std::uint64_t offset, std::uint64_t size) {
 File seekable(const File& file, bool trust_content) {
   // Looking into a remote file would cost a request.
   const bool compressed =
-      ((trust_content && !is_url(file.path)) || is_named_as_compressed(file.name)) &&
+      ((trust_content && !is_url(file.path)) || without_compression(file.name) != file.name) &&
       compression_of(head_of(file, 16).view()) != Compression::none;
   if (!compressed && can_seek(file)) {
     return pinned(file);
