@@ -1,4 +1,5 @@
 /// pyarrow as the provider of Parquet and Arrow. headrace/_arrow.py is the other half.
+#include <algorithm>
 #include <stdexcept>
 
 #include "datapipes/formats/records/arrow_provider.h"
@@ -67,11 +68,15 @@ py::cpp_function reader_of(const ParquetInput& input) {
   });
 }
 
+/// pyarrow's accessors of a damaged footer let C++ exceptions escape, which would corrupt the
+/// interpreter if they passed through Python code. So they are called from here.
 class PythonFooter final : public ParquetFooter {
  public:
   explicit PythonFooter(const py::object& footer) : footer_(footer) {
-    for (const py::handle count : footer.attr("rows")) {
-      rows_.push_back(count.cast<std::int64_t>());
+    const py::object metadata = footer.attr("metadata");
+    rows_.resize(metadata.attr("num_row_groups").cast<std::size_t>());
+    for (std::size_t group = 0; group < rows_.size(); ++group) {
+      rows_[group] = metadata.attr("row_group")(group).attr("num_rows").cast<std::int64_t>();
     }
   }
 
@@ -85,7 +90,14 @@ class PythonFooter final : public ParquetFooter {
 
   std::int64_t page_bytes(int group, const ArrowColumns& columns) const override {
     return with_arrow([&](const py::module_& /*arrow*/) {
-      return footer_.get().attr("page_bytes")(group, names_of(columns)).cast<std::int64_t>();
+      const py::object chunks = footer_.get().attr("metadata").attr("row_group")(group);
+      const py::object leaves = footer_.get().attr("leaves")(names_of(columns));
+      std::int64_t total = 0;
+      for (const py::handle leaf : leaves) {
+        const py::object size = chunks.attr("column")(leaf).attr("total_uncompressed_size");
+        total += std::clamp<std::int64_t>(size.cast<std::int64_t>(), 0, INT64_MAX - total);
+      }
+      return total;
     });
   }
 

@@ -68,22 +68,16 @@ class Footer:
 
     def __init__(self, read: Read, size: int) -> None:
         file = _open_parquet(read, size, None)
-        self._metadata = file.metadata
+        self.metadata = file.metadata
         self._roots = [path[0] for path in file.reader.column_paths]
         self.schema = file.schema_arrow
-        self.rows = [file.metadata.row_group(i).num_rows for i in range(file.num_row_groups)]
-
-    def page_bytes(self, group: int, columns: list[str]) -> int:
-        chunks = self._metadata.row_group(group)
-        sizes = (chunks.column(leaf).total_uncompressed_size for leaf in self._leaves(columns))
-        return int(min(sum(max(size, 0) for size in sizes), 2**63 - 1))
 
     def read(self, read: Read, size: int, group: int, columns: list[str]) -> Any:
         # By number, since pyarrow takes the name "a.b" for a field of a struct too.
-        reader = _open_parquet(read, size, self._metadata).reader
-        return reader.read_row_group(group, self._leaves(columns), use_threads=False).to_batches()
+        reader = _open_parquet(read, size, self.metadata).reader
+        return reader.read_row_group(group, self.leaves(columns), use_threads=False).to_batches()
 
-    def _leaves(self, columns: list[str]) -> list[int]:
+    def leaves(self, columns: list[str]) -> list[int]:
         return _places(self._roots, columns)
 
 

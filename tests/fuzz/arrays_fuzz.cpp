@@ -26,7 +26,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
       if (const hr::MapPipe& rows = *hr::as_map(*stage); rows.size() > 0) {
         const std::array<std::int64_t, 2> ends{0, static_cast<std::int64_t>(rows.size() - 1)};
         rows.gather(ends, hr::heap_allocator());
-        rows.get(rows.size() - 1, {});
+        rows.get(rows.size() - 1, {hr::Key()});
       }
     } catch (const hr::DataError&) {
       // A refusal is a right answer.
