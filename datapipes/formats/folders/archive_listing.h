@@ -26,6 +26,9 @@ class ArchiveListing {
   const std::string& path() const { return file_.path; }
   const ArchiveOptions& options() const { return options_; }
 
+  /// The archive's size and version when it was listed.
+  const std::string& state() const { return state_; }
+
   /// Tells this content of the archive from others, if the scan is in the cache, or else is "".
   const std::string& fingerprint() const { return fingerprint_; }
 

@@ -6,6 +6,8 @@
 
 #include "base/cancellation.h"
 #include "base/digest.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "datapipes/scans/bytes.h"
 #include "datapipes/scans/cache_entry.h"
 #include "datapipes/scans/identity.h"
@@ -178,6 +180,7 @@ std::string LabelledFiles::save() const {
   if (archive != nullptr) {
     put_text(header, archive->options().encoding);
     put_varint(header, archive->options().allow_missing_end ? 1 : 0);
+    put_text(header, archive->state());
   }
   put_varint(header, edited_ ? 1 : 0);
   put_varint(header, labels_.size());
@@ -205,6 +208,11 @@ LabelledFiles LabelledFiles::load(Buffer bytes) {
     const ArchiveOptions options{.encoding = std::string(reader.text()),
                                  .allow_missing_end = reader.varint() != 0};
     root.inside.archive = ArchiveListing::of(archive, options);
+    // A local one may have been copied or touched since, and is read by name as a folder is.
+    if (reader.text() != root.inside.archive->state() && is_url(archive)) {
+      throw NetworkError(quote(public_name(archive)) +
+                         " changed after it was scanned. Open it again.");
+    }
   }
   const bool edited = reader.varint() != 0;
   std::vector<std::int64_t> labels;

@@ -105,6 +105,12 @@ def test_an_image_folder_lies_in_a_remote_zip(web, tmp_path):
     dataset = ImageFolder(f"{web.url}/a.zip/train")
     expected = pixels(ImageFolder(write_files(tmp_path / "train", IMAGES)))
     assert pixels(dataset) == pixels(hr.DataLoader(dataset, batch_size=None)) == expected
+    saved = pickle.dumps(dataset)
+    assert pixels(pickle.loads(saved)) == expected
+    with zipfile.ZipFile(tmp_path / "a.zip", "a") as archive:
+        archive.writestr("README", b"")
+    with pytest.raises(hr.NetworkError, match="a.zip' changed"):
+        pickle.loads(saved)
 
 
 def test_an_image_folder_lies_in_s3(seaweed, s3_proxy, tmp_path):

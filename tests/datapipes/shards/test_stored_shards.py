@@ -1,5 +1,6 @@
 import os
 import pickle
+import struct
 import subprocess
 import sys
 import threading
@@ -7,6 +8,7 @@ import zipfile
 from pathlib import Path
 
 import pytest
+import zstandard
 
 import headrace as hr
 from support.archives import write_tar
@@ -204,6 +206,22 @@ def test_zip_shards_have_random_access(tmp_path):
             archive.writestr(name, data, methods[i % 4])
     dataset = hr.datasets.open(tmp_path / "a.zip")
     assert sorted(texts(dataset[i] for i in range(20))) == sorted(numbered(0, 20))
+
+
+def test_only_seekable_zstd_has_random_access(tmp_path):
+    tar = write_tar(tmp_path / "a.tar", members(0, 50, 700)).read_bytes()
+    parts = [tar[start : start + 5000] for start in range(0, len(tar), 5000)]
+    frames = [zstandard.compress(part) for part in parts]
+    table = b"".join(struct.pack("<2I", len(f), len(p)) for f, p in zip(frames, parts, strict=True))
+    table += struct.pack("<IBI", len(frames), 0, 0x8F92EAB1)
+    path = tmp_path / "a.tar.zst"
+    path.write_bytes(b"".join(frames) + struct.pack("<2I", 0x184D2A5E, len(table)) + table)
+    dataset = hr.datasets.open(path)
+    assert texts(dataset[-1 - i] for i in range(50)) == numbered(0, 50)[::-1]
+    path.write_bytes(b"".join(frames))
+    assert texts(hr.datasets.open(path)) == numbered(0, 50)
+    with pytest.raises(TypeError):
+        len(hr.datasets.open(path))
 
 
 def test_sparse_members_and_links_have_random_access(tmp_path):
