@@ -32,7 +32,7 @@ class Threads {
   void add(std::shared_ptr<Job> job, bool urgent) {
     const int most = std::min(kMostThreads, current_options().connections);
     const std::scoped_lock lock(mutex_);
-    urgent ? jobs_.push_front(std::move(job)) : jobs_.push_back(std::move(job));
+    jobs_.insert(urgent ? jobs_.begin() : jobs_.end(), std::move(job));
     if (std::ssize(jobs_) > idle_ && threads_ < (urgent ? most + kMostThreads : most)) {
       start_thread("headrace-fs", [this] { run(); });
       ++threads_;

@@ -25,13 +25,13 @@ S3Upload::~S3Upload() {
     return;
   }
   // Parts cost money until they are removed, so this is tried even after a cancellation.
-  const auto check = [deadline = Clock::now() + std::chrono::seconds(5)] {
-    if (Clock::now() > deadline) {
-      throw Cancelled();
-    }
-  };
-  const CancellationScope scope(check, {}, [&check](double /*excused*/) { check(); });
   try {
+    const auto check = [deadline = Clock::now() + std::chrono::seconds(5)] {
+      if (Clock::now() > deadline) {
+        throw Cancelled();
+      }
+    };
+    const CancellationScope scope(check, {}, [&check](double /*excused*/) { check(); });
     S3Call({.url = url_, .method = "DELETE", .query = {{"uploadId", id_}}, .retries = 2}).wait();
   } catch (const std::exception&) {
     // The error that led here matters more.

@@ -19,8 +19,19 @@ void SharedFetch::start() {
 
 const Piece& SharedFetch::get() {
   const std::scoped_lock lock(mutex_);
+  if (const std::unique_ptr<Fetch> early = std::exchange(fetch_, nullptr)) {
+    const Clock::time_point start = Clock::now();
+    try {
+      piece_ = early->get();
+    } catch (const Error&) {
+      // One that had failed before anyone waited for it may tell of trouble that is long over.
+      if (is_interruption(std::current_exception()) || Clock::now() - start > kSlice) {
+        throw;
+      }
+    }
+  }
   if (!piece_) {
-    piece_ = (fetch_ != nullptr ? std::move(fetch_) : starter_(range_))->get();
+    piece_ = starter_(range_)->get();
   }
   return *piece_;
 }

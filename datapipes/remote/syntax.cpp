@@ -164,7 +164,9 @@ std::optional<std::map<std::string, std::string>> ini_section(std::string_view t
     std::string_view line = trimmed(raw);
     if (line.starts_with('[')) {
       inside = trimmed(line.substr(1, line.find(']') - 1)) == section;
-      keys = inside && !keys ? std::map<std::string, std::string>() : std::move(keys);
+      if (inside && !keys) {
+        keys.emplace();
+      }
       parent.clear();
     } else if (inside && line.find('=') != kNone && line[0] != '#' && line[0] != ';') {
       const std::string key = lowered_ascii(trimmed(take_until(line, "=")));

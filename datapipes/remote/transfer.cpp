@@ -83,7 +83,8 @@ CURL* Transfer::prepare() {
   }
   if (request_.method == "PUT" || request_.method == "POST") {
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
-    set(CURLOPT_POSTFIELDS, request_.body.empty() ? "" : request_.body.view().data());
+    set(CURLOPT_POSTFIELDS,
+        request_.body.empty() ? "" : reinterpret_cast<const char*>(request_.body.data()));
   }
   set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
   set(CURLOPT_PATH_AS_IS, request_.s3 ? 1L : 0L);

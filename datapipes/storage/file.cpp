@@ -248,7 +248,9 @@ File pinned(File file) {
   if (is_url(file.path) && (!file.size || file.version.empty()) && can_seek(file)) {
     FileStatus status = status_of(file.path);
     file.size = file.size.value_or(status.size - std::min(status.size, file.offset));
-    file.version = file.version.empty() ? std::move(status.version) : std::move(file.version);
+    if (file.version.empty()) {
+      file.version = std::move(status.version);
+    }
   }
   return file;
 }

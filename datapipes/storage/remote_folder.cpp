@@ -84,6 +84,7 @@ std::vector<Folder> remote_walk(const std::string& root, WalkOptions options) {
     }
   }
   std::vector<Folder> found;
+  found.reserve(folders.size());
   for (auto& [path, folder] : folders) {
     folder.path = path;
     sort_files(folder);

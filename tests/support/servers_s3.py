@@ -55,7 +55,8 @@ class Seaweed:
         flags |= {"s3.port.iceberg": 0, "master.peers": "none", "volume.minFreeSpace": 0}
         flags |= {"volume.max": 1000, "master.volumeSizeLimitMB": 1024}
         flags |= {"s3.localSocket": folder / "s3.sock", "filer.localSocket": folder / "filer.sock"}
-        command = [find_weed(), "server", *(f"-{name}={value}" for name, value in flags.items())]
+        command = [find_weed(), f"-logdir={folder}", "server"]
+        command += [f"-{name}={value}" for name, value in flags.items()]
         with open(folder / "log", "wb") as log:
             self._process = subprocess.Popen(
                 command,

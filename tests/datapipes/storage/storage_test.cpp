@@ -1,7 +1,9 @@
 #include <doctest/doctest.h>
 
+#include <array>
 #include <atomic>
 #include <filesystem>
+#include <numeric>
 #include <random>
 #include <thread>
 
@@ -206,6 +208,29 @@ TEST_CASE("hinted neighbours are one request, and nothing else is fetched") {
   }
   CHECK(served->reads == 2);
   CHECK(served->bytes == 6500);
+}
+
+// test_s3.py runs this, with a server, and judges the objects with boto3.
+TEST_CASE("outputs go to S3" * doctest::skip()) {
+  const std::string root = std::getenv("HEADRACE_TEST_S3");
+  const auto write = [&root](const char* name, std::size_t numbers) {
+    std::unique_ptr<Output> output = create_output(root + name);
+    for (std::uint32_t i = 0; i < numbers; i += 1000) {
+      std::array<std::uint32_t, 1000> part{};
+      std::iota(part.begin(), part.end(), i);
+      output->write({reinterpret_cast<const std::uint8_t*>(part.data()), sizeof part});
+    }
+    return output;
+  };
+  write("/empty", 0)->commit();
+  write("/small é+", 1000)->commit();
+  write("/large", 5'000'000)->commit();
+  write("/abandoned", 5'000'000);
+  write("/removed", 1000)->commit();
+  remove_file(root + "/removed");
+  remove_file(root + "/removed");
+  rename_file(root + "/small é+", root + "/renamed");
+  CHECK_THROWS_AS(rename_file(root + "/removed", root + "/other"), FileError);
 }
 
 TEST_CASE("a pinned file notices that it changed") {

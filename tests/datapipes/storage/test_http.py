@@ -202,6 +202,7 @@ def test_bad_redirects_are_refused(web, target, why):
 def test_passwords_and_queries_are_shown_nowhere(web, tmp_path):
     base, query = f"http://me:SECRET@127.0.0.1:{web.port}", "?sig=SECRET/*[x]"
     (tmp_path / "cut.tar").write_bytes((tmp_path / "a.tar").read_bytes()[:40_000])
+    (tmp_path / "junk.tar").write_bytes(DATA)
     shown = []
     for pipe in [
         hr.datasets.open(f"{base}/a.tar{query}"),
@@ -211,7 +212,7 @@ def test_passwords_and_queries_are_shown_nowhere(web, tmp_path):
         loader = hr.DataLoader(pipe, batch_size=None)
         shown += [pipe, next(iter(loader)), loader.state_dict(), loader.explain(), loader]
     assert shown[1]["__url__"] == f"{web.url}/a.tar"
-    for name in ["gone.tar", "cut.tar", "data.bin"]:
+    for name in ["gone.tar", "cut.tar", "junk.tar"]:
         with pytest.raises((OSError, ValueError, hr.DataError), match=name) as caught:
             list(hr.datasets.open(f"{base}/{name}{query}"))
         shown.append(f"{caught.value} {vars(caught.value)}")

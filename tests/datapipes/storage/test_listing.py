@@ -2,6 +2,8 @@ import os
 import pickle
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import headrace as hr
 import headrace.datapipes as dp
@@ -101,3 +103,11 @@ def test_a_pickled_listing_keeps_the_files_that_it_found(root):
 def test_a_mask_that_no_name_can_match_is_refused(root, mask):
     with pytest.raises(ValueError, match="can match no file's name"):
         ListDirFiles(root, mask, recursive=True)
+
+
+@given(st.sets(st.text("ab\x01é", min_size=1, max_size=12), max_size=20), st.text("ab", max_size=9))
+def test_names_come_in_the_order_of_their_bytes(tmp_path_factory, names, start):
+    root = tmp_path_factory.mktemp("names")
+    write_files(root, {f"c/{start}{name}.png": b"" for name in [*names, "a"]})
+    found = hr.datasets.ImageFolder(root).samples
+    assert [path for path, _ in found] == sorted(map(str, root.glob("c/*")), key=os.fsencode)

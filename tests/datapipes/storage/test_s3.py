@@ -2,8 +2,10 @@ import datetime
 import io
 import json
 import random
+import subprocess
 import time
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -74,6 +76,19 @@ def test_globs_and_braces_find_shards(seaweed, tmp_path):
 def test_a_presigned_url_is_plain_http(seaweed, no_keys):
     url = seaweed.client.generate_presigned_url("get_object", {"Bucket": BUCKET, "Key": "ready"})
     assert read(url) == b"ready"
+
+
+def test_outputs_appear_whole_or_not_at_all(seaweed, s3_proxy, monkeypatch):
+    monkeypatch.setenv("HEADRACE_TEST_S3", root := seaweed.upload())
+    s3_proxy.fault = lambda _: ("status", 503) if len(s3_proxy.requests) % 5 == 0 else None
+    program = Path(__file__).parents[3] / "build/tests/datapipes_test"
+    subprocess.run([program, "--no-skip", "--test-case=outputs go to S3"], check=True)
+    counts = {"empty": 0, "large": 5_000_000, "renamed": 1000}
+    assert list(ListDirFiles(root)) == [f"{root}/{name}" for name in counts]
+    for name, count in counts.items():
+        assert seaweed.get(f"{root}/{name}") == np.arange(count, dtype=np.uint32).tobytes()
+    assert any("partNumber=3" in request.target for request in s3_proxy.requests)
+    assert not seaweed.client.list_multipart_uploads(Bucket=BUCKET).get("Uploads")
 
 
 class TestCredentials:
@@ -218,7 +233,7 @@ def images(seaweed, tmp_path_factory):
     files = {f"{i % 3}/{i:03}.png": image_bytes(i) for i in range(96)}
     write_files(root / "folder", files)
     with zipfile.ZipFile(root / "images.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, content in files.items():
+        for name, content in sorted(files.items()):
             archive.writestr(name, content)
     for shard in range(2):
         write_tar(root / f"shards/{shard}.tar", list(files.items())[shard::2])
@@ -252,14 +267,12 @@ class TestLoading:
     ):
         dataset = hr.datasets.ImageFolder(f"{images[1]}/folder")
         s3_proxy.requests.clear()
-        # Nothing is answered until three batches have been asked for.
-        asked = set()
-        s3_proxy.fault = lambda r: (
-            ("status", 503) if len(asked.add(r.target) or asked) < 48 else None
-        )
-        assert len(list(hr.DataLoader(dataset, 16, **WORKERS[workers]))) == 6
-        answered = [request.target for request in s3_proxy.requests if request.sent]
-        assert len(answered) == len(set(answered)) == 96
+        unanswered = []
+        s3_proxy.delay = 0.3
+        s3_proxy.fault = lambda _: unanswered.append(sum(not r.sent for r in s3_proxy.requests))
+        assert len(list(hr.DataLoader(dataset, 8, **WORKERS[workers]))) == 12
+        assert max(unanswered) >= 4 * 8
+        assert len(s3_proxy.requests) == 96
 
     @pytest.mark.parametrize("workers", ["none", "threads", "fork"])
     def test_neighbours_in_an_archive_share_a_request(self, images, s3_proxy, workers):
