@@ -87,9 +87,20 @@ std::vector<Layout> parts_of(const Paths& patterns, const OpenOptions& options) 
     const bool literal = !is_url(pattern) && path_exists(pattern);
     for (std::string& path : literal ? Paths{pattern} : expand_braces(pattern)) {
       check_cancelled();
+      // HTTP has no folders to ask about.
+      const bool may_be_remote_folder =
+          is_url(path) && extension_of(path).empty() && !remote_files.contains("");
       if (is_glob(path)) {
         end_run();
         parts.push_back(of_glob(path, options));
+      } else if (std::optional<Layout> stored = may_be_remote_folder && is_http(path)
+                                                    ? stored_layout(path, options)
+                                                    : std::nullopt) {
+        end_run();
+        parts.push_back(std::move(*stored));
+      } else if (may_be_remote_folder && is_folder_in_archive(path, options)) {
+        end_run();
+        parts.push_back(of_archive(path, options));
       } else if (is_url(path) ? !remote_files.contains(extension_of(path)) && is_folder(path)
                               : is_folder(path)) {
         end_run();

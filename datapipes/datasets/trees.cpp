@@ -278,7 +278,7 @@ Layout layout_of_split(Paths paths, const std::string& origin, const OpenOptions
           .split_chosen = chosen.has_value()};
 }
 
-Layout layout_of_folder(const std::string& folder, const OpenOptions& options) {
+std::optional<Layout> stored_layout(const std::string& folder, const OpenOptions& options) {
   if (std::optional<Manifest> manifest = read_manifest(folder)) {
     const std::string format = manifest->format == "folder" ? "files" : manifest->format;
     if (options.format.empty() || options.format == format) {
@@ -287,7 +287,13 @@ Layout layout_of_folder(const std::string& folder, const OpenOptions& options) {
     throw DataError(fmt::format("{} is of the format {}, as its {} states, and not {}.",
                                 quote(folder), format, kManifestName, options.format));
   }
-  return of_tree({folder, folder, walk(folder, {.hidden = false})}, options);
+  return std::nullopt;
+}
+
+Layout layout_of_folder(const std::string& folder, const OpenOptions& options) {
+  std::optional<Layout> stored = stored_layout(folder, options);
+  return stored ? std::move(*stored)
+                : of_tree({folder, folder, walk(folder, {.hidden = false})}, options);
 }
 
 Layout layout_of_files(const std::string& origin, Paths files, const OpenOptions& options) {

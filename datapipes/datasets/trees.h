@@ -1,6 +1,7 @@
 /// Tells what kind of dataset many files make up.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,9 @@ namespace hr {
 
 // Unless the samples are loose files or there is a `headrace.json`, each of these leaves the format
 // to be told, and gives no paths for a split that is not there. `origin` is what the user wrote.
+
+/// Nothing unless `folder` has a `headrace.json`.
+std::optional<Layout> stored_layout(const std::string& folder, const OpenOptions& options);
 
 Layout layout_of_folder(const std::string& folder, const OpenOptions& options);
 

@@ -182,10 +182,7 @@ std::vector<Column> typed_columns(const Source& source, const Dialect& dialect,
                                   std::size_t first_file) {
   std::vector<Column> columns;
   for (const ColumnEvidence evidence : evidence_in(source, dialect, first_file)) {
-    // Elsewhere, "1,2" is as likely to be a list.
-    const bool doubtful =
-        evidence.type() == CellType::comma_real && dialect.separator.delimiter != ';';
-    columns.push_back({doubtful ? CellType::text : evidence.type()});
+    columns.push_back({evidence.type()});
   }
   for (const auto& [name, type_name] : source.options.types) {
     const auto place = std::ranges::find(dialect.names, name);
@@ -198,6 +195,13 @@ std::vector<Column> typed_columns(const Source& source, const Dialect& dialect,
     const CellType type = type_named(type_name);
     column = {type == CellType::real && column.type == CellType::comma_real ? column.type : type,
               true};
+  }
+  for (Column& column : columns) {
+    // Elsewhere, "1,2" is as likely to be a list.
+    if (column.type == CellType::comma_real && !column.stated &&
+        dialect.separator.delimiter != ';') {
+      column.type = CellType::text;
+    }
   }
   return columns;
 }

@@ -183,7 +183,8 @@ std::optional<char> evident_delimiter(const TextHead& head, char usual) {
     const auto table = std::ranges::find(rows, width, &Sampled::cells);
     const auto below = static_cast<std::size_t>(rows.end() - table);
     const bool enough = table == rows.begin() || delimiter == usual || agreeing > 1;
-    const std::tuple score(agreeing, width, delimiter == usual);
+    const std::tuple score(1000 * agreeing / std::max<std::size_t>(rows.size(), 1), width,
+                           delimiter == usual);
     if (width > 1 && enough && 4 * agreeing >= 3 * below && 2 * below >= rows.size() &&
         score > best_score) {
       best = delimiter;

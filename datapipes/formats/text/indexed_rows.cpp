@@ -141,6 +141,27 @@ class IndexedRows final : public MapPipe, public HasClasses {
     return fmt::format("{}, byte {}", paths_[file], with_commas(indexes_[file].offset(row)));
   }
 
+  const Syntax& syntax() const { return *syntax_; }
+
+  StringList texts_from(std::uint64_t first) const {
+    const auto [file, row] = locate(first);
+    const RowIndex& index = indexes_[file];
+    const std::uint64_t start = index.offset(row);
+    const std::uint64_t most = std::min<std::uint64_t>(limits().line_bytes, 64 << 10);
+    std::uint64_t end = row;
+    while (end < index.size() && index.offset(end + 1) - start <= most) {
+      ++end;
+    }
+    const RangeReader::Lease bytes = texts_[file].read(start, index.offset(end) - start);
+    StringList texts;
+    texts.reserve(end - row, bytes.text().size());
+    for (std::uint64_t i = row; i < end; ++i) {
+      texts.push_back(
+          bytes.text().substr(index.offset(i) - start, index.offset(i + 1) - index.offset(i)));
+    }
+    return texts;
+  }
+
  private:
   std::pair<std::size_t, std::uint64_t> locate(std::uint64_t index) const {
     const auto file =
@@ -180,6 +201,15 @@ StagePtr indexed_rows_stage(const Source& source, const SyntaxPtr& syntax) {
     texts.push_back(std::move(*text));
   }
   return std::make_shared<IndexedRows>(source, syntax, std::move(texts));
+}
+
+bool has_plain_json_rows(const Stage& stage) {
+  const auto* rows = dynamic_cast<const IndexedRows*>(&stage);
+  return rows != nullptr && rows->syntax().is_plain_json();
+}
+
+StringList row_texts(const Stage& stage, std::uint64_t first) {
+  return dynamic_cast<const IndexedRows&>(stage).texts_from(first);
 }
 
 }  // namespace hr

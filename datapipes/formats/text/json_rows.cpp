@@ -77,6 +77,9 @@ class JsonRows : public Syntax {
     return record;
   }
 
+ protected:
+  bool has_all_fields() const { return fields_.empty(); }
+
  private:
   std::vector<std::string> fields_;
 };
@@ -87,6 +90,7 @@ class JsonLines final : public JsonRows {
 
   std::string name() const override { return "JSON lines"; }
   bool by_lines() const override { return true; }
+  bool is_plain_json() const override { return has_all_fields(); }
 
   Cut cut(std::string_view text, bool last) const override {
     Cut cut = cut_line(text, last);

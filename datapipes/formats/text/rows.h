@@ -67,6 +67,9 @@ class Syntax {
   /// Whether a row is always one line, so that one which is too long can be stepped over.
   virtual bool by_lines() const { return false; }
 
+  /// Whether a sample is just the JSON object that lies between the starts of two rows.
+  virtual bool is_plain_json() const { return false; }
+
   /// Reads what stands before the first row of a file.
   virtual void start(RowReader& /*reader*/) const {}
 

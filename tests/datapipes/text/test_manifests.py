@@ -82,8 +82,8 @@ def test_a_column_of_splits_is_never_merged_unasked(tmp_path):
         hr.datasets.open(tmp_path)
     dataset = hr.datasets.open(tmp_path, split="val")
     assert [(sample["__key__"], sample["label"]) for sample in dataset] == [("b/1", 1)]
-    with pytest.raises(hr.DataError, match="no split 'test'"):
-        hr.datasets.open(tmp_path, split="test")
+    with pytest.raises(hr.DataError, match="no split 'extra'"):
+        hr.datasets.open(tmp_path, split="extra")
 
 
 @pytest.fixture

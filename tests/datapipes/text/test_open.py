@@ -149,7 +149,7 @@ def test_a_splits_own_folder_is_that_split(tmp_path, classes, end):
     ("stray", "cause"),
     [
         ({"b.jsonl": b'{"a": 1}'}, "a.tar' is webdataset, but .*b.jsonl' is jsonl"),
-        ({"b.tar.part": b"\0\1"}, "b.tar.part' is of no known format"),
+        ({"b.tar.part": bytes(9)}, "b.tar.part' is of no known format"),
         ({"b.parquet": b"version https://git-lfs.github.com/spec/v1"}, "git lfs pull"),
     ],
 )

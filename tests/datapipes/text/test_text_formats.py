@@ -70,8 +70,7 @@ def skipping(dataset):
 
 @contextlib.contextmanager
 def limits(**values):
-    before = {"line_bytes": 64 << 20, "nesting": 90}
-    hr.set_limits(**values)
+    before = hr.set_limits(**values)
     try:
         yield
     finally:
@@ -236,6 +235,8 @@ def test_types_can_be_stated(tmp_path):
     path = write(tmp_path / "a.csv", "a,b,c\n007,1,1\n")
     dataset = hr.datasets.open(path, types={"a": int, "b": "str", "c": bool})
     assert exactly(dataset) == exactly([{"a": 7, "b": "1", "c": True}])
+    commas = write(tmp_path / "a.tsv", "a\tb\n0,5\t1,2\n")
+    assert hr.datasets.open(commas, types={"a": float})[0] == {"a": 0.5, "b": "1,2"}
     with pytest.raises(ValueError, match="'d', but .* has only a, b, c"):
         hr.datasets.open(path, types={"d": int})
 
@@ -285,6 +286,14 @@ def test_a_bad_line_is_named_and_costs_one_sample(tmp_path, name, bad, cause):
                 assert skipping(dataset) == rows
 
 
+def test_a_loop_goes_on_after_a_bad_line(tmp_path):
+    rows = iter(hr.datasets.open(write(tmp_path / "a.jsonl", '{"a": 1}\n{\n{"a": 1, "a": 2}')))
+    assert next(rows) == {"a": 1}
+    with pytest.raises(hr.DataError, match="line 2"):
+        next(rows)
+    assert list(rows) == [{"a": 2}]
+
+
 def test_a_json_array_that_is_cut_anywhere_is_an_error(tmp_path):
     text = '[{"a": "]\\""}, {"a": [{}]} ]'
     for end in range(1, len(text)):
@@ -323,7 +332,9 @@ def test_a_cached_index_is_used_until_the_file_changes(tmp_path, monkeypatch):
     [
         {"worker_type": "thread"},
         {"worker_type": "process"},
-        {"worker_type": "process", "multiprocessing_context": "spawn"},
+        pytest.param(
+            {"worker_type": "process", "multiprocessing_context": "spawn"}, marks=pytest.mark.long
+        ),
     ],
 )
 def test_workers_give_the_same_rows(tmp_path, workers):
