@@ -46,6 +46,8 @@ struct Verdict {
   const Format* format = nullptr;
   /// An empty file says nothing about the others.
   bool empty = false;
+  /// Of a file that has no format, to show.
+  std::string start = {};
 };
 
 Verdict look_at(const std::string& path, const OpenOptions& options) {
@@ -74,7 +76,7 @@ Verdict look_at(const std::string& path, const OpenOptions& options) {
   if (damage) {
     std::rethrow_exception(damage);
   }
-  return {nullptr, head.empty()};
+  return {nullptr, head.empty(), std::string(head.view().substr(0, 24))};
 }
 
 /// Looks at few files, since there may be thousands, and each may be a request.
@@ -155,7 +157,7 @@ const Format& common_format(const std::vector<std::string>& paths, const OpenOpt
       of_empty = verdict.format;
     } else if (verdict.format == nullptr) {
       throw_unrecognised(
-          quote(path) + " is of no known format" +
+          quote(path) + " is of no known format (it starts with " + quote(verdict.start) + ")" +
           (paths.size() == 1 ? "" : ", and is not passed over unless format says what to take"));
     } else if (common == nullptr) {
       common = verdict.format;

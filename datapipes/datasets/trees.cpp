@@ -82,6 +82,7 @@ void keep_split_of_names(Folder& folder, const Tree& tree, const std::string& sp
 
 Layout of_loose_files(const Tree& tree, Contents contents, const OpenOptions& options) {
   Paths folders;
+  folders.reserve(contents.loose.size());
   for (const Folder& folder : contents.loose) {
     folders.push_back(folder.path);
   }

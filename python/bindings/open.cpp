@@ -113,7 +113,7 @@ class JsonBlocks {
       samples.append(object_of(root));
     }
     if (!samples.empty()) {
-      return std::move(samples);
+      return samples;
     }
     row_ = std::min(row_ + 1, texts_.size());
     // Lazily, so that its error does not end the loop for one who catches it.
@@ -158,7 +158,7 @@ class JsonBlocks {
             throw py::error_already_set();
           }
         }
-        return std::move(dict);
+        return dict;
       }
       case Type::ARRAY: {
         const simdjson::dom::array items = element.get_array().value_unsafe();
@@ -167,7 +167,7 @@ class JsonBlocks {
         for (const simdjson::dom::element item : items) {
           *place++ = object_of(item).release().ptr();
         }
-        return std::move(list);
+        return list;
       }
       case Type::STRING:
         return to_text(element.get_string().value_unsafe());

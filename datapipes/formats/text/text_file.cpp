@@ -239,8 +239,7 @@ std::optional<TextHead> text_in(std::string_view head) {
     const auto controls = std::ranges::count_if(text.bytes.span(), [](std::uint8_t c) {
       return c < '\t' || (c > '\r' && c < ' ' && c != '\x1b');
     });
-    const bool binary = text.text().find('\0') != std::string_view::npos ||
-                        static_cast<std::size_t>(controls) > 1 + text.bytes.size() / 32;
+    const bool binary = static_cast<std::size_t>(controls) > 1 + text.bytes.size() / 32;
     return binary ? std::nullopt : std::optional(std::move(text));
   } catch (const DataError&) {
     return std::nullopt;
