@@ -2,7 +2,9 @@
 
 import io
 import random
+import subprocess
 import tarfile
+import zipfile
 
 from PIL import Image
 
@@ -18,6 +20,17 @@ def write_tar(path, members, mode="w", **options):
             info.size = len(data)
             tar.addfile(info, io.BytesIO(data))
     return path
+
+
+def write_zip(path, members, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(path, "w", method) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return path
+
+
+def shell(command, folder):
+    subprocess.run(command, shell=True, cwd=folder, check=True)
 
 
 def write_files(root, files):
@@ -38,9 +51,9 @@ def opened(*paths):
     return LoadFilesFromDisk([str(path) for path in paths])
 
 
-def members_of(path):
+def members_of(path, **options):
     """What headrace reads in an archive, as pairs of a name and bytes."""
     return [
         (name.removeprefix(f"{path}/"), stream.read())
-        for name, stream in opened(path).read_from_archive()
+        for name, stream in opened(path).read_from_archive(**options)
     ]

@@ -1,1 +1,1 @@
-datapipes_tests += files()
+datapipes_tests += files('archives_test.cpp')

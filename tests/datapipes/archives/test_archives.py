@@ -6,6 +6,7 @@ import random
 import subprocess
 import sys
 import tarfile
+import unicodedata
 import zipfile
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import pytest
 
 import headrace as hr
 from headrace.datapipes import IterableWrapper, ListDirFiles, ReadFilesFromTar, ReadFilesFromZip
-from support.archives import members_of, opened, write_files, write_tar
+from support.archives import members_of, opened, shell, write_files, write_tar, write_zip
 
 FILES = {
     "a.bin": random.Random(0).randbytes(20_000),
@@ -22,31 +23,31 @@ FILES = {
     "d/e\u0301 \u732b.txt": b"text " * 999,
     "empty.txt": b"",
 }
-
-
-def shell(command, folder):
-    subprocess.run(command, shell=True, cwd=folder, check=True)
-
-
-def write_zip(path, members, method=zipfile.ZIP_DEFLATED):
-    with zipfile.ZipFile(path, "w", method) as archive:
-        for name, data in members.items():
-            archive.writestr(name, data)
-    return path
+SEVEN_ZIP = [
+    "",
+    "-ms=off",
+    "-m0=PPMd",
+    "-ttar",
+    *(f"-tzip -mm={m}" for m in ("LZMA", "BZip2", "xz")),
+]
 
 
 @pytest.mark.parametrize(
     "command",
     [
         *(f"tar cf ../out --format={form} *" for form in ("gnu", "oldgnu", "ustar", "pax")),
-        *(f"tar cf ../out --{tool} *" for tool in ("gzip", "xz")),
+        *(f"tar cf ../out --{tool} *" for tool in ("gzip", "xz", "zstd", "bzip2")),
+        *(f"7z a -bso0 {flag} ../out.7z * && mv ../out.7z ../out" for flag in SEVEN_ZIP),
         *(f"zip -qr {flag} ../out.zip * && mv ../out.zip ../out" for flag in ("-0", "-9", "-fz")),
         "zip -qr - * | cat > ../out",
     ],
 )
 def test_archives_from_tar_and_zip_read_back(tmp_path, command):
     shell(command, write_files(tmp_path / "in", FILES))
-    assert sorted(members_of(tmp_path / "out")) == sorted(FILES.items())
+    expected = FILES.items()
+    if (tmp_path / "out").read_bytes().startswith(b"7z"):
+        expected = [(unicodedata.normalize("NFC", name), data) for name, data in expected]
+    assert sorted(members_of(tmp_path / "out")) == sorted(expected)
 
 
 @pytest.mark.parametrize("mode", ["w", "w:gz", "w:bz2", "w:xz"])
@@ -80,7 +81,10 @@ def test_joined_tars_are_read_to_the_end(tmp_path, mode):
     assert members_of(tmp_path / "joined") == [("a", b"data"), ("b", b"data")]
 
 
-@pytest.mark.parametrize("flags", ["--format=gnu", "--format=pax", "-z"])
+@pytest.mark.parametrize(
+    "flags",
+    ["--format=gnu", "-z", *(f"--format=pax --sparse-version={v}" for v in ("0.0", "0.1", "1.0"))],
+)
 def test_hard_links_and_sparse_members_have_their_content(tmp_path, flags):
     folder = write_files(tmp_path / "in", {"a": b"first", "c": b"second"})
     os.link(folder / "a", folder / "b")
@@ -89,6 +93,9 @@ def test_hard_links_and_sparse_members_have_their_content(tmp_path, flags):
         with open(folder / name, "wb") as file:
             file.seek(100_000)
             file.write(data)
+            for offset in range(110_000, 290_000, 5000):  # more than one header can list
+                file.seek(offset)
+                file.write(data)
             file.truncate(300_000)
     shell(f"tar cSf ../out --hole-detection=raw {flags} *", folder)
     assert (tmp_path / "out").stat().st_size < 100_000
@@ -161,11 +168,11 @@ def test_archives_inside_archives_are_read(tmp_path, outer):
     ]
 
 
-@pytest.mark.parametrize("kind", ["tar", "tgz", "txz", "zip"])
+@pytest.mark.parametrize("kind", ["tar", "tgz", "txz", "tbz", "zip"])
 def test_an_archive_cut_anywhere_is_refused_or_whole(tmp_path, kind):
     files = {f"{i}" * 120 + ".bin": random.Random(i).randbytes(512 + i) for i in range(3)}
     path = tmp_path / "cut.archive"
-    modes = {"tar": "w", "tgz": "w:gz", "txz": "w:xz"}
+    modes = {"tar": "w", "tgz": "w:gz", "txz": "w:xz", "tbz": "w:bz2"}
     whole = (
         write_tar(path, files, modes[kind]) if kind in modes else write_zip(path, files)
     ).read_bytes()
