@@ -55,7 +55,18 @@ std::string_view BlockReader::advance(std::uint64_t most) {
   return bytes;
 }
 
+void BlockReader::warm() {
+  // Another core may have filled the block, and the processor does not foresee such fitful reads.
+  constexpr std::size_t kAhead = 4096;
+  constexpr std::size_t kLine = 64;
+  const std::uint64_t end = position_ + std::min(rest_.size(), kAhead);
+  for (warmed_ = std::max(warmed_, position_); warmed_ < end; warmed_ += kLine) {
+    __builtin_prefetch(rest_.data() + (warmed_ - position_));
+  }
+}
+
 std::string_view BlockReader::take(std::size_t count) {
+  warm();
   if (count == 0 || !has_bytes() || rest_.size() >= count) {
     return advance(count);
   }

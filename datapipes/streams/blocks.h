@@ -44,10 +44,12 @@ class BlockReader final : public Stream {
 
  private:
   bool has_bytes();
+  void warm();
   std::string_view advance(std::uint64_t most);
 
   std::unique_ptr<Blocks> blocks_;
   std::uint64_t position_;
+  std::uint64_t warmed_ = 0;
   std::string_view rest_;  // of the block, or of `peeked_`
   std::string joined_;
   std::string peeked_;

@@ -51,7 +51,11 @@ class ArchivesCursor final : public Cursor {
       }
       try {
         if (std::optional<File> member = turn.archive->next()) {
-          std::string name = member->full_name();
+          std::string name;
+          name.reserve(member->archive.size() + 1 + member->name.size());
+          name.append(member->archive)
+              .append(member->archive.empty() ? "" : "/")
+              .append(member->name);
           return Ticket(tuple_of(std::move(name), lazy_stream(std::move(*member))));
         }
       } catch (const std::exception&) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstring>
 
 // The offsets are those of POSIX's description of pax, under "ustar Interchange Format".
 
@@ -37,14 +38,20 @@ std::optional<std::uint64_t> decimal(std::string_view digits) {
              : std::nullopt;
 }
 
-template <class Byte>
-std::int64_t checksum_as(std::string_view header) {
-  int sum = 8 * ' ';
-  for (std::size_t i = 0; i < kTarBlock; ++i) {
-    sum += static_cast<Byte>(header[i]);
+/// With the field that holds it counted as spaces.
+std::uint64_t checksum_of(std::string_view header) {
+  // Eight bytes at a time, into four sums of 16 bits, which 512 bytes cannot overflow.
+  constexpr std::uint64_t kEven = 0x00FF'00FF'00FF'00FF;
+  std::uint64_t sums = 0;
+  for (std::size_t at = 0; at < kTarBlock; at += 8) {
+    std::uint64_t word = 0;
+    std::memcpy(&word, header.data() + at, 8);
+    sums += (word & kEven) + (word >> 8 & kEven);
   }
+  std::uint64_t sum =
+      (sums & 0xFFFF) + (sums >> 16 & 0xFFFF) + (sums >> 32 & 0xFFFF) + (sums >> 48);
   for (const char byte : header.substr(148, 8)) {
-    sum -= static_cast<Byte>(byte);
+    sum = sum + ' ' - static_cast<std::uint8_t>(byte);
   }
   return sum;
 }
@@ -54,9 +61,14 @@ std::int64_t checksum_as(std::string_view header) {
 bool is_tar_header(std::string_view block) {
   const std::optional<std::uint64_t> stated =
       block.size() < kTarBlock ? std::nullopt : octal(block.substr(148, 8));
+  if (!stated) {
+    return false;
+  }
+  const std::uint64_t sum = checksum_of(block);
   // Some old programs added the bytes as signed numbers.
-  return stated && (checksum_as<std::uint8_t>(block) == static_cast<std::int64_t>(*stated) ||
-                    checksum_as<std::int8_t>(block) == static_cast<std::int64_t>(*stated));
+  const auto is_high = [](char byte) { return (byte & 0x80) != 0; };
+  return sum == *stated || sum == *stated + 256 * static_cast<std::uint64_t>(std::ranges::count_if(
+                                                      block.substr(0, kTarBlock), is_high));
 }
 
 bool is_zeros(std::string_view bytes) {
