@@ -114,8 +114,8 @@ TEST_CASE("a cancelled read is tried again, and loses no member") {
   const ScratchFiles files;
   write_archives(files);
   const Pipe pipe = ListDirFiles(files / "all").load_files().read_from_archive({.nested = true});
-  const List all = rest_of(*open_cursor(*pipe.stage(), {}), {});
-  const std::unique_ptr<Cursor> cursor = open_cursor(*pipe.stage(), {});
+  const List all = rest_of(*open_cursor(*pipe.stage(), {Key(1)}), Key(1));
+  const std::unique_ptr<Cursor> cursor = open_cursor(*pipe.stage(), {Key(1)});
   int cancelled = 0;
   for (const Value& expected : all) {
     std::optional<Ticket> ticket;

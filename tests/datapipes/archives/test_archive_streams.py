@@ -122,6 +122,21 @@ def test_a_loader_times_out_on_a_pipe_that_has_stalled(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with open(os.open(tmp_path / "pipe", os.O_RDWR), "wb"):
         pipe = opened(tmp_path / "pipe").read_from_tar().group_by_key()
-        with hr.DataLoader(pipe, num_workers=1, timeout=0.5) as loader:
-            with pytest.raises(hr.WorkerTimeout, match="pipe"):
-                list(loader)
+        loader = hr.DataLoader(pipe, num_workers=1, timeout=0.5)
+        with loader, pytest.raises(hr.WorkerTimeout, match="pipe"):
+            list(loader)
+
+
+@pytest.mark.parametrize("remote", [False, True])
+def test_a_program_may_end_while_streams_are_being_read_ahead(tmp_path, web, remote):
+    write_tar(tmp_path / "a.tar", {str(i): FILES["19.bin"] for i in range(60)})
+    shell("gzip -1 a.tar", tmp_path)
+    program = """if True:
+        import ctypes, sys
+        from headrace.datapipes import LoadFilesFromDisk
+        members = iter(LoadFilesFromDisk(sys.argv[1:] * 4).read_from_tar())
+        next(members)
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(members))  # as a daemon thread would keep it
+    """
+    path = f"{web.url if remote else tmp_path}/a.tar.gz"
+    subprocess.run([sys.executable, "-c", program, path], check=True, timeout=60)

@@ -125,7 +125,7 @@ def test_endless_extended_headers_are_refused(tmp_path):
 
 @pytest.fixture
 def set_limits():
-    before = hr.limits()
+    before = hr.set_limits()
     yield hr.set_limits
     hr.set_limits(**before)
 
