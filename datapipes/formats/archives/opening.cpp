@@ -190,8 +190,9 @@ std::unique_ptr<Members> Opening::finish() {
       return open_indexed(std::move(*reader_), head.view());
     }
     if (compression == Compression::none && (pass_ == Pass::scan || !is_remote(file_))) {
-      check_tar(head.view());
-      mark_.plain = true;
+      if (!std::exchange(mark_.plain, true)) {
+        check_tar(head.view());
+      }
       TarContent content = is_remote(file_) ? scanned_content(file_, compression)
                                             : plain_content(std::move(*reader_));
       content.smallest_range = pass_ == Pass::read ? kSmallestRange : 0;
