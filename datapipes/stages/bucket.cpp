@@ -86,6 +86,7 @@ class Bucket final : public Regrouping,
 
   std::uint64_t regroup(Window& window, std::vector<Ticket>& output) const override {
     std::vector<std::pair<std::int64_t, std::size_t>> order;
+    order.reserve(window.results.size());
     for (const Ticket& result : window.results) {
       order.emplace_back(result.value[0].as_int(), order.size());
     }

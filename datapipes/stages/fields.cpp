@@ -104,6 +104,7 @@ class Renaming final : public Picking {
 
   Value pick(Value& sample) const override {
     List picked;
+    picked.reserve(choices_.size());
     for (const Choice& choice : choices_) {
       picked.push_back(sample[choice.name_in(sample)]);
     }

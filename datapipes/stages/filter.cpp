@@ -1,7 +1,10 @@
 #include "datapipes/stages/filter.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <string_view>
 #include <utility>
 
@@ -68,12 +71,16 @@ class Filter final : public Regrouping {
     if (!predicate_->judge(seen, draws(place.epoch, place.position))) {
       return {};
     }
-    part = with_decoded(std::move(part), seen);
+    // Sending pixels to another process, and on to a third, costs more than decoding them again.
+    if (has_lazy_parts(part) && order_process_ == ::getpid()) {
+      part = with_decoded(std::move(part), seen);
+    }
     return list_of(std::move(sample));
   }
 
   void prepare(std::vector<Ticket>& chunk, std::uint64_t position, Key epoch) const override {
     if (in_workers_) {
+      order_process_ = ::getpid();
       Regrouping::prepare(chunk, position, epoch);
       return;
     }
@@ -178,6 +185,7 @@ class Filter final : public Regrouping {
   TransformPtr predicate_;
   Value field_;
   bool in_workers_;
+  mutable std::atomic<pid_t> order_process_ = 0;  // changes what work costs, not what it gives
 };
 
 }  // namespace

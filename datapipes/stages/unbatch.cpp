@@ -30,6 +30,7 @@ class Splitter {
     }
     if (value.kind() == Value::Kind::tensor && value.as_tensor().dim() > 0) {
       List rows;
+      rows.reserve(static_cast<std::size_t>(value.as_tensor().size(0)));
       for (std::int64_t row = 0; row < value.as_tensor().size(0); ++row) {
         rows.emplace_back(value.as_tensor().select(0, row));
       }

@@ -75,6 +75,7 @@ inline List bucketed(List input, std::size_t budget, std::size_t buffer, Key key
       batches.back().items().push_back(sample);
     }
     List shuffled;
+    shuffled.reserve(batches.size());
     for (std::size_t i = 0; i < batches.size(); ++i) {
       shuffled.push_back(batches[Permutation(batches.size(), key.fold(number))[i]]);
     }

@@ -34,6 +34,7 @@ struct Model {
 
 Items constants(const List& values) {
   Items items;
+  items.reserve(values.size());
   for (const Value& value : values) {
     items.emplace_back([value](std::uint64_t /*position*/) { return value; });
   }
@@ -150,6 +151,7 @@ Model batched(const Model& in, std::size_t size, bool drop_last) {
       parts.resize(std::min(size, parts.size()));
       batches.emplace_back([=](std::uint64_t position) {
         List batch;
+        batch.reserve(parts.size());
         for (const Item& part : parts) {
           batch.push_back(part(position * size + batch.size()));
         }

@@ -126,6 +126,14 @@ def test_a_sample_that_fails_takes_no_other_with_it(stage):
         list(hr.DataLoader(pipe, None, num_workers=2))
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_an_image_that_fails_after_bucket_leaves_its_batch_short():
+    files = [{"cls": b"%d" % i, "png": b"ruined" if i == 2 else image_bytes(i)} for i in range(4)]
+    pipe = dp.Decoder(files).bucket(100, key="cls").collate()
+    [batch] = hr.DataLoader(pipe, None, num_workers=1, on_error="skip", max_error_share=1)
+    assert batch["cls"].tolist() == [0, 1, 3]
+
+
 @pytest.fixture(scope="module")
 def images(tmp_path_factory):
     root = tmp_path_factory.mktemp("images")
