@@ -17,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ MARGIN = 3
 SOURCES = {
     "folder": "ImageFolder, shuffled",
     "stream": "tar shards, streamed",
-    "blocks": "tar shards, shuffle(block=256)",
+    "blocks": "zip, shuffle(block=256)",
 }
 
 
@@ -43,12 +44,11 @@ def loader_of(source: str, root: str, worker_type: Any, workers: int) -> Any:
     pipe: Any
     if source == "folder":
         pipe = hr.datasets.ImageFolder(f"{root}/folder", recipe).shuffle()
+    elif source == "blocks":
+        pipe = hr.datasets.ImageFolder(f"{root}/folder.zip", recipe).shuffle(block=256)
     else:
-        if source == "stream":
-            pipe = hr.datapipes.ListDirFiles(f"{root}/shards", "*.tar").load_files()
-            pipe = pipe.read_from_tar().group_by_key().shuffle(256)
-        else:
-            pipe = hr.datasets.open(f"{root}/shards").shuffle(block=256)
+        pipe = hr.datapipes.ListDirFiles(f"{root}/shards", "*.tar").load_files()
+        pipe = pipe.read_from_tar().group_by_key().shuffle(256)
         pipe = pipe.decode().map(recipe, key="jpg").to_tuple("jpg", "cls")
     return hr.DataLoader(pipe, BATCH, num_workers=workers, worker_type=worker_type)
 
@@ -147,6 +147,9 @@ def run(
             write_pictures(pictures := Path(scratch, "pictures"))
         (data := Path(scratch, "data")).mkdir()
         images.prepare(pictures, data, count)
+        with zipfile.ZipFile(data / "folder.zip", "w") as archive:
+            for path in sorted(data.glob("folder/*/*")):
+                archive.write(path, path.relative_to(data / "folder"))
         roots = str(data), server.upload(data)
         bench = Bench(server, proxy, count, Path(scratch, "cache"))
         try:
