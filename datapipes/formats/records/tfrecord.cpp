@@ -50,7 +50,12 @@ Value sample_of(const Buffer& record, const ExampleRules& rules, const std::stri
   try {
     const Buffer data = data_of_record(record);
     fault = "is not a tf.train.Example";
-    return parse_example(data, rules);
+    Value sample = parse_example(data, rules);
+    // A feature cannot say that it is text, and a sample's key always is.
+    if (Value* key = sample.find("__key__"); key != nullptr && key->kind() == Value::Kind::bytes) {
+      *key = std::string(key->as_bytes().view());
+    }
+    return sample;
   } catch (const Unreadable& error) {
     throw DataError(fmt::format("the record at byte {} of {} {}: {}.", with_commas(offset),
                                 quote(path), fault, error.what()));

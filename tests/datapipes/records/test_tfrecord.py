@@ -78,6 +78,13 @@ def test_numbers_that_are_not_packed_read_as_protobuf_reads_them(tmp_path):
     assert rows(tmp_path) == [{"f": list(theirs["f"].float_list.value), "i": [1, 2, 3, -1]}]
 
 
+def test_a_key_is_text(tmp_path):
+    features = {"__key__": ("é".encode(), "byte"), "txt": (b"a", "byte")}
+    data = tfrecord.TFRecordWriter.serialize_tf_example(features)
+    (tmp_path / "a.tfrecord").write_bytes(framed(data))
+    assert rows(tmp_path) == [{"__key__": "é", "txt": b"a"}]
+
+
 def test_a_sequence_example_has_a_list_for_each_feature_list(tmp_path):
     writer = tfrecord.TFRecordWriter(str(tmp_path / "a.tfrecord"))
     writer.write({"id": (7, "int")}, {"xy": ([[1, 2], [3]], "int"), "t": ([0.5, 1.5], "float")})
