@@ -90,11 +90,13 @@ def run(scale: float, rounds: int = 3) -> None:
         cached = loader_with(folder, lambda pipe: pipe.cache(count * 2**20), PLACES[1])
         cases.append(("cache() after decode(), later epochs", cached, ""))
         plain = loader_with(folder)
-        for loader in (plain, cached):
-            epoch(loader, count)
+        epoch(plain, count)
         rows = [["time, against the recipe alone", "CPU", "clock", "target", ""]]
         for title, loader, target in cases:
+            # A loader's first epoch also pays for its memory, so none is timed on either side.
+            epoch(loader, count)
             pairs = [(epoch(loader, count), epoch(plain, count)) for _ in range(rounds)]
+            loader.close()
             cpu = harness.spread([ours[1] / base[1] for ours, base in pairs], ".2f")
             clocks = [ours[0] for ours, _ in pairs], [base[0] for _, base in pairs]
             row = harness.target_row(title, *clocks, target or "<= inf")
