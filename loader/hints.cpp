@@ -73,6 +73,9 @@ bool Hints::needed_for(const BatchTask& task) {
 }
 
 void Hints::give(const std::vector<BatchTask*>& tasks) const {
+  for (BatchTask* task : tasks) {
+    task->hinted = true;
+  }
   if (!apart_) {
     // Neighbours are joined across tasks too.
     const PrefetchGroup group;

@@ -112,6 +112,11 @@ class BatchWorker final : public Worker {
   Value run(Value payload, const TaskContext& context) override {
     const KeepFilesOpen kept;
     BatchTask task = BatchTask::unpack(std::move(payload));
+    if (task.hinted) {
+      // Again, since hints expire, and die with a worker.
+      const PrefetchGroup group;
+      expect_all(task, *recipe_->pipe, stages_);
+    }
     const auto body = [&]() -> Value {
       switch (task.kind) {
         case BatchTask::Kind::keys:

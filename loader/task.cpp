@@ -47,7 +47,7 @@ std::string source_of(const MapPipe& pipe, const Value& key, Key epoch) {
 
 Value BatchTask::pack() && {
   return list_of(static_cast<int>(kind), epoch.bits(), number, position, stride, std::move(items),
-                 count, drop_last, unchecked);
+                 count, drop_last, unchecked, hinted);
 }
 
 BatchTask BatchTask::unpack(Value packed) {
@@ -59,7 +59,8 @@ BatchTask BatchTask::unpack(Value packed) {
           std::move(packed[5].items()),
           count_in(packed[6]),
           packed[7].as_bool(),
-          packed[8].as_bool()};
+          packed[8].as_bool(),
+          packed[9].as_bool()};
 }
 
 std::string BatchTask::name(std::int64_t item, const Recipe& recipe) const {

@@ -30,6 +30,8 @@ struct BatchTask {
   bool drop_last = false;
   /// The keys are indices that need no check. See `Elasticity::items_from`.
   bool unchecked = false;
+  /// Its samples are remote.
+  bool hinted = false;
   /// The worker that it is tied to, and the one that has been told of it. Not sent.
   int worker = kAnyWorker;
   int expected_by = kAnyWorker;

@@ -12,6 +12,7 @@ from ._dataset import is_iterable_dataset
 from ._generators import GLOBAL, Generators
 from ._peers import torch_data
 from ._sampling import Sampling
+from ._stateful import is_stateful
 from .datapipes._pipe import DataPipe
 
 if TYPE_CHECKING:
@@ -169,9 +170,22 @@ def warn_of_replay(thing: Any) -> None:
     )
 
 
+def generators_of(loader: Any) -> Generators:
+    source = unwrap(loader)[0]
+    # A batch sampler draws through the sampler that it holds.
+    owner = source if hasattr(source, "generator") else getattr(source, "sampler", None)
+    return Generators(loader.generator, getattr(owner, "generator", None))
+
+
+def may_draw_unseen(loader: Any) -> bool:
+    """Whether only running the sampler would tell which generators it draws from."""
+    source = unwrap(loader)[0]
+    return not (is_iterable_dataset(loader.dataset) or _is_known(source) or is_stateful(source))
+
+
 def sampling_of(loader: Any, notes: dict[str, Any]) -> Sampling:
     source = unwrap(loader)[0]
-    generators = Generators(loader.generator, getattr(source, "generator", None))
+    generators = generators_of(loader)
     watched = [*generators.private]
     if not _is_known(source):
         watched += GLOBAL

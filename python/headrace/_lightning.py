@@ -9,6 +9,8 @@ from __future__ import annotations
 import sys
 from typing import Any
 
+from ._stateful import is_stateful
+
 _PACKAGES = ("lightning.", "pytorch_lightning.")
 
 
@@ -23,6 +25,20 @@ def _callers(most: int) -> list[Any]:
 def is_calling() -> bool:
     """Whether Lightning called the function that calls this."""
     return bool(_callers(2))
+
+
+def withheld_states() -> list[tuple[Any, Any]]:
+    """The loaders and states of a checkpoint from an epoch's end, which Lightning does not load.
+
+    They are given once, when the training loop makes its first iterator.
+    """
+    for frame in _callers(8):
+        loop = frame.f_locals.get("self") if frame.f_code.co_name == "setup_data" else None
+        if loop is not None and (states := getattr(loop, "_combined_loader_states_to_load", None)):
+            loop._combined_loader_states_to_load = []
+            loaders = [it for it in loop._combined_loader.flattened if is_stateful(it)]
+            return list(zip(loaders, states, strict=True)) if len(loaders) == len(states) else []
+    return []
 
 
 def standing() -> dict[str, bool]:

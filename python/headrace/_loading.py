@@ -34,6 +34,16 @@ def _close_all() -> None:
         loader.close()
 
 
+def _load_withheld_states() -> None:
+    for loader, state in _lightning.withheld_states():
+        try:
+            if isinstance(loader, Loading):
+                loader._load(state, any_rank=True)
+        except _errors.DataError as error:
+            # Between epochs, Lightning lets a run go on with other data.
+            _errors.warn(f"the loader starts from its first epoch, since {error}")
+
+
 class Iterator:
     """One epoch. Dropping it stops its workers, unless they are persistent."""
 
@@ -244,8 +254,13 @@ class Loading:
             if shares_seed:
                 self._draw()
 
-    def _check_ranks(self) -> None:
+    def _check_ranks(self, job: Job) -> None:
         source = _keys.unwrap(self)[0]
+        if job.sharded and (_keys.share_of(source) or (0, 1))[1] > 1:
+            _errors.warn(
+                "the pipe has a shard(), and the sampler splits that share between the ranks "
+                "again. Use only one of them; under Lightning, pass use_distributed_sampler=False."
+            )
         whole = is_iterable_dataset(self.dataset) or (
             _keys.covers(source, self.dataset) and _keys.share_of(source) is None
         )
@@ -275,12 +290,14 @@ class Loading:
         return plan
 
     def __iter__(self) -> Any:
+        if under_lightning := _lightning.is_calling():
+            _load_withheld_states()
         driver, progress = self._own_driver(), self._progress
-        if not self._checked_ranks:
-            self._checked_ranks = True
-            self._check_ranks()
         job = self._job()
         plan = self._plan(job, self._starter(job) if self.num_workers > 0 else None)
+        if not self._checked_ranks:
+            self._checked_ranks = True
+            self._check_ranks(job)
         lap = progress.begin(self)
         fresh = not (driver.has_workers() or progress.takes_over)
         sampling = _keys.sampling_of(self, lap.notes)
@@ -304,7 +321,7 @@ class Loading:
         else:
             started = driver.start(plan, seed, epoch, keys, job.output, lap.restored)
         progress.started(lap, started.bookmark())
-        if not (_lightning.is_calling() and length_of(self) is None):
+        if not (under_lightning and length_of(self) is None):
             return Iterator(self, started, pin)
         trailed = _TrailedIterator(self, started, pin)
         trailed.lap = lap
@@ -338,7 +355,9 @@ class Loading:
         that is damaged or does not fit raises `DataError`, and changes nothing.
         """
         # Lightning keeps only the first rank's.
-        any_rank = _lightning.is_calling()
+        self._load(state_dict, any_rank=_lightning.is_calling())
+
+    def _load(self, state_dict: dict[str, Any], *, any_rank: bool) -> None:
         plan = self._plan(self._job())
         seed, epoch, position, host, own = _C.read_state(plan, state_dict, any_rank)
         self._progress.load(self, epoch, position, host or {}, own)

@@ -7,7 +7,7 @@ import dataclasses
 from typing import TYPE_CHECKING, Any
 
 from . import _C, _errors, _keys, _stateful
-from ._generators import GLOBAL, Generators
+from ._generators import GLOBAL
 from ._sampler import as_seed
 
 if TYPE_CHECKING:
@@ -76,7 +76,8 @@ class Progress:
         # Whether the loader runs Python code that draws from the caller's global generators.
         self.shares_generators = False
         self.terms: dict[str, Any] | None = None
-        self._drawn_from: set[str] = set()
+        # The global generators that the sampler draws from. None until it has been seen at work.
+        self._drawn_from: set[str] | None = None
         # The last records of passes that are over, for a sampler and for datasets that live on.
         self._sampler: Record | None = None
         self._workers: list[Record | None] = []
@@ -132,7 +133,7 @@ class Progress:
         lap, self.lap = self.lap, None
         if lap is not None:
             self._sampler, self._workers = self._records_after(loader, lap)
-            self._drawn_from |= _keys.drawn_from(lap.notes)
+            self._drawn_from = (self._drawn_from or set()) | _keys.drawn_from(lap.notes)
             if lap.bookmark is None:
                 self._catch_up(loader)
 
@@ -159,9 +160,6 @@ class Progress:
             if record is not None:
                 _stateful.catch_up(thing, record)
 
-    def _generators(self, loader: Loading) -> Generators:
-        return Generators(loader.generator, getattr(_keys.unwrap(loader)[0], "generator", None))
-
     def _host(self, loader: Loading, after: Lap | None = None) -> dict[str, Any]:
         """Between epochs. `after` is one that is over, and has not been left yet."""
         sampler, workers = self._sampler, self._workers
@@ -173,16 +171,19 @@ class Progress:
         return self._common(loader) | {"sampler": sampler, "workers": workers}
 
     def _common(self, loader: Loading) -> dict[str, Any]:
-        generators = self._generators(loader)
-        names = {*generators.private, *self._drawn_from}
-        names |= _keys.drawn_from(self.lap.notes) if self.lap else set()
-        if self.shares_generators:
+        generators = _keys.generators_of(loader)
+        drawn_from = self._drawn_from
+        if self.lap is not None:
+            drawn_from = (drawn_from or set()) | _keys.drawn_from(self.lap.notes)
+        names = {*generators.private, *(drawn_from or ())}
+        if self.shares_generators or (drawn_from is None and _keys.may_draw_unseen(loader)):
             names |= {*GLOBAL}
         elif loader._draws_like_torch() and loader.generator is None:
             names.add("torch")
         keeps_workers = self.takes_over or loader._own_driver().has_workers()
         return {
             "generators": generators.save(sorted(names)),
+            "drawn_from": sorted(drawn_from or ()),
             "epochs": _keys.epochs_of(loader),
             "worker_count": loader.num_workers,
             "kept": keeps_workers and _stateful.encode([self.drawn, self.base_seed]),
@@ -273,6 +274,5 @@ class Progress:
                 self.lap.notes["epochs"] = _keys.epochs_of(loader)
         if self.lap is not None and not own:
             self.lap.notes.pop("base_seed", None)
-        generators = host.get("generators", {})
-        self._drawn_from = {name for name in generators if name in GLOBAL}
-        self._generators(loader).restore(generators, of_another_rank=not own)
+        self._drawn_from = {*host.get("drawn_from", ())} or None
+        _keys.generators_of(loader).restore(host.get("generators", {}), of_another_rank=not own)

@@ -3,7 +3,7 @@
 import json
 
 import headrace as hr
-from headrace import transforms as T  # noqa: N812
+from headrace import transforms as T
 from headrace.datapipes import ListDirFiles
 from support.archives import image_bytes, write_tar
 
@@ -76,13 +76,13 @@ def every_state(loader, count):
     return runs, [(state, [runs[at][done:], *runs[at + 1 :]]) for state, at, done in points]
 
 
-def check_every_stop(make, make_again=None, count=3):
+def check_every_stop(make, make_again=None, count=3, stride=1):
     """`make` and `make_again` build loaders, each with a dataset and a sampler of its own."""
     with make() as loader:
         runs, points = every_state(loader, count)
     with make() as loader:
         assert epochs(loader, count) == runs, "asking for states changed the run"
-    for number, (state, rest) in enumerate(points):
+    for number, (state, rest) in list(enumerate(points))[::stride]:
         with resumed((make_again or make)(), state) as loader:
             assert epochs(loader, len(rest)) == rest, f"stop {number}"
     return runs

@@ -66,6 +66,7 @@ TEST_CASE("one rank of thousands finds its share of ten billion samples by arith
 }
 
 TEST_CASE("the orders of one seed are fixed across releases") {
-  CHECK(order_of(numbers(12).shuffle({.block = 3, .lanes = 2}), 1, 7) == Order{});
-  CHECK(order_of(numbers(4).shuffle().with_epoch(10), 1, 7) == Order{});
+  CHECK(order_of(numbers(12).shuffle({.block = 3, .lanes = 2}), 1, 7) ==
+        Order{4, 7, 5, 8, 6, 9, 1, 10, 2, 11, 3, 0});
+  CHECK(order_of(numbers(4).shuffle().with_epoch(10), 1, 7) == Order{0, 2, 3, 1, 1, 3, 0, 2, 0, 2});
 }

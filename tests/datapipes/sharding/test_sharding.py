@@ -165,6 +165,12 @@ def test_an_unsharded_pipe_in_a_job_draws_one_warning(monkeypatch):
         list(loader_of(pipe := indexed(8), sampler=hr.DistributedSampler(pipe)))
 
 
+def test_a_pipe_that_is_split_twice_draws_a_warning():
+    pipe = indexed(8).shard(0, 2)
+    with pytest.warns(UserWarning, match="splits that share"):
+        list(loader_of(pipe, sampler=hr.DistributedSampler(pipe, 2, 0)))
+
+
 def by_files(root, rank, world):
     files = ListDirFiles(str(root), "*.tar").shard(rank, world)
     return files.load_files().read_from_tar().group_by_key()
