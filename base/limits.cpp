@@ -4,6 +4,9 @@
 #include <stdexcept>
 #include <string>
 
+#include "base/limit_names.h"
+#include "base/text.h"
+
 namespace hr {
 namespace {
 
@@ -27,6 +30,17 @@ void check(const char* name, std::uint64_t value, std::uint64_t most) {
 
 const Limits& limits() {
   return current.load(std::memory_order_acquire)->limits;
+}
+
+std::uint64_t& limit_named(Limits& limits, std::string_view name) {
+  std::string known;
+  for (const auto& [own_name, member] : kLimitNames) {
+    if (name == own_name) {
+      return limits.*member;
+    }
+    known += (known.empty() ? "" : ", ") + std::string(own_name);
+  }
+  throw std::invalid_argument("there is no limit " + quote(name) + ", only " + known);
 }
 
 void set_limits(const Limits& limits) {

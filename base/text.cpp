@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "base/url.h"
+
 namespace hr {
 namespace {
 
@@ -45,6 +47,9 @@ bool is_control(char32_t code) {
 }  // namespace
 
 std::string printable(std::string_view text) {
+  // A URL may hold a password or a signature.
+  const std::string without_secrets = scheme_of(text).empty() ? "" : public_name(text);
+  text = without_secrets.empty() ? text : without_secrets;
   std::string result;
   while (!text.empty()) {
     const Character next = first_character(text);

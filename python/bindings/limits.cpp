@@ -1,20 +1,25 @@
 /// The limits on input.
 #include <pybind11/stl.h>
 
-#include "base/limits.h"
-#include "python/bindings/convert.h"
+#include "base/limit_names.h"
 #include "python/bindings/module.h"
 
 namespace hr::python {
 
 void bind_limits(py::module_& module) {
   module.def("limits", [] {
-    const Limits& now = limits();
-    return py::make_tuple(now.member_bytes, now.expansion, now.image_pixels, now.line_bytes,
-                          now.nesting, now.archive_nesting);
+    py::dict all;
+    for (const auto& [name, member] : kLimitNames) {
+      all[name] = limits().*member;
+    }
+    return all;
   });
-  module.def("set_limits", [](const std::array<std::uint64_t, 6>& given) {
-    set_limits({given[0], given[1], given[2], given[3], given[4], given[5]});
+  module.def("set_limits", [](const std::map<std::string, std::int64_t>& given) {
+    Limits chosen = limits();
+    for (const auto& [name, value] : given) {
+      limit_named(chosen, name) = static_cast<std::uint64_t>(std::max<std::int64_t>(value, 0));
+    }
+    set_limits(chosen);
   });
 }
 

@@ -34,8 +34,9 @@ def rank_and_world() -> tuple[int, int] | None:
         return group.get_rank(), group.get_world_size()
     for names in (
         ("RANK", "WORLD_SIZE"),
-        ("SLURM_PROCID", "SLURM_NTASKS"),
+        # Under Slurm, mpirun's processes all inherit one SLURM_PROCID.
         ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+        ("SLURM_PROCID", "SLURM_NTASKS"),
     ):
         rank, world = (os.environ.get(name, "") for name in names)
         if rank.isdecimal() and world.isdecimal():
