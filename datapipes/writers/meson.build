@@ -1,2 +1,15 @@
 sources += files(
+  'container.cpp',
+  'destination.cpp',
+  'json_text.cpp',
+  'keys.cpp',
+  'loose_files.cpp',
+  'options.cpp',
+  'record.cpp',
+  'replace.cpp',
+  'series.cpp',
+  'shard_writer.cpp',
+  'small_files.cpp',
+  'tar_container.cpp',
+  'zip_container.cpp',
 )

@@ -1,6 +1,6 @@
 """headrace feeds training loops: data pipes, supervised workers and strict collation."""
 
-from . import _C, datapipes, datasets, storage, transforms
+from . import _C, datapipes, datasets, io, storage, transforms
 from ._C import Tensor, dtype
 from ._collate import Collate, Pad, Padded, default_collate, default_convert, register_collate
 from ._dataset import (
@@ -14,6 +14,7 @@ from ._dataset import (
     random_split,
 )
 from ._errors import CollateError, DataError, Error, NetworkError, WorkerDied, WorkerTimeout
+from ._limits import get_limits, set_limits
 from ._loader import DataLoader
 from ._sampler import (
     BatchSampler,
@@ -25,6 +26,7 @@ from ._sampler import (
     SubsetRandomSampler,
     WeightedRandomSampler,
 )
+from ._shard_writer import ShardWriter
 from ._shared_list import SharedList
 from ._tensor import as_tensor, from_dlpack, from_numpy
 from ._worker_info import get_worker_info
@@ -48,6 +50,7 @@ __all__ = [
     "RandomSampler",
     "Sampler",
     "SequentialSampler",
+    "ShardWriter",
     "SharedList",
     "StackDataset",
     "Subset",
@@ -71,13 +74,16 @@ __all__ = [
     "float64",
     "from_dlpack",
     "from_numpy",
+    "get_limits",
     "get_worker_info",
     "int8",
     "int16",
     "int32",
     "int64",
+    "io",
     "random_split",
     "register_collate",
+    "set_limits",
     "storage",
     "transforms",
     "uint8",

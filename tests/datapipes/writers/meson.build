@@ -1,1 +1,1 @@
-datapipes_tests += files()
+datapipes_tests += files('shard_writer_test.cpp')
