@@ -74,6 +74,7 @@ if get_option('python')
   endif
   missing += cpp.has_header('dlpack/dlpack.h') ? [] : ['libdlpack-dev']
 endif
+missing += cpp.has_header('CLI/CLI.hpp') ? [] : ['libcli11-dev']
 if get_option('tests')
   missing += cpp.has_header('doctest/doctest.h') ? [] : ['doctest-dev']
 endif
@@ -105,13 +106,14 @@ core = static_library(
 # Linked whole, since wire revivers register themselves and nothing refers to them.
 core_dep = declare_dependency(link_whole: core, include_directories: includes, dependencies: libraries)
 
+subdir('cli')
+subdir('plugins')
 if get_option('python')
   subdir('python')
 endif
 # A wheel has no use for the C++ library, but the tests install it.
 if get_option('tests') or not get_option('python')
   subdir('packaging')
-  subdir('plugins')
 endif
 if get_option('tests')
   subdir('tests')

@@ -27,5 +27,8 @@ if arrow.found()
     build_rpath: arrow_folder,
     install_rpath: arrow_folder,
     install: true,
+    # A wheel has no other folder that its command can find.
+    install_dir: get_option(get_option('python') ? 'bindir' : 'libdir'),
+    install_tag: 'bin',
   )
 endif

@@ -46,7 +46,16 @@ def run(*command, **environment):
 def prefix(tmp_path_factory):
     stage = tmp_path_factory.mktemp("stage")
     build = ROOT / "build"
-    run(*MESON, "install", "-C", build, "--no-rebuild", "--tags=runtime,devel", "--destdir", stage)
+    run(
+        *MESON,
+        "install",
+        "-C",
+        build,
+        "--no-rebuild",
+        "--tags=runtime,devel,bin",
+        "--destdir",
+        stage,
+    )
     options = json.loads(run(*MESON, "introspect", build, "--buildoptions"))
     return stage / next(o["value"] for o in options if o["name"] == "prefix").lstrip("/")
 
@@ -67,6 +76,11 @@ def test_a_program_builds_through_cmake(prefix, tmp_path):
     run("cmake", "-S", tmp_path, "-B", tmp_path / "out", f"-DCMAKE_PREFIX_PATH={prefix}")
     run("cmake", "--build", tmp_path / "out")
     assert run(tmp_path / "out/user") == "42"
+
+
+def test_the_command_is_installed_and_needs_no_python(prefix):
+    assert run(prefix / "bin/headrace", "--version").startswith("headrace 0.")
+    assert "python" not in run("ldd", prefix / "bin/headrace")
 
 
 def test_only_public_headers_are_installed_and_they_need_no_other_library(prefix):

@@ -17,9 +17,14 @@ def test_the_wheel_holds_the_package_and_nothing_else():
 
     sources = [path.relative_to(SOURCE) for path in SOURCE.glob("headrace/**/*") if path.is_file()]
     expected = {*map(str, filter(shipped, sources)), f"headrace/{Path(hr._C.__file__).name}"}
-    assert set(map(str, filter(shipped, distribution.files))) == expected
+    assert set(map(str, filter(shipped, distribution.files))) == {
+        *expected,
+        "../../../bin/headrace",
+        "../../../bin/libheadrace_arrow.so",
+    }
 
 
 def test_the_package_needs_only_numpy_and_cloudpickle():
-    assert sorted(importlib.metadata.requires("headrace")) == ["cloudpickle", "numpy"]
+    always = [name for name in importlib.metadata.requires("headrace") if "extra ==" not in name]
+    assert sorted(always) == ["cloudpickle", "numpy"]
     assert importlib.metadata.version("headrace") == hr.__version__

@@ -1,0 +1,30 @@
+cli_sources = files(
+  'bench.cpp',
+  'command_line.cpp',
+  'convert.cpp',
+  'convert_report.cpp',
+  'fields.cpp',
+  'index.cpp',
+  'inspect.cpp',
+  'interruption.cpp',
+  'labels.cpp',
+  'main.cpp',
+  'preview.cpp',
+  'reencode.cpp',
+  'samples.cpp',
+  'sweep.cpp',
+  'terminal.cpp',
+  'values.cpp',
+  'verify.cpp',
+  'vocabulary.cpp',
+)
+
+executable(
+  'headrace',
+  cli_sources,
+  dependencies: core_dep,
+  cpp_args: '-DHEADRACE_VERSION="@0@"'.format(meson.project_version()),
+  override_options: ['optimization=2'],
+  install: true,
+  install_tag: 'bin',
+)
