@@ -18,6 +18,7 @@ binding_sources = files(
   'bindings/python_object.cpp',
   'bindings/python_source.cpp',
   'bindings/records.cpp',
+  'bindings/relay.cpp',
   'bindings/sampler.cpp',
   'bindings/sharding.cpp',
   'bindings/stacker.cpp',

@@ -7,6 +7,7 @@ sources += files(
   'pool.cpp',
   'process_pool.cpp',
   'procfs.cpp',
+  'relay_pool.cpp',
   'slab_allocator.cpp',
   'stoppable_thread.cpp',
   'supervisor.cpp',

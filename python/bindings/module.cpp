@@ -33,4 +33,5 @@ PYBIND11_MODULE(_C, module) {
   bind_sampler(module);
   bind_guest(module);
   bind_loader(module);
+  bind_relay(module);
 }

@@ -23,5 +23,6 @@ void bind_python_dataset(py::module_& module);
 void bind_sampler(py::module_& module);
 void bind_guest(py::module_& module);
 void bind_loader(py::module_& module);
+void bind_relay(py::module_& module);
 
 }  // namespace hr::python

@@ -9,6 +9,7 @@ from ._media import *
 from ._open import *
 from ._pipes import *
 from ._records import *
+from ._relay import *
 from ._sharding import *
 from ._storage import *
 from ._tensor import *
