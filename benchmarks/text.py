@@ -23,9 +23,9 @@ from collections.abc import Callable
 from pathlib import Path
 from unittest import mock
 
-import harness
 import numpy as np
 
+import harness
 import headrace as hr
 
 BATCH = 256

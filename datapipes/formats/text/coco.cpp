@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 #include <vector>
 
@@ -31,6 +32,16 @@ class JsonValues final : public Syntax {
   Cut cut(std::string_view text, bool last) const override { return cut_json_value(text, last); }
   Value parse(std::string_view row, std::size_t /*file*/) const override { return parse_json(row); }
 };
+
+/// Some tools write the id 12 as 12.0.
+std::optional<std::int64_t> whole_number(const Value& id) {
+  if (id.kind() == Value::Kind::integer) {
+    return id.as_int();
+  }
+  const bool whole = id.kind() == Value::Kind::real && std::abs(id.as_double()) < 0x1p53 &&
+                     std::trunc(id.as_double()) == id.as_double();
+  return whole ? std::optional(static_cast<std::int64_t>(id.as_double())) : std::nullopt;
+}
 
 struct Item {
   /// Of the image. One that is a string stands as the number of its first mention.
@@ -80,7 +91,9 @@ class Scanner {
   }
 
   Row value() {
-    reader_.peek();
+    if (const char first = reader_.peek(); first == '}' || first == ']' || first == ',') {
+      throw_at(reader_.path(), reader_.place(), "lacks a value, or has a comma too many.");
+    }
     const std::optional<Row> row = reader_.next();
     if (!row) {
       throw_at(reader_.path(), reader_.place(), "is where its JSON is cut short.");
@@ -109,8 +122,8 @@ class Scanner {
         for (const std::string& field : fields) {
           const Value* part = item.kind() == Value::Kind::dict ? item.find(field) : nullptr;
           const bool is_id = &field == fields.data();
-          if (part == nullptr || (part->kind() != Value::Kind::string &&
-                                  !(is_id && part->kind() == Value::Kind::integer))) {
+          if (part == nullptr ||
+              (part->kind() != Value::Kind::string && !(is_id && whole_number(*part)))) {
             throw DataError(fmt::format("starts an item that lacks {} as {}.",
                                         is_id ? "an int or a str" : "a str", quote(field)));
           }
@@ -129,7 +142,8 @@ class Scanner {
       throw DataError("has an image's id of another type than the ids before it.");
     }
     named_ = named;
-    return named ? names_.try_emplace(id.as_string(), names_.size()).first->second : id.as_int();
+    return named ? names_.try_emplace(id.as_string(), names_.size()).first->second
+                 : *whole_number(id);
   }
 
   void sort(std::vector<Item>& items) const {
@@ -348,8 +362,8 @@ std::map<std::string, std::int64_t> CocoFile::categories() const {
   std::map<std::string, std::int64_t> ids;
   const std::uint64_t end = (index_.size() - size() - 2) / 2;
   for (std::uint64_t number = index_[1 + size()]; number < end; ++number) {
-    if (const Value category = item(number); category["id"].kind() == Value::Kind::integer) {
-      ids.emplace(category["name"].as_string(), category["id"].as_int());
+    if (const Value category = item(number); whole_number(category["id"])) {
+      ids.emplace(category["name"].as_string(), *whole_number(category["id"]));
     }
   }
   return ids;

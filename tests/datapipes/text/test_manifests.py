@@ -99,7 +99,7 @@ def coco(tmp_path):
         "annotations": [
             {
                 "segmentation": [[rng.random() for _ in range(6)]] if n % 2 else {"counts": "a\\]"},
-                "image_id": rng.choice(ids[1:]),
+                "image_id": rng.choice(ids[1:]) * (1.0 if n % 3 else 1),
                 "bbox": [1, 2.5, 3, 4],
                 "category_id": rng.choice([1, 18]),
                 "id": 900 - n,
@@ -181,6 +181,7 @@ def test_coco_detection_gives_tensors_and_honours_a_subclass(coco):
         ('{"images": [{"id": 1, "file_', "cut short"),
         ('{"images": [\n{"id": 1}]}', r"line 2 \(byte 13\).*'file_name'"),
         ('{"images": [], "annotations": [{"image_id": 1,}]}', "not valid JSON"),
+        ('{"images": [],}', "a comma too many"),
         ('{"annotations": []}', "no list of 'images'"),
         ("[]", "where a COCO file has '{'"),
     ],
