@@ -123,7 +123,7 @@ def _epoch_of(pipe: Any) -> int:
 
 def samples(pipe: Any, native: _C.Pipe, reader: str) -> Iterator[Any]:
     if reader not in _READERS:
-        return _C.Samples(native, 0, 0, "headrace")
+        return _C.json_samples(native) or _C.Samples(native, 0, 0, "headrace")
     epoch = (_epoch_of(pipe) + pipe._passes) % 2**64
     pipe._passes += 1
     return _once(pipe, lambda: _C.Samples(native, epoch, 0, _READERS[reader]))
