@@ -104,7 +104,7 @@ def plan(folder: str, block: int | None) -> list[float]:
     pipe = hr.datasets.open(folder).shuffle(block=block).shard(4095, 4096)
     loader: Any = hr.DataLoader(pipe.to_tuple("txt"), batch_size=BATCH)
     iterator = iter(loader)
-    assert len(next(iterator)[0]) == BATCH
+    assert len(next(iterator)[0]) == min(BATCH, len(pipe))
     loader.state_dict()
     seconds = time.monotonic() - began
     status = Path("/proc/self/status").read_text()

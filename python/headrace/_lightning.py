@@ -15,7 +15,8 @@ _PACKAGES = ("lightning.", "pytorch_lightning.")
 
 
 def _callers(most: int) -> list[Any]:
-    frames, frame = [], sys._getframe(2)
+    frames: list[Any] = []
+    frame = sys._getframe(2)
     while frame.f_back is not None and len(frames) < most:
         frame = frame.f_back
         frames.append(frame)
