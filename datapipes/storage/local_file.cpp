@@ -84,6 +84,12 @@ std::shared_ptr<const LocalFile> LocalFile::of(const File& file) {
   if (!S_ISREG(status.st_mode)) {
     throw DataError(quote(file.path) + " is a pipe or a device, where a regular file is needed.");
   }
+  // Offsets into the file as it was would give other bytes.
+  if (!file.version.empty() && file.version != version_of(status)) {
+    throw DataError(fmt::format(
+        "{} has changed since it was opened: its mtime was {}, and is now {}. Open it again.",
+        quote(file.path), file.version, version_of(status)));
+  }
   auto local = std::make_shared<const LocalFile>(file.path, std::move(fd),
                                                  static_cast<std::uint64_t>(status.st_size));
   if (file.size && kept.holders > 0) {

@@ -143,9 +143,7 @@ std::shared_ptr<const OpenShard> open_shard(const ShardEntry& entry, const OpenO
         file, "manifest",
         fmt::format("it has {} bytes, not {}", with_commas(status.size), with_commas(entry.size)));
   }
-  if (remote) {
-    file.version = std::move(status.version);
-  }
+  file.version = std::move(status.version);
   std::shared_ptr<const OpenShard> shard;
   if (std::optional<IndexView> index = stored_index(entry, file, status.size, options)) {
     const bool suspect = !remote && is_newer_file(entry.path, index_path(entry.path));

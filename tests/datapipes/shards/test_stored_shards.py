@@ -134,6 +134,19 @@ def test_a_shard_that_was_replaced_is_refused(shards, content, message):
     assert dataset[40]["txt"] == b"txt40"
 
 
+@pytest.mark.parametrize("stored", [True, False])
+def test_a_shard_that_is_replaced_while_in_use_is_refused(tmp_path, stored):
+    path = write_tar(tmp_path / "data/a.tar", members(0, 4))
+    os.utime(path, (1, 1))
+    if stored:
+        store([path])
+    dataset = hr.datasets.open(path)
+    assert dataset[1]["txt"] == b"txt1"
+    write_tar(tmp_path / "new.tar", members(0, 4, 900)).replace(path)
+    with pytest.raises(hr.DataError, match="a.tar' has changed since it was opened"):
+        dataset[1]
+
+
 def test_a_member_that_grew_within_its_block_is_refused(shards):
     write_tar(shards[0], members(0, 40) | {"00020.cls": b"another class"})
     os.utime(beside(shards[0]), (1, 1))
