@@ -9,6 +9,7 @@
 
 #include "base/cancellation.h"
 #include "base/error.h"
+#include "base/text.h"
 #include "base/url.h"
 #include "datapipes/remote/forking.h"
 #include "datapipes/remote/settings.h"
@@ -120,6 +121,10 @@ class Registered final : public Backend {
       const std::uint64_t length =
           std::min(range.length, status.size - std::min(status.size, range.offset));
       Buffer bytes = length == 0 ? Buffer() : filesystem_->read(range.url, range.offset, length);
+      if (range.offset > 0 && bytes.size() > length) {
+        throw NetworkError("cannot read " + quote(public_name(range.url)) +
+                           ": its filesystem ignores ranges.");
+      }
       return Piece{std::move(bytes), status.size, std::move(status.version)};
     });
   }

@@ -1,4 +1,5 @@
 import os
+import zipfile
 
 import fsspec
 import numpy as np
@@ -67,6 +68,19 @@ def test_its_failure_is_never_skipped_and_shows_no_secret(tmp_path):
     hr.storage.register("file", Failing())
     with pytest.raises(hr.NetworkError, match="OSError: no route to https://host/a today"):
         batches(f"file://{tmp_path}/images", on_error="skip")
+
+
+def test_a_filesystem_that_ignores_ranges_is_refused(tmp_path):
+    class Whole(LocalFileSystem):
+        def cat_file(self, path, start, end):
+            return super().cat_file(path)
+
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.txt", "one")
+        archive.writestr("b.txt", "two")
+    hr.storage.register("file", Whole())
+    with pytest.raises(hr.NetworkError, match="a.zip.*ignores ranges"):
+        list(hr.datasets.open(f"file://{tmp_path}/a.zip"))
 
 
 def test_a_scheme_that_nobody_knows_is_named():
