@@ -38,7 +38,10 @@ void Response::raise(const char* action, const std::string& url, const std::stri
       fmt::format("cannot {} {}{}: {}.{}{}", action, quote(public_name(url)),
                   attempts > 1 ? fmt::format(" after {} attempts", attempts) : "", cause,
                   advice.empty() ? "" : " ", advice);
-  if (status == 403 && (code.empty() || code == "AccessDenied")) {
+  // A query that is signed for one file fails in many ways at the names beside it.
+  const bool signed_for_another = without_query(url).size() < url.size() && is_http(url) &&
+                                  (status == 400 || status == 401 || status == 403);
+  if (signed_for_another || (status == 403 && (code.empty() || code == "AccessDenied"))) {
     throw Refused(message);
   }
   throw NetworkError(message);

@@ -106,7 +106,8 @@ std::vector<std::string> expand_braces(const std::string& pattern) {
         open == std::string_view::npos ? std::vector<std::string>{""}
                                        : choices_in(rest.substr(open + 1, close - open - 1));
     if (results.size() * choices.size() > kMostExpansions) {
-      throw std::invalid_argument(fmt::format("{} stands for more than {} paths", quote(pattern),
+      throw std::invalid_argument(fmt::format("{} stands for more than {} paths",
+                                              quote(public_name(pattern)),
                                               with_commas(kMostExpansions)));
     }
     std::vector<std::string> longer;

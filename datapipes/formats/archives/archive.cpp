@@ -7,6 +7,7 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/url.h"
 #include "datapipes/formats/archives/opening.h"
 #include "datapipes/formats/archives/tar_header.h"
 #include "datapipes/formats/archives/zip.h"
@@ -105,7 +106,7 @@ void Archive::open() {
     inner_bytes_ = from_[0];
     outer_bytes_ = from_[1];
   }
-  announce_reading(file_.path);
+  announce_reading(public_name(file_.path));
   enter(file_, kBookmarkHead);
   for (std::size_t at = kBookmarkHead + kBookmarkLevel; at < from_.size(); at += kBookmarkLevel) {
     std::optional<File> inner = levels_.back().members->next();

@@ -3,6 +3,7 @@ import os
 import pickle
 import random
 import socket
+import time
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -218,6 +219,30 @@ def test_passwords_and_queries_are_shown_nowhere(web, tmp_path):
         shown.append(f"{caught.value} {vars(caught.value)}")
     assert "SECRET" not in repr(shown)
     assert all(request.target.endswith(query) for request in web.requests)
+
+
+def test_a_timeout_shows_no_password_or_query(web):
+    pipe = hr.datasets.open(f"http://me:SECRET@127.0.0.1:{web.port}/a.tar?sig=SECRET")
+    loader = hr.DataLoader(pipe, num_workers=1, timeout=0.5)
+    web.answer = lambda _: time.sleep(3)
+    with pytest.raises(hr.WorkerTimeout, match=f"{web.url}/a.tar") as caught:
+        list(loader)
+    assert "SECRET" not in str(caught.value)
+
+
+def test_too_wide_a_range_shows_no_query(web):
+    with pytest.raises(ValueError, match=r"\.tar' stands for more than"):
+        hr.datasets.open(f"{web.url}/{{0..9999999}}.tar?sig=SECRET")
+
+
+@pytest.mark.parametrize("status", [400, 401, 403])
+def test_a_url_that_is_signed_for_one_file_opens(web, status):
+    refusal = (status, {}, b"<Error><Code>SignatureDoesNotMatch</Code></Error>")
+    web.answer = lambda request: None if request.target == "/a.tar?sig=right" else refusal
+    samples = hr.datasets.open(f"{web.url}/a.tar?sig=right")
+    assert [sample["bin"] for sample in samples] == [data for _, data in MEMBERS]
+    with pytest.raises(hr.NetworkError, match=f"a.tar.*{status} SignatureDoesNotMatch"):
+        list(hr.datasets.open(f"{web.url}/a.tar?sig=wrong"))
 
 
 class TestCertificates:
