@@ -92,5 +92,6 @@ def test_a_server_that_fails_is_never_skipped_and_the_state_loses_nothing(web, t
     with pytest.raises(hr.NetworkError, match="2.tar"):
         seen.extend(key for batch in loader for key in batch["__key__"])
     web.answer = lambda request: None
-    rest = epochs(resumed(loader_of(hr.datasets.open(paths), 50), loader.state_dict()), 1)[0]
+    again = loader_of(hr.datasets.open(paths) if indexed else pipe, 50)
+    rest = epochs(resumed(again, loader.state_dict()), 1)[0]
     assert [*map(int, seen), *keys(rest)] == list(range(SIZE))
