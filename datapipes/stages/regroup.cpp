@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/cancellation.h"
+#include "base/error.h"
 #include "datapipes/model/ticket.h"
 #include "datapipes/stages/state.h"
 #include "value/error_value.h"
@@ -12,6 +13,21 @@
 
 namespace hr {
 namespace {
+
+/// Another run, or another rank, would have that sample, and might make no ticket of it or several.
+/// So nothing that comes after it can be ordered.
+void throw_network_failure(const Ticket& result) {
+  if (result.error.is_none()) {
+    return;
+  }
+  try {
+    throw_captured(result.error);
+  } catch (const NetworkError&) {
+    throw;
+  } catch (const std::exception&) {
+    return;
+  }
+}
 
 /// The results of a stage's work, in order.
 class Results {
@@ -88,8 +104,11 @@ class Results {
     if (taken_ == chunk.tickets.size() && !chunk.input_error) {
       pop();
     }
-    const bool is_done = executor_ != nullptr || !stage_.regroups();
-    return is_done ? std::move(result) : settle(std::move(result), epoch_);
+    if (executor_ == nullptr && stage_.regroups()) {
+      result = settle(std::move(result), epoch_);
+    }
+    throw_network_failure(result);
+    return result;
   }
 
   void pop() {

@@ -143,6 +143,37 @@ TEST_CASE("a network failure is raised whatever on_error says") {
   }
 }
 
+TEST_CASE("a network failure before a filter moves no sample") {
+  const auto kept = [](bool down) {
+    return numbers(40).filter([down](const Value& number) {
+      if (down && number.as_int() == 9) {
+        throw hr::NetworkError("no answer");
+      }
+      return number.as_int() % 3 != 0;
+    });
+  };
+  for (const std::int64_t buffer : {4, 16}) {
+    hr::DataLoader first(kept(true).shuffle(buffer),
+                         {.batch_size = std::nullopt, .num_workers = 1});
+    hr::List seen;
+    const auto read = [&](hr::DataLoader& loader) {
+      for (const Value& number : loader) {
+        seen.push_back(number);
+      }
+    };
+    CHECK_THROWS_AS(read(first), hr::NetworkError);
+    hr::DataLoader again(kept(false).shuffle(buffer), {.batch_size = std::nullopt});
+    const hr::List whole = epoch_of(again);
+    again.load_state_dict(first.state_dict());
+    read(again);
+    CHECK(seen == whole);
+  }
+  for (const std::int64_t rank : {0, 1}) {
+    hr::DataLoader share(kept(true).shard({rank, 2, hr::Remainder::uneven}));
+    CHECK_THROWS_AS(epoch_of(share), hr::NetworkError);
+  }
+}
+
 TEST_CASE("local data is hardly hinted at") {
   const auto source = std::make_shared<Hinted>();
   hr::DataLoader loader(hr::Pipe(source), {.batch_size = 64});
