@@ -92,13 +92,30 @@ std::string shortened(const std::string& identity) {
   return text.substr(0, kLongestStage - 20) + "... " + Digest().add(identity).hex();
 }
 
+/// Which stages it reads, unless that is just the one before it.
+std::string wiring_of(const Stage& stage, const std::vector<const Stage*>& stages) {
+  const auto number = [&](const Stage* one) {
+    return std::ranges::find(stages, one) - stages.begin() + 1;
+  };
+  const std::vector<StagePtr>& inputs = stage.inputs();
+  if (inputs.size() == 1 && number(inputs.front().get()) + 1 == number(&stage)) {
+    return {};
+  }
+  std::string text;
+  for (const StagePtr& input : inputs) {
+    text += text.empty() ? " of stages " : ", ";
+    text += std::to_string(number(input.get()));
+  }
+  return text;
+}
+
 List fingerprint_of(const Stage& pipe, const Elasticity& elasticity) {
   const std::vector<const Stage*> stages = stages_of(pipe);
   List parts;
   Digest rest;
   for (const Stage* stage : stages) {
     const bool free = elasticity.obstacle().empty() && elasticity.batches(*stage);
-    const std::string identity = free ? "batch()" : stage->identity();
+    const std::string identity = free ? "batch()" : stage->identity() + wiring_of(*stage, stages);
     if (stages.size() <= kMostStages || parts.size() + 1 < kMostStages) {
       parts.emplace_back(shortened(identity));
     } else {

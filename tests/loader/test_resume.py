@@ -288,6 +288,14 @@ def test_another_dataset_or_pipe_is_refused_with_the_difference(shards, tmp_path
         loader_of(numbers()).load_state_dict(state)
 
 
+def test_the_same_stages_joined_in_another_way_are_refused(shards):
+    first = ListDirFiles(str(shards))
+    second = first.map(len)
+    _, state = stopped(loader_of(first.concat(second)), 1)
+    with pytest.raises(hr.DataError, match="stages 1, 2 there, and is .* stages 2, 1 here"):
+        loader_of(second.concat(first)).load_state_dict(state)
+
+
 def damaged(thing):
     """Each way to change or lose one part."""
     if isinstance(thing, dict):
