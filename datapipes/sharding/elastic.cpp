@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "datapipes/stages/batch.h"
+#include "datapipes/stages/cache.h"
 
 namespace hr {
 namespace {
@@ -111,6 +112,7 @@ void Elasticity::renumber(Ticket& ticket, std::uint64_t start) const {
   for (Ticket& part : ticket.parts) {
     renumber(part, start);
   }
+  edit_cached_ticket(ticket, [&](Ticket& inner) { renumber(inner, start); });
   for (Ticket::Step& step : ticket.steps) {
     const auto link = std::ranges::find(after_shard_, step.stage, &Link::stage);
     if (link != after_shard_.end()) {

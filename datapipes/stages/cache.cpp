@@ -172,6 +172,12 @@ class CacheInOrder final : public Caching<IterPipe> {
     return kept(name_of(recipe), make);
   }
 
+  void edit_inner(Value& outer, const std::function<void(Ticket&)>& edit) const {
+    Ticket ticket = unpack_ticket(std::move(outer[1]), stages_);
+    edit(ticket);
+    outer[1] = pack_ticket(std::move(ticket), stages_);
+  }
+
  private:
   /// Leaves only what a ticket's sample may depend on.
   static void forget_place(Ticket& ticket, Key epoch) {
@@ -193,6 +199,13 @@ StagePtr cache_stage(StagePtr input, std::shared_ptr<const SampleStore> store) {
     return std::make_shared<CacheAtRandom>(std::move(input), std::move(store));
   }
   return std::make_shared<CacheInOrder>(std::move(input), std::move(store));
+}
+
+void edit_cached_ticket(Ticket& ticket, const std::function<void(Ticket&)>& edit) {
+  const Stage* first = ticket.steps.empty() ? nullptr : ticket.steps.front().stage;
+  if (const auto* cache = dynamic_cast<const CacheInOrder*>(first)) {
+    cache->edit_inner(ticket.value, edit);
+  }
 }
 
 }  // namespace hr

@@ -288,6 +288,16 @@ def test_another_rank_or_world_size_is_refused_with_the_reason(make, options, re
             loader_of(make(rank, world), 2, **options).load_state_dict(state)
 
 
+@both
+def test_positions_go_on_through_a_cache_on_other_ranks(source):
+    def loader(rank, world):
+        return loader_of(source(10).shard(rank, world).enumerate().cache(), None)
+
+    _, state = stopped(loader(0, 2), 2)
+    shares = [epochs(resumed(loader(rank, 3), state), 1)[0] for rank in range(3)]
+    assert shares == [[[6, 6], [9, 9]], [[4, 4], [7, 7]], [[5, 5], [8, 8]]]
+
+
 def runs_in(indices):
     return 1 + sum(b != a + 1 for a, b in itertools.pairwise(indices))
 
