@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <set>
 #include <utility>
 
@@ -59,6 +60,14 @@ std::string without_digits(std::string_view text) {
   return rest;
 }
 
+constexpr std::size_t kMostMediaFields = 16;
+
+bool has_numbered_part(std::string_view fields) {
+  return std::ranges::adjacent_find(fields, [](char first, char second) {
+           return first == '.' && second >= '0' && second <= '9';
+         }) != fields.end();
+}
+
 /// What the names in one folder show.
 struct Survey {
   /// For each file, whether it is a medium, or has the stem of one, or is one of several fields.
@@ -90,7 +99,8 @@ Survey survey(const Folder& folder) {
   const StringList& files = folder.files;
   Survey found{std::vector<bool>(files.size())};
   std::size_t groups = 0;
-  std::size_t paired_media = 0;
+  // How many media are in groups with each list of fields.
+  std::map<std::string, std::size_t> shapes;
   for (std::size_t first = 0, end = 0; first < files.size(); first = end) {
     std::size_t media = 0;
     for (end = first; end < files.size() && stem_of(files[end]) == stem_of(files[first]); ++end) {
@@ -104,14 +114,23 @@ Survey survey(const Folder& folder) {
     }
     groups += fields ? 1 : 0;
     found.media += media;
-    paired_media +=
-        media > 1 && extension_of(files[first]) != extension_of(files[end - 1]) ? media : 0;
+    if (media > 1 && media <= kMostMediaFields) {
+      std::string shape;
+      for (std::size_t i = first; i < end; ++i) {
+        shape += files[i].substr(stem_of(files[i]).size());
+      }
+      // "cat.1.jpg" and "cat.2.jpg" are numbered, as fields are not.
+      shapes[shape] += has_numbered_part(shape) ? 0 : media;
+    }
   }
   if (found.media == 0 && groups < 2) {
     found.members.assign(files.size(), false);
   }
   // "a.jpg" beside "a.png" is an accident, unless it is the rule.
-  found.grouped = found.grouped || groups > 1 || 2 * paired_media > found.media;
+  found.grouped =
+      found.grouped || groups > 1 || std::ranges::any_of(shapes, [&](const auto& shape) {
+        return 10 * shape.second >= 9 * found.media;
+      });
   const std::string_view name = base_name(folder.path);
   found.documents = !found.loose() && !name.empty() && split_in(name).empty() &&
                     name.find('=') == std::string_view::npos;

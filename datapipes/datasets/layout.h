@@ -28,6 +28,8 @@ struct Layout {
   bool split_chosen = false;
   /// See `Source::head`.
   Buffer head = {};
+  /// Whether each loose file is a sample of its own, whatever its name shares with others.
+  bool ungrouped = false;
 };
 
 /// Each path is a file, a folder, a glob or a brace range. Where a folder or a glob holds several

@@ -89,16 +89,16 @@ struct KeyRule {
 
 class GroupedFiles final : public LooseFiles {
  public:
-  GroupedFiles(const Source& source, std::shared_ptr<const StringList> names)
-      : LooseFiles(source, std::move(names), KeyRule{source.options.last_dot}),
-        key_of_{source.options.last_dot} {
+  GroupedFiles(const Source& source, std::shared_ptr<const StringList> names, bool ungrouped)
+      : LooseFiles(source, std::move(names), KeyRule{source.options.last_dot || ungrouped}),
+        key_of_{source.options.last_dot || ungrouped} {
     for (std::size_t i = 0; i < count(); ++i) {
       const std::string_view key = key_of_(name_at(i));
       if (key.size() == name_at(i).size()) {
         throw DataError(file_at(i).subject() +
                         " has no extension to name its field. Leave it out with a pattern.");
       }
-      if (i == 0 || key != key_of_(name_at(i - 1))) {
+      if (i == 0 || ungrouped || key != key_of_(name_at(i - 1))) {
         starts_.push_back(i);
       } else if (i - starts_.back() >= kMostFields) {
         throw DataError(fmt::format(
@@ -161,8 +161,9 @@ class ClassFiles final : public LooseFiles, public HasClasses {
 
 }  // namespace
 
-StagePtr grouped_files_stage(const Source& source, std::shared_ptr<const StringList> names) {
-  return std::make_shared<GroupedFiles>(source, std::move(names));
+StagePtr grouped_files_stage(const Source& source, std::shared_ptr<const StringList> names,
+                             bool ungrouped) {
+  return std::make_shared<GroupedFiles>(source, std::move(names), ungrouped);
 }
 
 StagePtr class_files_stage(const Source& source, std::shared_ptr<const StringList> names) {

@@ -36,8 +36,8 @@ void refuse_stand_in(const std::string& path, std::string_view head) {
   }
   const std::string start = lower_case(head.substr(0, 14));
   const std::string extension = content_extension(path);
-  if ((start == "<!doctype html" || start.starts_with("<html")) && !extension.empty() &&
-      extension != "txt" && extension != "html") {
+  if ((start == "<!doctype html" || start.starts_with("<html")) &&
+      (!extension.empty() || is_http(path)) && extension != "txt" && extension != "html") {
     throw DataError(quote(path) + " is a web page, not the data. Download it again.");
   }
 }

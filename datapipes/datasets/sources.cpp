@@ -63,7 +63,7 @@ StagePtr stage_of(const FoundDataset& found, const Source& source) {
   }
   if (layout.format == kLooseFiles) {
     return layout.manifest != nullptr ? stored_files_stage(layout, source)
-                                      : grouped_files_stage(source, layout.names);
+                                      : grouped_files_stage(source, layout.names, layout.ungrouped);
   }
   if (layout.names != nullptr) {
     return class_files_stage(source, layout.names);
@@ -93,7 +93,7 @@ std::string FoundDataset::to_bytes() const {
                          layout.names ? Value(packed(*layout.names)) : Value(),
                          layout.manifest ? Value(serialize_manifest(*layout.manifest)) : Value(),
                          layout.manifest_folder, packed(layout.classes), layout.split_chosen,
-                         layout.head));
+                         layout.head, layout.ungrouped));
 }
 
 FoundDataset FoundDataset::from_bytes(std::string_view bytes,
@@ -105,7 +105,8 @@ FoundDataset FoundDataset::from_bytes(std::string_view bytes,
                 .manifest_folder = parts[5].as_string(),
                 .classes = unpacked<Names>(parts[6]),
                 .split_chosen = parts[7].as_bool(),
-                .head = parts[8].as_bytes()};
+                .head = parts[8].as_bytes(),
+                .ungrouped = parts[9].as_bool()};
   if (!parts[3].is_none()) {
     layout.names = std::make_shared<StringList>(unpacked<StringList>(parts[3]));
   }

@@ -129,6 +129,7 @@ Layout of_loose_files(const Tree& tree, Contents contents, const OpenOptions& op
                     : images                    ? kImageFolder
                                                 : kClassFolders;
   }
+  layout.ungrouped = options.format.empty() && !options.last_dot && !contents.grouped;
   if (layout.format != kImageFolder || !tree.whole) {
     layout.names = std::move(names);
   }

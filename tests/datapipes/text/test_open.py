@@ -249,3 +249,15 @@ def test_an_unfinished_conversion_is_refused(tmp_path):
     for path in (tmp_path, tmp_path / "train", tmp_path / "train/*"):
         with pytest.raises(hr.DataError, match="headrace.partial|unfinished"):
             hr.datasets.open(path)
+
+
+def test_images_are_grouped_only_where_that_is_the_rule(tmp_path):
+    names = ["a.b.jpg", "a.c.jpg", "a.jpg", "a.png", "z.jpg"]
+    write_images(tmp_path / "classes/c", names)
+    assert hr.datasets.open(tmp_path / "classes").format == "image_folder"
+    flat = pickle.loads(pickle.dumps(hr.datasets.open(tmp_path / "classes/c")))
+    assert sorted(f"{sample['__key__']}.{list(sample)[-1]}" for sample in flat) == names
+    write_images(tmp_path / "numbered", ["cat.1.jpg", "cat.2.jpg", "dog.1.jpg", "dog.2.jpg"])
+    assert len(hr.datasets.open(tmp_path / "numbered")) == 4
+    write_images(tmp_path / "masks", ["1.jpg", "1.png", "2.jpg", "2.png"])
+    assert list(hr.datasets.open(tmp_path / "masks")[1]) == ["__key__", "__url__", "jpg", "png"]
