@@ -21,6 +21,7 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -72,6 +73,7 @@ def loads_batches(path: Path) -> int:
 
 def loader(path: Path) -> int:
     dataset = hr.datasets.open(path)
+    batches: hr.DataLoader[Any]
     with hr.DataLoader(dataset, BATCH, num_workers=harness.CORES, output="numpy") as batches:
         return sum(int(np.sum(batch["label"])) for batch in batches)
 
