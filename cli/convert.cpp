@@ -65,6 +65,18 @@ void check_apart(const std::vector<std::string>& sources, const std::string& des
   }
 }
 
+std::string reading_options(const OpenOptions& options) {
+  std::string types;
+  for (const auto& [column, type] : options.types) {
+    types += fmt::format("{}={},", column, type);
+  }
+  return fmt::format("root={} encoding={} delimiter={} header={} types={} last_dot={} {} {} {}",
+                     options.root.empty() ? "" : public_name(resolved(options.root)),
+                     options.encoding, options.delimiter,
+                     options.header ? *options.header ? "yes" : "no" : "", types, options.last_dot,
+                     options.dtype, options.sequence_length, options.stride);
+}
+
 class Conversion {
  public:
   Conversion(const Input& input, const ConvertArguments& arguments)
@@ -142,6 +154,7 @@ class Conversion {
     Record record;
     std::optional<ContentHash> hash;
     std::optional<std::uint64_t> row;
+    std::size_t images = 0;
     std::string fault;
     std::string name;
   };
@@ -177,7 +190,7 @@ class Conversion {
         {"--labels",
          labels_ ? labels_->identity() + " " + given.labels_on + " " + given.label_column : ""},
         {"--select", fmt::format("{}", fmt::join(given.select, ","))},
-        {"--encoding", input_.options.encoding},
+        {"the way it is read", reading_options(input_.options)},
         {"--resize", std::to_string(given.images.edge)},
         {"--quality", given.images.quality ? std::to_string(*given.images.quality) : ""},
         {"--dedup", flag(given.dedup)}};
@@ -273,6 +286,15 @@ class Conversion {
     Value sample = visit.sample();
     std::string key = key_of(sample, visit.index());
     std::string origin = origin_of(sample, key);
+    if (arguments_.writer.overwrite &&
+        (source_.format() == "manifest" || source_.format() == "coco")) {
+      // A table may name files anywhere, and those in the destination are about to be removed.
+      for (const auto& [field, value] : sample.fields()) {
+        if (const std::optional<File> file = file_in(value, ""); file && !file->path.empty()) {
+          check_apart({file->path}, arguments_.destination);
+        }
+      }
+    }
     if (labels_) {
       const std::uint64_t row = labels_->row_of(origin, key);
       labels_->apply(row, sample);
@@ -290,7 +312,7 @@ class Conversion {
       prepared.hash = hash_of(prepared.record);
     }
     if (arguments_.images.is_wanted() && !prepared.done) {
-      reencode_images(prepared.record, arguments_.images);
+      prepared.images = reencode_images(prepared.record, arguments_.images);
     }
   }
 
@@ -301,6 +323,13 @@ class Conversion {
     }
     if (labels_ && prepared.row && !replayable_) {
       labels_->use(*prepared.row, prepared.record.key);
+    }
+    const bool annotated =
+        prepared.images > 1 || (prepared.images > 0 && source_.format() == "coco");
+    if (annotated && !std::exchange(warned_, true)) {
+      complain("warning",
+               "every image is encoded as a photograph, masks too, and boxes are not moved or "
+               "scaled with it.");
     }
     Series& series = series_[prepared.split];
     if (duplicate) {
@@ -322,6 +351,7 @@ class Conversion {
   datasets::Dataset source_;
   Pipe pipe_;
   bool replayable_ = true;
+  bool warned_ = false;
   std::optional<std::uint64_t> size_;
   std::optional<Permutation> order_;
   std::optional<Permutation> dealing_;
@@ -339,6 +369,9 @@ Report convert(const Input& input, const ConvertArguments& arguments) {
         "--part cannot go with --dedup or --format folder, which must see every sample");
   }
   check_apart(input.paths, arguments.destination);
+  if (!arguments.labels.empty()) {
+    check_apart({arguments.labels}, arguments.destination);
+  }
   return Conversion(input, arguments).run();
 }
 

@@ -53,13 +53,15 @@ Tensor upright_pixels(const Buffer& encoded, const std::string& name, std::int64
       pixels, {pixels.size(1) * edge / shorter, pixels.size(2) * edge / shorter});
 }
 
-void reencode_images(Record& record, const Reencoding& wanted) {
+std::size_t reencode_images(Record& record, const Reencoding& wanted) {
+  std::size_t images = 0;
   for (auto& [field, value] : record.fields) {
     const std::string name = record.key + "." + field;
     if (value.kind() != Value::Kind::bytes ||
         !is_image_field(field, File::holding(value.as_bytes(), name))) {
       continue;
     }
+    ++images;
     const image::Header header = image::read_header(value.as_bytes().span(), name);
     const MediaFormat format = target_format(header.format, wanted);
     const bool fits =
@@ -81,6 +83,7 @@ void reencode_images(Record& record, const Reencoding& wanted) {
     throw DataError(
         fmt::format("two of its images would both be stored as {}.", quote(twice->first)));
   }
+  return images;
 }
 
 }  // namespace hr::cli

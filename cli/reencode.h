@@ -16,6 +16,7 @@ Tensor upright_pixels(const Buffer& encoded, const std::string& name, std::int64
 
 /// Replaces each image among the fields, and the extension in its name. An image that is small
 /// enough and of the right format stays as it is, unless a quality is given.
-void reencode_images(Record& record, const Reencoding& wanted);
+/// Returns how many images there are.
+std::size_t reencode_images(Record& record, const Reencoding& wanted);
 
 }  // namespace hr::cli

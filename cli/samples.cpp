@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <array>
 #include <charconv>
 
 #include "base/text.h"
@@ -33,8 +35,14 @@ std::optional<File> file_of(const Value& sample, const std::string& field, const
 }
 
 bool is_image_field(const std::string& field, const File& file) {
-  if (field == "image" || is_image_extension(extension_of("." + field))) {
+  const std::string extension = extension_of("." + field);
+  if (field == "image" || is_image_extension(extension)) {
     return true;
+  }
+  // A caption may start as a PPM does.
+  constexpr std::array kOthers = {"txt", "text", "transcript", "json", "cls", "npy", "bin", "pkl"};
+  if (std::ranges::count(kOthers, extension) > 0) {
+    return false;
   }
   const std::optional<MediaFormat> format = recognize(head_of(file, kRecognizeBytes).span());
   return format && is_image(*format);

@@ -126,18 +126,25 @@ void sweep(const Stage& stage, const SweepOptions& options,
     try {
       for (const Visit& visit : chunk->visits) {
         bytes += chunk->results.emplace_back(work(visit)).bytes;
+        // Where samples suddenly grow, the rest waits for its turn instead of filling the memory.
+        if (bytes > 8 * kChunkBytes) {
+          break;
+        }
       }
     } catch (const std::exception&) {
       chunk->error = std::current_exception();
+      chunk->visits.clear();
     }
-    const std::uint64_t count = std::max<std::uint64_t>(chunk->visits.size(), 1);
+    const std::uint64_t count = std::max<std::uint64_t>(chunk->results.size(), 1);
     chunk_samples = std::clamp<std::uint64_t>(kChunkBytes * count / bytes, 1,
                                               std::min(2 * count, kChunkSamples));
     return chunk;
   };
   const auto take_in = [&](const ChunkPtr& chunk) {
     const CancellationScope scope(check_signals);
-    for (const Visited& result : chunk->results) {
+    for (std::size_t i = 0; i < std::max(chunk->results.size(), chunk->visits.size()); ++i) {
+      const Visited result =
+          i < chunk->results.size() ? std::move(chunk->results[i]) : work(chunk->visits[i]);
       if (result.then) {
         result.then();
       }

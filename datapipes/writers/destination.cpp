@@ -43,15 +43,14 @@ SeriesPlace place_of(const std::string& target, const Job& job, std::size_t spli
           join_path(work_folder(target), fmt::format("receipt-{}-{}-", job.part, split))};
 }
 
-void write_job(const std::string& target, const Job& job) {
+void write_job(const std::string& path, const Job& job) {
   Dict settings;
   for (const auto& [name, value] : job.settings) {
     settings.emplace_back(name, value);
   }
-  write_note(job_path(target, job.part),
-             Dict{{"settings", std::move(settings)},
-                  {"splits", List(job.splits.begin(), job.splits.end())},
-                  {"parts", job.parts}});
+  write_note(path, Dict{{"settings", std::move(settings)},
+                        {"splits", List(job.splits.begin(), job.splits.end())},
+                        {"parts", job.parts}});
 }
 
 Job read_job(const std::string& path) {
@@ -101,6 +100,18 @@ std::string difference(const Job& then, const Job& now) {
     }
   }
   return "";
+}
+
+/// Throws unless the whole dataset in `folder` is what `job` would write.
+void check_same_job(const std::string& root, const std::string& folder, const Job& job) {
+  const std::string record = join_path(folder, kJobRecord);
+  const std::string changed =
+      path_exists(record) ? difference(read_job(record), job) : "no conversion wrote it";
+  if (!changed.empty()) {
+    throw Error(fmt::format(
+        "{} holds another dataset: {}. Choose a new folder, or replace it with --overwrite alone.",
+        quote(root), changed));
+  }
 }
 
 bool has_all_manifests(const std::string& target) {
@@ -165,6 +176,7 @@ void discard(const std::string& target, const Job& job) {
       }
     }
   }
+  remove_file(join_path(target, kJobRecord));
   tidy(target, job.splits);
   for (const std::string& split : job.splits) {
     if (!split.empty()) {
@@ -193,10 +205,9 @@ UniqueFd locked(const std::string& path, const std::string& root) {
 }
 
 [[noreturn]] void throw_unfinished(const std::string& root) {
-  throw Error(
-      fmt::format("{} holds an unfinished conversion. Finish it with --resume, or start again with "
-                  "--overwrite.",
-                  quote(root)));
+  throw Error(quote(root) +
+              " holds an unfinished dataset. Finish its conversion with --resume, or start again "
+              "with --overwrite (overwrite=True for a ShardWriter).");
 }
 
 }  // namespace
@@ -217,7 +228,7 @@ Destination::Destination(std::string root, Job job)
   }
   mark_unfinished(target_);
   if (!path_exists(job_path(target_, job_.part))) {
-    write_job(target_, job_);
+    write_job(job_path(target_, job_.part), job_);
     lock_ = locked(job_path(target_, job_.part), root_);
   }
   for (const std::string& split : job_.splits) {
@@ -231,6 +242,7 @@ void Destination::begin() {
   std::ranges::sort(wanted);
   target_ = root_;
   if (job_.resume && !job_.overwrite && datasets == wanted) {
+    check_same_job(root_, root_, job_);
     whole_ = true;
     return;
   }
@@ -267,7 +279,13 @@ void Destination::go_on() {
       throw_unfinished(root_);
     }
     whole_ = job_.resume;
-    if (!job_.dry) {
+    if (whole_) {
+      check_same_job(root_, path_exists(join_path(target_, kJobRecord)) ? target_ : root_, job_);
+    }
+    if (!job_.dry && !whole_ && target_ != root_ && !replacing_has_begun(root_)) {
+      drop_staged(root_);
+      target_.clear();
+    } else if (!job_.dry) {
       finish(root_, target_);
       target_ = whole_ ? root_ : "";
     }
@@ -286,15 +304,13 @@ void Destination::go_on() {
   // One part of many leaves the work of the others alone.
   if (job_.overwrite && !job_.resume && job_.parts == 1) {
     if (!job_.dry) {
-      discard(target_, *earlier);
-      remove_empty_folders(staging_folder(root_));
+      target_ == root_ ? discard(root_, *earlier) : drop_staged(root_);
       target_.clear();
     }
   } else if (const std::string changed = difference(*earlier, job_); !changed.empty()) {
-    throw Error(
-        fmt::format("{} holds another unfinished conversion: {}. Give the same input and flags, or "
-                    "start again.",
-                    quote(root_), changed));
+    throw Error(fmt::format(
+        "{} holds another unfinished conversion: {}. Give the same input and flags, or remove it.",
+        quote(root_), changed));
   }
 }
 
@@ -330,6 +346,9 @@ Totals join_parts(const std::string& root) {
           "{} of the {} parts of {} are not finished: {}{}. Run each with --resume.",
           missing.size(), job->parts, quote(root), fmt::join(std::span(missing).first(shown), ", "),
           shown < missing.size() ? ", ..." : ""));
+    }
+    if (!job->settings.empty()) {
+      write_job(join_path(target, kJobRecord), *job);
     }
     for (const auto& [split, total] : totals) {
       write_file(join_path(split_folder(target, split), kManifestName),

@@ -14,7 +14,8 @@ namespace hr {
 
 struct Job {
   /// All that shapes the output, by the name that a user knows it by. A run that goes on from
-  /// another, and all the parts of one conversion, must agree on it.
+  /// another, and all the parts of one conversion, must agree on it. Empty for a job that cannot be
+  /// resumed.
   std::map<std::string, std::string> settings;
   /// The folders under the root that each get a dataset. "" is the root itself.
   std::vector<std::string> splits = {""};

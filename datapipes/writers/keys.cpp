@@ -22,8 +22,9 @@ std::string safe_key(std::string_view key) {
     const char c = key[i];
     const std::string_view part = starts_part ? key.substr(i, key.find('/', i) - i) : "";
     hidden_part = starts_part ? c == '.' : hidden_part;
-    // Readers pass over "__meta__/…", and over what macOS and Windows leave behind.
-    const bool passed_over = part == "__MACOSX" || (part == "Thumbs" && i == base) ||
+    // Readers pass over "__meta__/…", manifests, and what macOS and Windows leave behind.
+    const bool passed_over = part == "__MACOSX" ||
+                             ((part == "Thumbs" || part == "headrace") && i == base) ||
                              (i == 0 && part.starts_with("__") && part.ends_with("__"));
     const bool encoded = c == '\0' || passed_over || (c == '.' && (hidden_part || i >= base)) ||
                          (c == '/' && (starts_part || i + 1 == key.size()));

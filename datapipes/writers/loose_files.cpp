@@ -1,16 +1,12 @@
 #include "datapipes/writers/loose_files.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <unistd.h>
 #include <xxhash.h>
 
-#include <cerrno>
 #include <charconv>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "base/unique_fd.h"
 #include "datapipes/storage/access.h"
 #include "datapipes/storage/path.h"
 #include "datapipes/writers/small_files.h"
@@ -33,13 +29,7 @@ class FolderContainer final : public Container {
     if (!renamed.empty()) {
       add_file(list_name_ + ".renamed", renamed);
     }
-    if (!is_url(folder_)) {
-      // One sync for all the files costs far less than one each.
-      const UniqueFd folder(::open(folder_.c_str(), O_RDONLY | O_CLOEXEC));
-      if (!folder || ::syncfs(folder.get()) != 0) {
-        throw FileError(errno, folder_);
-      }
-    }
+    sync_all(folder_);
     return list_.commit();
   }
 

@@ -33,6 +33,9 @@ Names listed_files(const std::string& root) {
   for (const std::string& folder : folders) {
     names.push_back(join_path(folder, kManifestName));
   }
+  if (path_exists(join_path(root, kJobRecord))) {
+    names.emplace_back(kJobRecord);
+  }
   for (const std::string& folder : folders) {
     const Manifest manifest = read_manifest(join_path(root, folder)).value_or(Manifest());
     for (const Manifest::Shard& shard : manifest.shards) {
@@ -84,7 +87,7 @@ void remove_old(const std::string& root, const std::string& staging) {
     check_cancelled();
     const std::string_view name = rest.substr(0, rest.find('\0'));
     if (stays_inside(name)) {
-      remove_file(join_path(root, name));
+      remove_unsynced(join_path(root, name));
       for (std::size_t end = name.find('/'); end != std::string_view::npos;
            end = name.find('/', end + 1)) {
         emptied.emplace(name.substr(0, end));
@@ -96,6 +99,7 @@ void remove_old(const std::string& root, const std::string& staging) {
     std::error_code still_holds_files;
     std::filesystem::remove(join_path(root, *folder), still_holds_files);
   }
+  sync_all(root);
   rename_file(join_path(staging, kRemoving), join_path(staging, kMoving));
 }
 
@@ -109,7 +113,12 @@ void move_new(const std::string& root, const std::string& staging) {
     check_cancelled();
     const std::string path = join_path(root, name);
     make_folders(path.substr(0, path.rfind('/')));
-    rename_file(join_path(staging, name), path);
+    if (base_name(name) == kManifestName) {
+      sync_all(root);
+      rename_file(join_path(staging, name), path);
+    } else {
+      rename_unsynced(join_path(staging, name), path);
+    }
   }
   remove_file(join_path(staging, kRemoving));
   remove_file(join_path(staging, kMoving));
@@ -152,6 +161,18 @@ void mark_unfinished(const std::string& folder) {
 bool replacing_has_begun(const std::string& root) {
   const std::string staging = staging_folder(root);
   return path_exists(join_path(staging, kRemoving)) || path_exists(join_path(staging, kMoving));
+}
+
+void drop_staged(const std::string& root) {
+  const std::string staging = staging_folder(root);
+  // Once its manifests are gone, what is left is never taken for a dataset.
+  Names names = files_under(staging);
+  std::ranges::stable_partition(
+      names, [](const std::string& name) { return base_name(name) == kManifestName; });
+  for (const std::string& name : names) {
+    remove_unsynced(join_path(staging, name));
+  }
+  remove_empty_folders(staging);
 }
 
 void replace_with_staged(const std::string& root) {

@@ -45,7 +45,7 @@ ShardWriter::ShardWriter(const std::string& folder, const WriterOptions& options
   }
   state_->folder = folder;
   state_->format = options.format;
-  const Job job{.settings = {{"the writer", "ShardWriter"}}, .overwrite = options.overwrite};
+  const Job job{.overwrite = options.overwrite};
   state_->series.emplace(state_->destination.emplace(folder, job).place(0), options);
 }
 

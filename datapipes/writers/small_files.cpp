@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstdio>
 #include <filesystem>
 
 #include "base/error.h"
@@ -55,6 +56,32 @@ void write_unsynced(const std::string& path, std::string_view content) {
       throw FileError(errno, path);
     }
     content.remove_prefix(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+  }
+}
+
+void remove_unsynced(const std::string& path) {
+  if (is_url(path)) {
+    remove_file(path);
+  } else if (::unlink(path.c_str()) != 0 && errno != ENOENT) {
+    throw FileError(errno, path);
+  }
+}
+
+void rename_unsynced(const std::string& from, const std::string& to) {
+  if (is_url(from)) {
+    rename_file(from, to);
+  } else if (std::rename(from.c_str(), to.c_str()) != 0) {
+    throw FileError(errno, to);
+  }
+}
+
+void sync_all(const std::string& folder) {
+  if (is_url(folder)) {
+    return;
+  }
+  const UniqueFd opened(::open(folder.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!opened || ::syncfs(opened.get()) != 0) {
+    throw FileError(errno, folder);
   }
 }
 

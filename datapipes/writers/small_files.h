@@ -20,6 +20,11 @@ void write_file(const std::string& path, std::string_view content);
 /// A local file, written in place and never through a link.
 void write_unsynced(const std::string& path, std::string_view content);
 
+/// For many files in a row. One `sync_all` for them all costs far less than a sync for each.
+void remove_unsynced(const std::string& path);
+void rename_unsynced(const std::string& from, const std::string& to);
+void sync_all(const std::string& folder);
+
 /// Makes the folder at `path` and those above it, where the storage has folders.
 void make_folders(const std::string& path);
 

@@ -62,7 +62,7 @@ def test_the_manifest_states_each_shard(source, out):
         assert stated["size"] == shard.stat().st_size <= 16_000
         assert xxhash.xxh3_64_hexdigest(shard.read_bytes()) in stated.values()
     assert sorted(tree(out)) == sorted(
-        ["headrace.json", *(s.name + e for s in shards for e in ("", ".idx"))]
+        ["headrace.json", ".headrace-job.json", *(s.name + e for s in shards for e in ("", ".idx"))]
     )
 
 
@@ -206,7 +206,8 @@ def test_no_member_or_link_writes_outside_the_destination(tmp_path):
 
 
 KEYS = st.lists(
-    st.text("a./_%\n é", max_size=7) | st.sampled_from(["__x__/a", "__MACOSX/a", "._a"]),
+    st.text("a./_%\n é", max_size=7)
+    | st.sampled_from(["__x__/a", "__MACOSX/a", "._a", "headrace"]),
     min_size=1,
     max_size=8,
 )
@@ -218,7 +219,7 @@ def test_any_keys_stay_separate_samples(tmp_path_factory, keys, format):
     out = tmp_path_factory.mktemp("keys") / "out"
     with hr.ShardWriter(out, format=format, shard_samples=5) as writer:
         for i, key in enumerate(keys):
-            writer.write({"__key__": key, "cls": i, "txt": key})
+            writer.write({"__key__": key, "cls": i, "txt": key, "json": 0})
     read = by_webdataset(out) if format == "tar" else samples(out)
     assert sorted((int(s["cls"]), s["txt"].decode()) for s in read) == list(enumerate(keys))
     assert os.listdir(out.parent) == ["out"]
@@ -286,6 +287,24 @@ def test_small_images_stay_untouched_unless_a_quality_or_format_asks(source, tmp
         == Image.open(io.BytesIO(encode(picture(8, 8), quality=20))).quantization
     )
     assert Image.open(io.BytesIO(converted("c", "--format", "zip,webp")["webp"])).format == "WEBP"
+
+
+def test_resizing_leaves_captions_alone_and_warns_of_masks(tmp_path, out):
+    members = {
+        "a.jpg": photo(0),
+        "a.mask.png": photo(1, format="PNG"),
+        "a.txt": b"P3 5 10 255 cars",
+    }
+    write_tar(tmp_path / "in.tar", members)
+    assert "masks too" in run("convert", tmp_path / "in.tar", out, "--resize", 8).stderr
+    assert samples(out)[0]["txt"] == members["a.txt"]
+
+
+def test_large_samples_behind_small_ones_keep_their_order(tmp_path, out):
+    members = {f"{i:03}.bin": bytes([i % 256]) * (1 if i < 600 else 1 << 20) for i in range(640)}
+    write_tar(tmp_path / "in.tar", members)
+    run("convert", tmp_path / "in.tar", out)
+    assert [s["bin"] for s in samples(out)] == list(members.values())
 
 
 def test_the_report_reconciles_duplicates_and_bad_samples(source, out):
@@ -368,4 +387,4 @@ def test_parts_run_side_by_side_and_join(stream, tmp_path, out):
     assert sorted((s["__key__"] + ".jpg", s["jpg"]) for s in samples(out)) == sorted(
         photos(23).items()
     )
-    assert not [name for name in tree(out) if name.startswith(".")]
+    assert [name for name in tree(out) if name.startswith(".")] == [".headrace-job.json"]

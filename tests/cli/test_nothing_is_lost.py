@@ -97,6 +97,23 @@ def test_resuming_does_not_write_finished_shards_again(source, out, faulty):
     assert report("convert", source, out, *flags, "--resume")["written"] == 12
     assert (out / "shard-000000.tar").stat().st_ino == first.st_ino
     assert "Already wrote 12" in run("convert", source, out, *flags, "--resume").stdout
+    assert "holds another dataset" in refusal("convert", source, out, "--resume")
+
+
+def test_a_table_cannot_resume_from_another_root_or_overwrite_its_own_files(source, out, tmp_path):
+    table = tmp_path / "table.csv"
+    table.write_text("path,label\ncat/000.jpg,a\ncat/late.jpg,b\n")
+    other = write_files(tmp_path / "other", {"cat/000.jpg": photo(5), "cat/late.jpg": photo(6)})
+    refusal("convert", table, out, "--root", source, "--format", "folder")
+    assert "the way it is read" in refusal(
+        "convert", table, out, "--root", other, "--format", "folder", "--resume"
+    )
+
+    run("convert", other, tmp_path / "loose", "--format", "folder")
+    before = tree(tmp_path / "loose")
+    words = ["convert", table, tmp_path / "loose", "--root", tmp_path / "loose", "--overwrite"]
+    assert "apart" in refusal(*words, code=2)
+    assert before.items() <= tree(tmp_path / "loose").items()
 
 
 def test_overwrite_starts_an_unfinished_conversion_again(source, out, faulty, tmp_path):
@@ -124,6 +141,8 @@ def test_overwrite_removes_only_what_the_manifest_lists(source, out, tmp_path):
 def test_a_file_that_no_manifest_lists_is_never_replaced(source, out):
     write_files(out, {"shard-000000.tar": b"mine"})
     assert "not empty" in refusal("convert", source, out)
+    assert "in the way" in refusal("convert", source, out, "--overwrite")
+    run("convert", source, out, "--overwrite", "--format", "zip")
     assert "in the way" in refusal("convert", source, out, "--overwrite")
     assert (out / "shard-000000.tar").read_bytes() == b"mine"
     (out / "shard-000000.tar").unlink()

@@ -38,6 +38,7 @@ def test_it_writes_the_shards_that_the_command_does(tmp_path):
         for name, content in sorted(photos().items())
     ]
     write(tmp_path / "b", samples, shard_samples=5, classes=classes)
+    (tmp_path / "a/.headrace-job.json").unlink()
     assert tree(tmp_path / "b") == tree(tmp_path / "a")
 
 
