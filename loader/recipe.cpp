@@ -130,7 +130,7 @@ class BatchWorker final : public Worker {
       }
       return with_state(from_replica(task, context));
     };
-    return guest_ ? guest_->perform(task.epoch.fold(task.number), body) : body();
+    return guest_ ? guest_->perform(key_of(task), body) : body();
   }
 
   void expect(const Value& task) override {
@@ -139,6 +139,15 @@ class BatchWorker final : public Worker {
   }
 
  private:
+  /// A stage that regroups has put its own rank into the number, since one that comes before
+  /// `shard` must draw alike on all ranks.
+  Key key_of(const BatchTask& task) const {
+    const Key key = task.epoch.fold(task.number);
+    const Share share = recipe_->pipe ? recipe_->pipe->share() : Share();
+    const bool by_rank = share.world_size > 1 && task.kind != BatchTask::Kind::settle;
+    return by_rank ? key.fold(share.rank) : key;
+  }
+
   Value with_state(BatchResult result) const {
     if (recipe_->keeps_state) {
       result.dataset = guest_->save(pulled_, result.exhausted);

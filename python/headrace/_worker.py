@@ -59,7 +59,8 @@ class Worker:
     """`kind` is "process", "thread", or "caller" where the loader has no workers."""
 
     def __init__(self, job: Job, kind: str, index: int, stack_fd: int) -> None:
-        self._rank = job.rank
+        # The keys of a sharded pipe's tasks hold the rank already, where they should.
+        self._rank = 0 if job.sharded else job.rank
         self._dataset = job.dataset
         self.restores_seeds = kind == "caller" and job.seeded and not job.replicated
         self.seeds_each_task = self.restores_seeds or (kind == "process" and not job.replicated)

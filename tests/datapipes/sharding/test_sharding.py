@@ -115,6 +115,15 @@ def test_ranks_have_python_draws_of_their_own():
     assert not {*draws(0)} & {*draws(1)}
 
 
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_random_filter_before_the_shard_keeps_the_same_samples_on_all_ranks(workers):
+    pipe = indexed(80).filter(lambda _: random.random() < 0.5)
+    whole = list(loader_of(pipe, None))
+    for rank in range(2):
+        share = pipe.shard(rank, 2, "uneven")
+        assert list(loader_of(share, None, num_workers=workers)) == whole[rank::2]
+
+
 def test_an_unseeded_torch_loader_orders_a_sharded_pipe_alike_on_all_ranks():
     seen = []
     for rank in range(3):
