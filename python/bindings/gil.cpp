@@ -72,13 +72,17 @@ void Ref::release(PyObject* object) noexcept {
   }
 }
 
-ForeignError foreign_error(const py::error_already_set& error) {
+std::exception_ptr native_error(const py::error_already_set& error) {
+  if (error.matches(helper("_errors", "NetworkError"))) {
+    const py::object text = py::str(error.value()).attr("encode")("utf-8", "backslashreplace");
+    return std::make_exception_ptr(NetworkError(text.cast<std::string>()));
+  }
   if (error.trace()) {
     PyException_SetTraceback(error.value().ptr(), error.trace().ptr());
   }
   const py::object caught = helper("_errors", "Caught")(error.value());
-  return {caught.attr("summary")().cast<std::string>(), opaque(caught),
-          !error.matches(PyExc_Exception)};
+  return std::make_exception_ptr(ForeignError(caught.attr("summary")().cast<std::string>(),
+                                              opaque(caught), !error.matches(PyExc_Exception)));
 }
 
 py::object helper(const char* module, const char* name) {

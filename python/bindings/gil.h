@@ -66,7 +66,8 @@ class Ref {
   PyObject* object_ = nullptr;
 };
 
-ForeignError foreign_error(const py::error_already_set& error);
+/// A ForeignError; but a NetworkError stays one, since native code must never skip it.
+std::exception_ptr native_error(const py::error_already_set& error);
 
 /// An exiting interpreter ends a thread that asks for the GIL by unwinding its stack, which
 /// aborts the process at the first destructor. Sleeping until the process is gone is harmless.
@@ -80,7 +81,7 @@ auto with_python(Body&& body) {
   try {
     return body();
   } catch (const py::error_already_set& error) {
-    throw foreign_error(error);
+    std::rethrow_exception(native_error(error));
   } catch (const abi::__forced_unwind&) {
     sleep_through_exit();
   }

@@ -64,33 +64,18 @@ py::object exception_of(const std::exception_ptr& error) {
   }
 }
 
-/// Native code sees a NetworkError that has passed through Python as any other of Python's.
-bool is_network_failure(const std::exception_ptr& error) {
-  try {
-    std::rethrow_exception(error);
-  } catch (const ForeignError&) {
-    return with_python(
-        [&] { return py::isinstance(exception_of(error), helper("_errors", "NetworkError")); });
-  } catch (const std::exception&) {
-    return false;
-  }
-}
-
 std::function<OnError(const std::exception_ptr&)> policy_of(const py::object& policy) {
   if (PyCallable_Check(policy.ptr()) != 0) {
     return [decide = std::make_shared<Ref>(policy)](const std::exception_ptr& error) {
-      return is_network_failure(error) ? OnError::raise : with_python([&] {
-        return action_of(decide->get()(exception_of(error)), "on_error's result");
-      });
+      return with_python(
+          [&] { return action_of(decide->get()(exception_of(error)), "on_error's result"); });
     };
   }
   const OnError action = action_of(policy, "on_error");
   if (action == OnError::raise) {
     return nullptr;
   }
-  return [action](const std::exception_ptr& error) {
-    return is_network_failure(error) ? OnError::raise : action;
-  };
+  return [action](const std::exception_ptr& /*error*/) { return action; };
 }
 
 LoaderOptions options_of(const py::dict& given) {

@@ -104,7 +104,7 @@ class PythonDataset final : public MapPipe {
       try {
         sample = item_at(keys[i]);
       } catch (const py::error_already_set& error) {
-        const std::exception_ptr foreign = std::make_exception_ptr(foreign_error(error));
+        const std::exception_ptr foreign = native_error(error);
         return {.samples = stacker.samples(), .error = foreign};
       }
       if (!stacker.add(sample)) {

@@ -11,7 +11,7 @@ from . import _C, _collate, _native, _samples, _stateful, _worker
 from ._dataset import is_iterable_dataset
 
 
-def _adopt(limits: tuple[int, ...], stored: Any) -> _Settings:
+def _adopt(limits: dict[str, int], stored: Any) -> _Settings:
     from . import storage
 
     _C.set_limits(limits)
