@@ -197,6 +197,9 @@ std::shared_ptr<const ArchiveListing> ArchiveListing::of(const std::string& path
     }
   }
   listing->file_ = pinned(File::at(path));
+  if (!is_url(path)) {
+    listing->file_.version = status_of(path).version;
+  }
   const auto start = std::chrono::steady_clock::now();
   Scanned found = scan_through_cache(kind, listing->file_,
                                      [&] { return scan(listing->file_, listing->options_); });

@@ -126,6 +126,17 @@ def test_a_zips_names_are_read_in_the_stated_encoding(tmp_path):
     assert dataset.classes == ["猫"] and dataset[0][0].shape == (3, 16, 24)
 
 
+def test_an_archive_that_is_replaced_while_in_use_is_refused(tmp_path):
+    files = {"a/1.png": image_bytes(1), "b/2.png": image_bytes(2)}
+    path = write_tar(tmp_path / "a.tar", files)
+    os.utime(path, (1, 1))
+    dataset = ImageFolder(path)
+    assert [label for _, label in natively(dataset)] == [0, 1]
+    write_tar(tmp_path / "new.tar", dict(reversed(files.items()))).replace(path)
+    with pytest.raises(hr.DataError, match="a.tar' has changed since it was opened"):
+        natively(dataset)
+
+
 def settled_listing(root, **options):
     time.sleep(0.03)  # A folder that changed within the clock's tick is not cached.
     return ImageFolder(root, **options).samples
