@@ -10,6 +10,7 @@
 #include <arrow/util/config.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/file_reader.h>
+#include <parquet/schema.h>
 
 #include <algorithm>
 #include <stdexcept>
@@ -142,6 +143,23 @@ std::unique_ptr<parquet::arrow::FileReader> reader_of(
   return checked(builder.properties(arrays)->Build());
 }
 
+/// The bytes that a value takes at least while it is decoded. A byte array has an offset.
+std::int64_t least_width(const parquet::ColumnDescriptor& column) {
+  switch (column.physical_type()) {
+    case parquet::Type::BOOLEAN:
+      return 1;
+    case parquet::Type::INT64:
+    case parquet::Type::DOUBLE:
+      return 8;
+    case parquet::Type::INT96:
+      return 12;
+    case parquet::Type::FIXED_LEN_BYTE_ARRAY:
+      return std::max(column.type_length(), 1);
+    default:
+      return 4;
+  }
+}
+
 class Footer final : public ParquetFooter {
  public:
   explicit Footer(const ParquetInput& input) {
@@ -164,7 +182,11 @@ class Footer final : public ParquetFooter {
     const std::unique_ptr<parquet::RowGroupMetaData> chunks = metadata_->RowGroup(group);
     std::int64_t total = 0;
     for (const int leaf : leaves(columns)) {
-      const std::int64_t size = chunks->ColumnChunk(leaf)->total_uncompressed_size();
+      const auto chunk = chunks->ColumnChunk(leaf);
+      const std::int64_t width = least_width(*metadata_->schema()->Column(leaf));
+      const std::int64_t values =
+          std::clamp<std::int64_t>(chunk->num_values(), 0, INT64_MAX / width);
+      const std::int64_t size = std::max(chunk->total_uncompressed_size(), values * width);
       total += std::clamp<std::int64_t>(size, 0, INT64_MAX - total);
     }
     return total;

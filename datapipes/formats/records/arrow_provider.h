@@ -56,7 +56,8 @@ class ParquetFooter {
   /// Of each row group.
   virtual std::vector<std::int64_t> rows() const = 0;
 
-  /// What the footer says that these pages have once they are decompressed.
+  /// What the footer says that these pages have once they are decompressed, or that their values
+  /// take once runs are written out, if that is more.
   virtual std::int64_t page_bytes(int group, const ArrowColumns& columns) const = 0;
 
   virtual std::vector<std::unique_ptr<ArrowBatch>> read(const ParquetInput& input, int group,

@@ -17,6 +17,7 @@
 #include "datapipes/formats/records/formats.h"
 #include "datapipes/formats/records/rows.h"
 #include "datapipes/scans/scan_cache.h"
+#include "datapipes/storage/access.h"
 #include "datapipes/streams/expansion.h"
 
 namespace hr {
@@ -208,7 +209,10 @@ class ParquetRows final : public TableRows {
  public:
   explicit ParquetRows(const Source& source) : TableRows(source, "row group") {
     for (std::size_t i = 0; i < source.paths.size(); ++i) {
-      const File& file = parquets_.emplace_back(seekable(File::at(source.paths[i])));
+      File& file = parquets_.emplace_back(seekable(File::at(source.paths[i])));
+      if (!file.path.empty() && !is_url(file.path)) {
+        file.version = status_of(file.path).version;
+      }
       sizes_.push_back(FileReader(file).size());
       const Buffer rows = cached_scan("parquet-1", file, [&] {
         const std::vector<std::int64_t> counts =
@@ -250,6 +254,8 @@ class ParquetRows final : public TableRows {
     for (const std::unique_ptr<ArrowBatch>& batch : group.batches) {
       group.bytes += batch->bytes;
     }
+    // The footer does not tell how long the strings are that a dictionary repeats.
+    check_unpacked_size(group.bytes, sizes_[file], naming(file)());
     return group;
   }
 

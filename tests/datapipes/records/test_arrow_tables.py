@@ -1,5 +1,6 @@
 import datetime
 import decimal
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -203,6 +204,31 @@ def test_a_group_past_the_limit_is_refused_before_it_is_unpacked(tmp_path, form)
     path = write(tmp_path, pa.table({"x": [bytes(10**6)]}), form, compression="zstd")
     with limited(member_bytes=10**5), pytest.raises(hr.DataError, match="member_bytes"):
         rows(path)
+
+
+def test_a_run_in_a_list_counts_at_its_full_size(tmp_path):
+    table = pa.table({"id": [7], "x": [np.zeros(10**5, np.int64)]})
+    path = write(tmp_path, table, "parquet")
+    with limited(member_bytes=10**5):
+        with pytest.raises(hr.DataError, match="takes 800,000 bytes.*member_bytes"):
+            hr.datasets.open(path, columns=["x"])[0]
+        assert hr.datasets.open(path, columns=["id"])[0] == {"id": 7}
+
+
+def test_a_repeated_string_counts_at_its_full_size(tmp_path):
+    path = write(tmp_path, pa.table({"x": ["x" * 1000] * 1000}), "parquet", group=1000)
+    with limited(member_bytes=10**5), pytest.raises(hr.DataError, match="takes 1,0.*member_bytes"):
+        rows(path)
+
+
+def test_a_parquet_file_that_is_replaced_while_in_use_is_refused(tmp_path):
+    path = write(tmp_path, pa.table({"id": range(6)}), "parquet")
+    os.utime(path, (1, 1))
+    dataset = hr.datasets.open(path)
+    assert dataset[0] == {"id": 0}
+    write(tmp_path, pa.table({"id": range(10, 16)}), "parquet")
+    with pytest.raises(hr.DataError, match="a.parquet' has changed since it was opened"):
+        dataset[5]
 
 
 def test_a_mapped_file_that_shrinks_is_an_error(tmp_path):
