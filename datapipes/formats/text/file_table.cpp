@@ -79,6 +79,17 @@ std::string path_from(const std::string& root, const std::string& name) {
   return name.starts_with('/') || is_url(name) ? name : join_path(root, name);
 }
 
+/// Whether a remote table names a file of this machine. fsspec has many schemes for those.
+bool reaches_in(const std::string& root, const std::string& name) {
+  static constexpr auto kRemote = std::to_array<std::string_view>(
+      {"http", "https", "s3", "s3a", "gs", "gcs", "az", "abfs", "abfss", "hf"});
+  if (!is_url(root) || !is_url(name)) {
+    return is_url(root) && name.starts_with('/');
+  }
+  const std::string scheme = lower_case(scheme_of(name));
+  return scheme != lower_case(scheme_of(root)) && std::ranges::count(kRemote, scheme) == 0;
+}
+
 std::string root_for(const Source& source, std::size_t file, std::string_view inner) {
   if (!source.options.root.empty()) {
     return source.options.root;
@@ -292,8 +303,7 @@ class FileRows final : public Wrapping {
   static std::string name_in(const Value& row, const std::string& column, const std::string& root) {
     const std::string* cell = text_in(row, column);
     std::string name = cell == nullptr ? "" : relative_name(*cell);
-    if (name.empty() || name.find('\0') != std::string::npos ||
-        (is_url(root) && name.starts_with('/'))) {
+    if (name.empty() || name.find('\0') != std::string::npos || reaches_in(root, name)) {
       throw DataError(fmt::format("has no usable path in the column {}.", quote(column)));
     }
     return name;

@@ -7,6 +7,11 @@
 #include <utility>
 #include <vector>
 
+#include "base/digest.h"
+#include "base/error.h"
+#include "base/text.h"
+#include "datapipes/storage/access.h"
+
 namespace hr {
 
 /// Nobody waits for a slot, so one that was taken at a fork is only lost to the child.
@@ -16,13 +21,12 @@ struct alignas(64) RangeReader::Slot {
   bool take() { return !taken.exchange(true, std::memory_order_acquire); }
   void give_back() { taken.store(false, std::memory_order_release); }
 
-  std::string_view read(const File& file, std::uint64_t id, std::uint64_t offset,
-                        std::size_t length) {
-    if (owner != id) {
+  std::string_view read(const RangeReader& source, std::uint64_t offset, std::size_t length) {
+    if (owner != source.id_) {
       owner = 0;
       size = 0;
-      reader.emplace(file);
-      owner = id;
+      reader.emplace(source.open());
+      owner = source.id_;
     }
     if (offset < start || offset + length > start + size) {
       // Reading ahead pays only if this range follows the last.
@@ -58,6 +62,15 @@ Slots& slots() {
 std::atomic<std::uint64_t> readers_made = 0;
 std::atomic<std::uint64_t> threads_seen = 0;
 
+/// A change that moves any row moves the last ones too.
+std::uint64_t digest_of_ends(const FileReader& reader) {
+  const std::size_t length = std::min<std::uint64_t>(reader.size(), 4096);
+  const auto [ends, data] = Buffer::allocate(2 * length);
+  reader.read_at(0, std::span(data, length));
+  reader.read_at(reader.size() - length, std::span(data + length, length));
+  return Digest().add(ends.view()).bits();
+}
+
 }  // namespace
 
 RangeReader::Lease::Lease(const RangeReader& reader, std::uint64_t offset, std::uint64_t length) {
@@ -69,12 +82,12 @@ RangeReader::Lease::Lease(const RangeReader& reader, std::uint64_t offset, std::
   thread_local const std::uint64_t thread = threads_seen++;
   Slot& slot = slots()[(reader.id_ + 7 * thread) % slots().size()];
   if (length > Slot::kBytes || !slot.take()) {
-    own_ = FileReader(file).read_at(offset, length);
+    own_ = reader.open().read_at(offset, length);
     text_ = own_.view();
     return;
   }
   try {
-    text_ = slot.read(file, reader.id_, offset, length);
+    text_ = slot.read(reader, offset, length);
   } catch (...) {
     slot.give_back();
     throw;
@@ -88,7 +101,21 @@ RangeReader::Lease::~Lease() {
   }
 }
 
-RangeReader::RangeReader(File file) : file_(std::move(file)), id_(++readers_made) {}
+RangeReader::RangeReader(File file) : file_(std::move(file)), id_(++readers_made) {
+  if (!file_.path.empty() && !is_url(file_.path) && file_.size.value_or(0) > 0) {
+    version_ = status_of(file_.path).version;
+    ends_ = digest_of_ends(FileReader(file_));
+  }
+}
+
+FileReader RangeReader::open() const {
+  FileReader reader(file_);
+  if (!version_.empty() && status_of(file_.path).version != version_ &&
+      digest_of_ends(reader) != ends_) {
+    throw DataError(quote(file_.path) + " has changed since it was opened. Open it again.");
+  }
+  return reader;
+}
 
 RangeReader::~RangeReader() {
   for (Slot& slot : slots()) {

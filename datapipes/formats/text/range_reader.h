@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 
 #include "datapipes/storage/file.h"
@@ -46,8 +47,14 @@ class RangeReader {
   Lease read(std::uint64_t offset, std::uint64_t length) const { return {*this, offset, length}; }
 
  private:
+  /// Throws DataError if the file is now another. One that has only grown is not.
+  FileReader open() const;
+
   File file_;
   std::uint64_t id_;
+  /// Of a local file, when this was made.
+  std::string version_;
+  std::uint64_t ends_ = 0;
 };
 
 }  // namespace hr

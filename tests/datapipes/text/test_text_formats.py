@@ -318,6 +318,17 @@ def test_a_file_that_is_cut_is_an_error(tmp_path):
             list(dataset)
 
 
+def test_a_file_may_grow_after_opening_but_not_be_replaced(tmp_path):
+    path = write(tmp_path / "a.txt", "aaaa\nbbbb\n")
+    os.utime(path, (1, 1))
+    grown, replaced = hr.datasets.open(path), hr.datasets.open(path)
+    write(path, "aaaa\nbbbb\ncccc\n")
+    assert list(grown) == [{"text": "aaaa"}, {"text": "bbbb"}]
+    write(path, "xx\nyyyyyyyy\n")
+    with pytest.raises(hr.DataError, match="a.txt' has changed since it was opened"):
+        replaced[1]
+
+
 def test_a_cached_index_is_used_until_the_file_changes(tmp_path, monkeypatch):
     monkeypatch.setenv("HEADRACE_CACHE", str(tmp_path / "cache"))
     path = write(tmp_path / "a.txt", "0123456789\n" * 200_000)
@@ -354,6 +365,20 @@ def test_stdin_is_read_by_spawned_workers_too(content):
     )
     done = subprocess.run([sys.executable, "-c", program], input=content, capture_output=True)
     assert done.stdout.decode().strip() == exactly(ROWS), done.stderr
+
+
+@pytest.mark.parametrize("scheme", ["", "file://", "local://"])
+def test_a_remote_manifest_may_not_name_a_local_file(tmp_path, scheme):
+    local = write(tmp_path / "a.txt", "text")
+    write(tmp_path / "metadata.csv", f"file_name,label\n{scheme}{local},1\n")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        try:
+            with pytest.raises(hr.DataError, match="no usable path in the column 'file_name'"):
+                list(hr.datasets.open(f"http://127.0.0.1:{server.server_port}/metadata.csv"))
+        finally:
+            server.shutdown()
 
 
 def test_a_range_of_urls_is_opened_in_a_few_requests(tmp_path):
