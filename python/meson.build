@@ -8,6 +8,7 @@ binding_sources = files(
   'bindings/errors.cpp',
   'bindings/gil.cpp',
   'bindings/guest.cpp',
+  'bindings/json_rows.cpp',
   'bindings/limits.cpp',
   'bindings/loader.cpp',
   'bindings/media.cpp',

@@ -43,6 +43,12 @@ class NoGil {
   PyThreadState* state_;
 };
 
+template <class Body>
+auto without_gil(const Body& body) {
+  const NoGil released;
+  return body();
+}
+
 /// A reference to a Python object that any thread may move or drop.
 class Ref {
  public:

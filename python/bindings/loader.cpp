@@ -181,12 +181,6 @@ py::dict stats_of(const Owner<Driver>& driver) {
                   "worker_restarts"_a = stats.worker_restarts, "errors"_a = errors);
 }
 
-template <class Body>
-auto without_gil(const Body& body) {
-  const NoGil released;
-  return body();
-}
-
 py::tuple read_python_state(const Plan& plan, py::handle state, bool any_rank) {
   const Value given = from_python(state);
   const SavedState saved = without_gil([&] { return read_state(plan, given, any_rank); });

@@ -25,6 +25,7 @@ PYBIND11_MODULE(_C, module) {
   bind_archives(module);
   bind_media(module);
   bind_open(module);
+  bind_json_rows(module);
   bind_records(module);
   bind_sharding(module);
   bind_writers(module);

@@ -15,6 +15,7 @@ void bind_storage(py::module_& module);
 void bind_archives(py::module_& module);
 void bind_media(py::module_& module);
 void bind_open(py::module_& module);
+void bind_json_rows(py::module_& module);
 void bind_records(py::module_& module);
 void bind_sharding(py::module_& module);
 void bind_writers(py::module_& module);
