@@ -98,6 +98,7 @@ std::vector<Layout> parts_of(const Paths& patterns, const OpenOptions& options) 
                                                     : std::nullopt) {
         end_run();
         parts.push_back(std::move(*stored));
+        // NOLINTNEXTLINE(bugprone-branch-clone): asked early here, since it saves requests
       } else if (may_be_remote_folder && is_folder_in_archive(path, options)) {
         end_run();
         parts.push_back(of_archive(path, options));

@@ -73,6 +73,9 @@ Verdict look_at(const std::string& path, const OpenOptions& options) {
       return {format, head.empty()};
     }
   }
+  if (damage && (content_extension(name) == "tar" || extension_of(name) == "tgz")) {
+    return {&kWebDatasetFormat};
+  }
   if (damage) {
     std::rethrow_exception(damage);
   }

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/url.h"
+#include "datapipes/storage/access.h"
 #include "datapipes/storage/path.h"
 #include "datapipes/transforms/image.h"
 
@@ -51,6 +52,16 @@ std::string field_for(std::string_view path) {
     return "audio";
   }
   return extension.empty() ? "file" : extension;
+}
+
+bool reaches_in(const std::string& root, const std::string& name) {
+  static constexpr auto kRemote = std::to_array<std::string_view>(
+      {"http", "https", "s3", "s3a", "gs", "gcs", "az", "abfs", "abfss", "hf"});
+  if (!is_url(root) || !is_url(name)) {
+    return is_url(root) && name.starts_with('/');
+  }
+  const std::string scheme = lower_case(scheme_of(name));
+  return scheme != lower_case(scheme_of(root)) && std::ranges::count(kRemote, scheme) == 0;
 }
 
 }  // namespace hr

@@ -24,4 +24,8 @@ bool is_media_name(std::string_view path);
 /// The field in which `decode()` understands such a file: "image", "audio", or else its extension.
 std::string field_for(std::string_view path);
 
+/// Whether a table at a remote `root` names a file of this machine. fsspec has many schemes for
+/// those.
+bool reaches_in(const std::string& root, const std::string& name);
+
 }  // namespace hr

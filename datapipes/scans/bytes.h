@@ -46,7 +46,7 @@ class ByteReader {
     if (count > rest_.size()) {
       throw Malformed();
     }
-    const std::string_view taken(rest_.data(), count);
+    const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(count);
     return taken;
   }

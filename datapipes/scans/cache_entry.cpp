@@ -124,7 +124,7 @@ void make_room(const std::string& folder, std::uint64_t size, std::uint64_t most
   static std::atomic<std::uint64_t> swept = 0;
   static std::atomic<std::uint64_t> written = 0;
   const std::uint64_t cache = Digest().add(folder).add(most).bits();
-  if (swept.exchange(cache) != cache || (written += size) > most / 8) {
+  if (swept.exchange(cache) != cache || written.fetch_add(size) + size > most / 8) {
     written = size;
     sweep(folder, most - std::max(size, most / 8));
   }

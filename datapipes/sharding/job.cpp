@@ -32,9 +32,9 @@ std::string_view text_of(const char* name) {
 
 std::optional<std::uint64_t> number_in(std::string_view text) {
   std::uint32_t number = 0;
-  const char* last = text.data() + text.size();
-  const auto [end, error] = std::from_chars(text.data(), last, number);
-  return error == std::errc() && end == last ? std::optional<std::uint64_t>(number) : std::nullopt;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional<std::uint64_t>(number)
+                                                   : std::nullopt;
 }
 
 }  // namespace

@@ -182,6 +182,7 @@ void FileReader::open() {
   }
 }
 
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the original goes when `file_` is replaced
 void FileReader::unpack(Packing packing) {
   check_member_size(file_, packing.unpacked_size);
   const auto subject = [&] {

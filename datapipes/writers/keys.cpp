@@ -26,7 +26,8 @@ std::string safe_key(std::string_view key) {
     const bool passed_over = part == "__MACOSX" ||
                              ((part == "Thumbs" || part == "headrace") && i == base) ||
                              (i == 0 && part.starts_with("__") && part.ends_with("__"));
-    const bool encoded = c == '\0' || passed_over || (c == '.' && (hidden_part || i >= base)) ||
+    const bool encoded = c == '\0' || c == '\n' || passed_over ||
+                         (c == '.' && (hidden_part || i >= base)) ||
                          (c == '/' && (starts_part || i + 1 == key.size()));
     safe += encoded ? fmt::format("%{:02X}", c) : std::string(1, c);
     starts_part = c == '/' && !encoded;

@@ -118,11 +118,11 @@ class Encoder {
 
   void add(const std::string& name, Value value) {
     value = lowered(std::move(value));
-    if (value.kind() == Kind::bytes) {
-      store(name, std::move(value));
-    } else if (std::optional<Buffer> file = encoded(value, extension_of("." + name))) {
+    const bool is_bytes = value.kind() == Kind::bytes;
+    if (std::optional<Buffer> file =
+            is_bytes ? std::nullopt : encoded(value, extension_of("." + name))) {
       store(name, std::move(*file));
-    } else if (typed_ && is_feature(value)) {
+    } else if (is_bytes || (typed_ && is_feature(value))) {
       store(name, std::move(value));
     } else if (value.kind() == Kind::tensor && value.as_tensor().dim() > 0) {
       store(name + ".npy", encode_npy(value.as_tensor()));

@@ -25,6 +25,8 @@ _settled = False
 
 def _settle_in_process(index: int, stack_fd: int) -> None:
     global _settled
+    # Enabling it again would not take the signals back from a library that has reset them.
+    faulthandler.disable()
     faulthandler.enable(stack_fd)
     faulthandler.register(_C.stack_signal(), stack_fd, all_threads=True)
     signal.set_wakeup_fd(-1)

@@ -140,7 +140,11 @@ def test_a_truncated_tar_is_named(workers, data, tmp_path):
     whole = (data / "shards/00.tar").read_bytes()
     write_files(tmp_path, {"a.tar": whole, "cut.tar": whole[: len(whole) // 2]})
     with leaves_nothing(), pytest.raises(hr.DataError, match="cut.tar"):
-        list(hr.DataLoader(from_shards(tmp_path), 4, on_error="skip", **workers))
+        list(hr.DataLoader(from_shards(tmp_path), 4, **workers))
+    loader = hr.DataLoader(from_shards(tmp_path), 4, on_error="skip", **workers)
+    with pytest.warns(UserWarning, match="cut.tar"):
+        list(loader)
+    assert loader.stats()["skipped"] == 1
 
 
 @pytest.mark.parametrize("workers", WORKERS)

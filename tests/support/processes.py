@@ -52,7 +52,9 @@ def _thread_names():
 def leaves_nothing():
     before = holdings()
     yield
-    assert holdings() == before
+    after = holdings()
+    # What earlier tests left, such as idle connections, may go meanwhile.
+    assert all(after[kind] <= before[kind] for kind in before), (before, after)
 
 
 @contextlib.contextmanager

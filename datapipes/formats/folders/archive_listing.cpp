@@ -139,8 +139,8 @@ class Recent {
   std::vector<Listing> all() const {
     const auto lock = lock_across_forks();
     std::vector<Listing> listings;
-    for (auto known = known_.rbegin(); known != known_.rend(); ++known) {
-      if (Listing listing = known->lock()) {
+    for (std::size_t i = known_.size(); i-- > 0;) {
+      if (Listing listing = known_[i].lock()) {
         listings.push_back(std::move(listing));
       }
     }

@@ -74,6 +74,7 @@ std::vector<Folder> walk_if_there(const std::string& top) {
 ClassFiles files_of(const std::vector<Folder>& folders, bool images_only) {
   std::vector<bool> taken;
   for (const Folder& folder : folders) {
+    // NOLINTNEXTLINE(modernize-loop-convert): its iterator would copy each name
     for (std::size_t i = 0; i < folder.files.size(); ++i) {
       taken.push_back(!images_only || has_image_extension(folder.files[i]));
     }

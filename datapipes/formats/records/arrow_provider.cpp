@@ -21,7 +21,7 @@ std::string plugin_path() {
   std::error_code ignored;
   Dl_info self{};
   const bool is_library =
-      ::dladdr(&host_provider, &self) != 0 && self.dli_fname != nullptr &&
+      ::dladdr(static_cast<const void*>(&host_provider), &self) != 0 && self.dli_fname != nullptr &&
       fs::path(self.dli_fname).filename().string().find(".so") != std::string::npos;
   const fs::path folder =
       fs::canonical(is_library ? self.dli_fname : "/proc/self/exe", ignored).parent_path();

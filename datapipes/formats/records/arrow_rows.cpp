@@ -68,6 +68,7 @@ void check_unpacked_size(std::uint64_t size, std::uint64_t packed, const std::st
 
 std::vector<std::string> names_in(const ArrowSchema& schema) {
   std::vector<std::string> names;
+  names.reserve(static_cast<std::size_t>(schema.n_children));
   for (std::int64_t i = 0; i < schema.n_children; ++i) {
     names.emplace_back(schema.children[i]->name == nullptr ? "" : schema.children[i]->name);
   }

@@ -8,6 +8,7 @@
 
 #include "base/limits.h"
 #include "base/text.h"
+#include "datapipes/formats/file_names.h"
 #include "datapipes/formats/records/bytes.h"
 #include "datapipes/formats/records/elements.h"
 #include "datapipes/storage/access.h"
@@ -249,7 +250,7 @@ class Column {
       const std::string_view table = without_query(table_path_);
       return lazy_bytes(File::at(std::string(table.substr(0, table.rfind('/') + 1)) + path));
     }
-    if (is_url(table_path_) && (scheme_of(path).empty() || scheme_of(path) == "file")) {
+    if (reaches_in(table_path_, path)) {
       throw Unreadable("a remote table may not name the local file " + quote(path));
     }
     return lazy_bytes(File::at(path));

@@ -134,8 +134,7 @@ std::uint64_t budget() {
   const char* setting = std::getenv("HEADRACE_BLOCK_BYTES");
   const std::string_view text = setting == nullptr ? "" : setting;
   std::uint64_t bytes = std::uint64_t{2} << 30;
-  const char* end = text.data() + text.size();
-  if (!text.empty() && std::from_chars(text.data(), end, bytes).ptr != end) {
+  if (!text.empty() && std::from_chars(text.begin(), text.end(), bytes).ptr != text.end()) {
     throw std::invalid_argument("HEADRACE_BLOCK_BYTES must be a number of bytes, not " +
                                 quote(text));
   }

@@ -264,7 +264,7 @@ class CocoImages final : public MapPipe, public HasClasses {
 };
 
 std::string find_images(const CocoFile& file) {
-  const std::string folder(folder_of(file.path()));
+  std::string folder(folder_of(file.path()));
   if (file.size() == 0) {
     return folder;
   }

@@ -79,17 +79,6 @@ std::string path_from(const std::string& root, const std::string& name) {
   return name.starts_with('/') || is_url(name) ? name : join_path(root, name);
 }
 
-/// Whether a remote table names a file of this machine. fsspec has many schemes for those.
-bool reaches_in(const std::string& root, const std::string& name) {
-  static constexpr auto kRemote = std::to_array<std::string_view>(
-      {"http", "https", "s3", "s3a", "gs", "gcs", "az", "abfs", "abfss", "hf"});
-  if (!is_url(root) || !is_url(name)) {
-    return is_url(root) && name.starts_with('/');
-  }
-  const std::string scheme = lower_case(scheme_of(name));
-  return scheme != lower_case(scheme_of(root)) && std::ranges::count(kRemote, scheme) == 0;
-}
-
 std::string root_for(const Source& source, std::size_t file, std::string_view inner) {
   if (!source.options.root.empty()) {
     return source.options.root;

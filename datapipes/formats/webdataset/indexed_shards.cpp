@@ -144,11 +144,11 @@ std::shared_ptr<const OpenShard> OpenShards::find(std::size_t shard) const {
 }
 
 std::vector<std::uint64_t> OpenShards::add(std::size_t shard,
-                                           std::shared_ptr<const OpenShard> open) {
+                                           const std::shared_ptr<const OpenShard>& open) {
   // Declared before the lock, so that they are unmapped after it is released.
   std::vector<std::shared_ptr<const OpenShard>> dropped;
   const auto lock = lock_across_forks();
-  const auto [entry, is_new] = loaded_.try_emplace(shard, std::move(open));
+  const auto [entry, is_new] = loaded_.try_emplace(shard, open);
   if (is_new && entry->second->stored) {
     droppable_.push_back(shard);
     bytes_ += fetched_bytes(*entry->second);

@@ -21,7 +21,7 @@ class OpenShards {
   std::shared_ptr<const OpenShard> find(std::size_t shard) const;
 
   /// Returns the samples that were awaited in it.
-  std::vector<std::uint64_t> add(std::size_t shard, std::shared_ptr<const OpenShard> open);
+  std::vector<std::uint64_t> add(std::size_t shard, const std::shared_ptr<const OpenShard>& open);
 
   /// Remembers that a sample of a shard that is not loaded will be wanted.
   void await(std::size_t shard, std::uint64_t sample);

@@ -131,7 +131,10 @@ def test_a_frame_that_changes_after_the_scan_costs_only_its_samples(tmp_path):
     path.write_bytes(seekable(tar, [1024, 2048]))
     dataset = hr.datasets.open(path)
     assert len(dataset) == 3
+    written = path.stat().st_mtime_ns
     path.write_bytes(path.read_bytes().replace(files["1.bin"][100:120], bytes(20)))
+    # As when a disk decays. A new mtime would refuse the whole shard.
+    os.utime(path, ns=(written, written))
     assert [dataset[i]["bin"] for i in (0, 2)] == [files["0.bin"], files["2.bin"]]
     with pytest.raises(hr.DataError, match="1.bin.*a.tar.zst.*damaged"):
         dataset[1]

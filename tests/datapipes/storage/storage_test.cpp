@@ -180,7 +180,8 @@ TEST_CASE("a remote stream is fetched once, in few requests") {
   const auto served = serve("stream", 40'000'000);
   const std::unique_ptr<Stream> stream = open_stream(File::at("stream://a"), 7);
   std::string got;
-  for (std::array<std::uint8_t, 10'000> part{}; const std::size_t count = stream->read(part);) {
+  std::array<std::uint8_t, 10'000> part{};
+  for (std::size_t count = stream->read(part); count > 0; count = stream->read(part)) {
     got.append(reinterpret_cast<const char*>(part.data()), count);
   }
   CHECK((got == served->content.substr(7)));
