@@ -97,7 +97,8 @@ def start(row: str, folder: str, state: str | None) -> list[float]:
 
 
 def plan(folder: str, block: int | None) -> list[float]:
-    """Seconds to a first batch and a state, and the whole process's peak memory in MB."""
+    """Seconds to a first batch and a state; the process's peak MB; and its MB that are not pages
+    of mapped files, such as the indexes of the shards that the batch came from."""
     import headrace as hr
 
     began = time.monotonic()
@@ -108,7 +109,8 @@ def plan(folder: str, block: int | None) -> list[float]:
     loader.state_dict()
     seconds = time.monotonic() - began
     status = Path("/proc/self/status").read_text()
-    return [seconds, int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6]
+    sizes = (int(status.split(field)[1].split()[0]) for field in ("VmHWM:", "RssAnon:"))
+    return [seconds, *(size * 1024 / 1e6 for size in sizes)]
 
 
 def bound_row(name: str, values: list[float], form: str, most: float) -> list[str]:
@@ -152,6 +154,8 @@ def measure_planning(root: Path, shards: int, samples: int, rounds: int) -> list
         runs = [harness.in_child("plan", str(root / "vast"), block) for _ in range(rounds)]
         targets.append(bound_row(f"planning {name}: s", [run[0] for run in runs], ".2f", 1))
         targets.append(bound_row(f"planning {name}: MB", [run[1] for run in runs], ".0f", 100))
+        own = harness.spread([run[2] for run in runs], ".0f")
+        targets.append([f"planning {name}: MB without mapped files", own, "", ""])
     return targets
 
 

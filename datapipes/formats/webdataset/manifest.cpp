@@ -28,9 +28,9 @@ void write_name(std::string& text, std::string_view name) {
   for (const char c : name) {
     const auto byte = static_cast<unsigned char>(c);
     if (!is_text) {
-      fmt::format_to(std::back_inserter(text), "{:02x}", byte);
+      text += fmt::format("{:02x}", byte);
     } else if (byte < 0x20) {
-      fmt::format_to(std::back_inserter(text), "\\u{:04x}", byte);
+      text += fmt::format("\\u{:04x}", byte);
     } else {
       text += c == '"' || c == '\\' ? "\\" : "";
       text += c;
