@@ -16,8 +16,9 @@ if not arrow.found()
 endif
 summary('Parquet and Arrow without Python', arrow.found(), bool_yn: true)
 
+plugins = []
 if arrow.found()
-  shared_module(
+  plugins += shared_module(
     'headrace_arrow',
     'arrow.cpp',
     include_directories: includes,

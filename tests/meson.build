@@ -20,5 +20,5 @@ foreach name, suite_sources : suites
     link_with: test_main,
     override_options: ['optimization=0'],
   )
-  test(name, program, timeout: 600)
+  test(name, program, depends: plugins, timeout: 600)
 endforeach

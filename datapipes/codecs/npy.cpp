@@ -121,7 +121,8 @@ Dims shape_of(const Value& sizes) {
 std::uint64_t bytes_of(const Dims& shape, std::uint64_t width) {
   auto bytes = static_cast<std::int64_t>(std::max<std::uint64_t>(width, 1));
   for (const std::int64_t size : shape) {
-    Literal::require(!__builtin_mul_overflow(bytes, std::max<std::int64_t>(size, 1), &bytes));
+    Literal::require(!__builtin_mul_overflow(bytes, std::max<std::int64_t>(size, 1), &bytes) &&
+                     bytes <= kMostArrayBytes);
   }
   return width == 0 || std::ranges::count(shape, 0) > 0 ? 0 : static_cast<std::uint64_t>(bytes);
 }

@@ -12,6 +12,9 @@
 
 namespace hr {
 
+/// What the sizes of a stored array may multiply to, zeros aside, for a Tensor to take its shape.
+inline constexpr std::int64_t kMostArrayBytes = std::int64_t{1} << 58;
+
 /// An array's elements, or one field of a structured array's.
 struct NpyField {
   /// "" in a plain array, and "outer.inner" in a nested structure.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "datapipes/codecs/npy.h"
 #include "datapipes/formats/records/array_rows.h"
 #include "datapipes/formats/records/bytes.h"
 #include "datapipes/formats/records/formats.h"
@@ -56,7 +57,8 @@ ArrayColumn read_array(const std::string& path) {
   bool overflows = false;
   for (std::size_t axis = 0; axis < axes; ++axis) {
     shape.push_back(__builtin_bswap32(load<std::uint32_t>(head.data() + 4 + 4 * axis)));
-    overflows |= __builtin_mul_overflow(bytes, std::max<std::int64_t>(shape[axis], 1), &bytes);
+    overflows |= __builtin_mul_overflow(bytes, std::max<std::int64_t>(shape[axis], 1), &bytes) ||
+                 std::cmp_greater(bytes, kMostArrayBytes);
   }
   const std::uint64_t held = region->size() - start;
   if (overflows || held != static_cast<std::uint64_t>(element_count(shape)) * item_size(*dtype)) {

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "datapipes/codecs/json.h"
+#include "datapipes/codecs/npy.h"
 #include "datapipes/formats/records/bytes.h"
 #include "datapipes/formats/records/elements.h"
 
@@ -62,7 +63,8 @@ Tensor tensor_of(std::string_view bytes, const Dims& shape, DType dtype) {
   bool fits = true;
   for (const std::int64_t length : shape) {
     fits = fits && length >= 0 &&
-           !__builtin_mul_overflow(size, std::max<std::int64_t>(length, 1), &size);
+           !__builtin_mul_overflow(size, std::max<std::int64_t>(length, 1), &size) &&
+           size <= kMostArrayBytes;
   }
   if (!fits || (std::ranges::count(shape, 0) > 0 ? 0 : size) != std::ssize(bytes)) {
     throw Unreadable(with_commas(bytes.size()) + " bytes are not a " + std::string(name_of(dtype)) +

@@ -4,9 +4,11 @@
 #include <thread>
 
 #include "base/error.h"
+#include "datapipes/codecs/npy.h"
 #include "datapipes/formats/records/block_cache.h"
 #include "datapipes/formats/records/crc32c.h"
 #include "datapipes/formats/records/formats.h"
+#include "datapipes/formats/records/mds_encodings.h"
 #include "datapipes/formats/records/tfrecord_writer.h"
 #include "tests/datapipes/conformance.h"
 #include "tests/datapipes/scratch_files.h"
@@ -170,6 +172,17 @@ TEST_CASE("blocks that are read at random are loaded once while they fit, by any
   }
   CHECK(blocks.loads == 50);
   CHECK(blocks.wrong == 0);
+}
+
+TEST_CASE("an empty array whose other sizes no tensor can have is bad data") {
+  const Buffer sample = Buffer::copy_of({"\x30\xfe\0\0\xff\xdf\xff\xff\xff\0\0\x37\xff", 13});
+  CHECK_THROWS_AS(decode_mds_sample(sample, {{"x", "ndarray:int16", 13}}, {0}), DataError);
+
+  const std::string header =
+      "{'descr': '|u1', 'fortran_order': False, 'shape': (0, 1152921504606846976), }\n";
+  const std::string file =
+      std::string("\x93NUMPY\1\0", 8) + static_cast<char>(header.size()) + '\0' + header;
+  CHECK_THROWS_AS(decode_npy(file, "'a.npy'"), DataError);
 }
 
 TEST_CASE("the blocks that are kept stay within the budget") {
