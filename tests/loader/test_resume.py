@@ -324,13 +324,12 @@ def test_a_damaged_or_newer_state_is_refused_and_changes_nothing(shards):
 
 @pytest.mark.long
 def test_the_limits_reach_spawned_workers():
-    before = hr._C.limits()
-    hr._C.set_limits([*before[:2], 1234, *before[3:]])
+    before = hr.set_limits(image_pixels=1234)
     try:
-        pipe = numbers(1).map(lambda _: hr._C.limits()[2])
+        pipe = numbers(1).map(lambda _: hr.get_limits()["image_pixels"])
         assert list(loader_of(pipe, None, num_workers=1, multiprocessing_context="spawn")) == [1234]
     finally:
-        hr._C.set_limits(before)
+        hr.set_limits(**before)
 
 
 def golden_loaders(root):
