@@ -92,7 +92,7 @@ bool count_unlisted(std::vector<ShardEntry>& shards, OpenShards& open, const Ope
     }
     entry.samples = shard->index.samples();
     entry.size = shard->index.stamp().size;
-    open.add(number, std::move(shard));
+    open.add(number, shard);
   };
   try {
     // A stream should start at once, without a question about each of its remote shards.
