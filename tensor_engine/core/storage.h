@@ -14,6 +14,9 @@ namespace hr {
 struct StorageOptions {
   Device device;
   bool read_only = false;
+
+  /// The memory is someone else's, so it cannot be replaced by a larger block.
+  bool foreign = false;
 };
 
 /// One block of memory, shared by every view of it.
@@ -31,6 +34,7 @@ class Storage {
   std::size_t size() const { return size_; }
   Device device() const { return options_.device; }
   bool read_only() const { return options_.read_only; }
+  bool foreign() const { return options_.foreign; }
 
   /// Counts in-place writes, so that whoever kept a view can tell that it changed.
   std::uint64_t version() const { return version_.load(std::memory_order_relaxed); }

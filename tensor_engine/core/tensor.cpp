@@ -64,8 +64,8 @@ Tensor::Tensor(std::shared_ptr<Storage> storage, DType dtype, Dims shape, Dims s
         fmt::format("shape {} with strides {} at offset {} does not fit a storage of {} elements",
                     to_string(shape), to_string(strides), offset, capacity));
   }
-  impl_ = std::make_shared<Impl>(
-      Impl{std::move(storage), dtype, std::move(shape), std::move(strides), offset, count, {}});
+  impl_ = std::make_shared<TensorImpl>(
+      TensorImpl{std::move(storage), std::move(shape), std::move(strides), offset, count, dtype});
 }
 
 Tensor Tensor::empty(const Dims& shape, DType dtype, Allocator& allocator) {
@@ -77,6 +77,7 @@ Tensor Tensor::from_blob(void* data, DType dtype, Dims shape, Dims strides,
                          Storage::Release release, StorageOptions options) {
   const Reach used = reach(shape, strides);
   const auto size = static_cast<std::int64_t>(item_size(dtype));
+  options.foreign = true;
   auto storage = std::make_shared<Storage>(static_cast<std::byte*>(data) + used.low * size,
                                            static_cast<std::size_t>((used.high - used.low) * size),
                                            std::move(release), options);
