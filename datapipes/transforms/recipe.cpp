@@ -87,16 +87,17 @@ void read_down(const RowReader& read, const Rect& region, const Taps& down, RowS
   sink.take({output, stride, down.outputs()});
 }
 
-void render_passes(const Recipe& recipe, const RowReader& read, const Tensor& target) {
+void render_passes(const Recipe& recipe, const RowReader& read, const Tensor& target,
+                   int reduction) {
   thread_local Taps across;
   thread_local Taps down;
   thread_local Scratch scratch;
-  across.assign(recipe.columns, recipe.filter);
-  down.assign(recipe.rows, recipe.filter);
+  across.assign(recipe.columns, recipe.filter, reduction);
+  down.assign(recipe.rows, recipe.filter, reduction);
   const Rect region{down.source.start, across.source.start, down.source.length,
                     across.source.length};
 
-  const bool down_first = goes_down_first(recipe);
+  const bool down_first = reduction == 1 && goes_down_first(recipe);
   const std::size_t width = across.outputs();
   const std::size_t pitch = (width + kPlaneAlignment - 1) / kPlaneAlignment * kPlaneAlignment;
   const std::size_t rows = down_first ? down.outputs() : static_cast<std::size_t>(region.height);
@@ -137,6 +138,20 @@ void Recipe::flip() {
   columns.window.reversed = !columns.window.reversed;
 }
 
+void Recipe::flip_vertically() {
+  rows.window.reversed = !rows.window.reversed;
+}
+
+int Recipe::largest_reduction() const {
+  using Mode = transforms::InterpolationMode;
+  int reduction = filter.mode == Mode::nearest || filter.mode == Mode::nearest_exact ? 1 : 8;
+  while (reduction > 1 && (rows.crop.length / reduction < rows.resized ||
+                           columns.crop.length / reduction < columns.resized)) {
+    reduction /= 2;
+  }
+  return reduction;
+}
+
 void Recipe::resize(Size size, const Filter& how) {
   resize_axis(rows, size.height);
   resize_axis(columns, size.width);
@@ -149,7 +164,8 @@ Value Recipe::to_wire() const {
     constants.push_back(list_of(normalization->mean[channel], normalization->deviation[channel]));
   }
   return list_of(axis_to_wire(rows), axis_to_wire(columns), static_cast<int>(filter.mode),
-                 filter.antialias, filter.pillow, floating, std::move(constants));
+                 filter.antialias, filter.pillow, floating, std::move(constants),
+                 static_cast<int>(scaling), static_cast<int>(float_type), channels_last);
 }
 
 Recipe Recipe::from_wire(const Value& wire) {
@@ -157,7 +173,14 @@ Recipe Recipe::from_wire(const Value& wire) {
                 .columns = axis_from_wire(wire[1]),
                 .filter = {static_cast<transforms::InterpolationMode>(wire[2].as_int()),
                            wire[3].as_bool(), wire[4].as_bool()},
-                .floating = wire[5].as_bool()};
+                .floating = wire[5].as_bool(),
+                .scaling = static_cast<Scaling>(wire[7].as_int()),
+                .float_type = static_cast<DType>(wire[8].as_int()),
+                .channels_last = wire[9].as_bool()};
+  if (recipe.float_type != DType::float32 && recipe.float_type != DType::float16 &&
+      recipe.float_type != DType::bfloat16) {
+    throw DataError("an image arrived with a dtype that it cannot have");
+  }
   if (!wire[6].items().empty()) {
     Normalization& constants = recipe.normalization.emplace();
     for (std::size_t channel = 0; channel < 3; ++channel) {
@@ -168,8 +191,8 @@ Recipe Recipe::from_wire(const Value& wire) {
   return recipe;
 }
 
-void render(const Recipe& recipe, const RowReader& read, const Tensor& target) {
-  with_scratch([&] { render_passes(recipe, read, target); });
+void render(const Recipe& recipe, const RowReader& read, const Tensor& target, int reduction) {
+  with_scratch([&] { render_passes(recipe, read, target, reduction); });
 }
 
 void read_tensor_rows(const Tensor& pixels, const Rect& region, RowSink& sink) {

@@ -22,12 +22,27 @@ double cubic(double x, double slope) {
   return x < 2 ? (((x - 5) * x + 8) * x - 4) * slope : 0;
 }
 
+/// The pixels of a source shrunk `reduction` times that hold any of `crop`.
+Run reduced(const Run& crop, int reduction) {
+  const std::int64_t start = crop.start / reduction;
+  return {start, (crop.start + crop.length + reduction - 1) / reduction - start, crop.reversed};
+}
+
+/// How many real pixels those hold before the first of `crop`.
+double margin(const Run& crop, int reduction) {
+  const std::int64_t edge = crop.reversed ? -(crop.start + crop.length) : crop.start;
+  return static_cast<double>((edge % reduction + reduction) % reduction);
+}
+
 /// The input pixels that each output reads, and their weights, counted within the crop.
 class Kernel {
  public:
-  Kernel(const Axis& axis, const Filter& filter)
-      : length_(axis.crop.length),
-        scale_(static_cast<double>(length_) / static_cast<double>(axis.resized)),
+  Kernel(const Axis& axis, const Filter& filter, int reduction)
+      : crop_(reduced(axis.crop, reduction)),
+        length_(crop_.length),
+        origin_(margin(axis.crop, reduction) / reduction),
+        scale_(static_cast<double>(axis.crop.length) / static_cast<double>(axis.resized) /
+               reduction),
         mode_(axis.scales() ? filter.mode : Mode::nearest_exact),
         pillow_(filter.pillow || !axis.scales()),
         sharp_(!filter.antialias && !pillow_ &&
@@ -37,6 +52,8 @@ class Kernel {
         walked_centre_(axis.scales() ? scale_ / 2 : static_cast<double>(axis.window.start) + 0.5),
         walked_(axis.scales() ? 0 : axis.window.start) {}
 
+  const Run& crop() const { return crop_; }
+
   /// Appends the weights of output `index`, not yet normalised, and returns the pixel that the
   /// first belongs to. Indices must not decrease from call to call.
   std::int64_t weigh(std::int64_t index, std::vector<double>& weights) {
@@ -44,7 +61,7 @@ class Kernel {
       weights.push_back(1);
       return std::min(nearest(index), length_ - 1);
     }
-    const double centre = (static_cast<double>(index) + 0.5) * scale_;
+    const double centre = origin_ + (static_cast<double>(index) + 0.5) * scale_;
     const auto low = static_cast<std::int64_t>(std::floor(centre - support_ + 0.5));
     const auto high = static_cast<std::int64_t>(std::floor(centre + support_ + 0.5));
     const std::int64_t first = std::max<std::int64_t>(low, 0);
@@ -109,7 +126,9 @@ class Kernel {
     return static_cast<std::int64_t>(position * static_cast<float>(scale_));
   }
 
+  Run crop_;
   std::int64_t length_;
+  double origin_;
   double scale_;
   Mode mode_;
   bool pillow_;
@@ -129,19 +148,19 @@ struct Reach {
 
 }  // namespace
 
-void Taps::assign(const Axis& axis, const Filter& filter) {
+void Taps::assign(const Axis& axis, const Filter& filter, int reduction) {
   thread_local std::vector<double> raw;
   thread_local std::vector<Reach> reaches;
   raw.clear();
   reaches.clear();
-  Kernel kernel(axis, filter);
+  Kernel kernel(axis, filter, reduction);
   std::int64_t low = std::numeric_limits<std::int64_t>::max();
   std::int64_t high = 0;
   std::int64_t widest = 0;
   for (std::int64_t i = 0; i < axis.window.length; ++i) {
     const std::size_t offset = raw.size();
     const std::int64_t first = kernel.weigh(axis.window.start + i, raw);
-    const Run pixels = axis.crop.part(first, static_cast<std::int64_t>(raw.size() - offset));
+    const Run pixels = kernel.crop().part(first, static_cast<std::int64_t>(raw.size() - offset));
     reaches.push_back({pixels, offset});
     low = std::min(low, pixels.start);
     high = std::max(high, pixels.start + pixels.length);

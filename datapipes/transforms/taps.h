@@ -60,7 +60,8 @@ struct Taps {
   /// Whether any weight is negative, so that a sum can leave the range of its inputs.
   bool overshoots = false;
 
-  void assign(const Axis& axis, const Filter& filter);
+  /// With a `reduction`, the input is a source that has been shrunk that many times.
+  void assign(const Axis& axis, const Filter& filter, int reduction = 1);
 
   std::size_t outputs() const { return firsts.size(); }
 };

@@ -1,0 +1,15 @@
+/// Changes of dtype, as torchvision's `ToDtype` makes them. See rules.h.
+#pragma once
+
+#include "tensor_engine/core/tensor.h"
+
+namespace hr::pixels {
+
+/// Of any shape, and any dtype but complex. With `scale`, the range of one type is mapped to the
+/// other's: [0, 1] for floats, and up to the largest value for integers. That is a TypeError for
+/// bool, uint32 and uint64, and where the float is too coarse (float32 to int32 or int64, float64
+/// to int64). A float that an integer type cannot hold becomes the nearest that it can, NaN 0.
+/// A channels-last tensor stays so.
+Tensor to_dtype(const Tensor& tensor, DType dtype, bool scale);
+
+}  // namespace hr::pixels
