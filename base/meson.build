@@ -6,5 +6,6 @@ sources += files(
   'error.cpp',
   'limits.cpp',
   'philox.cpp',
+  'stage_clock.cpp',
   'text.cpp',
 )
