@@ -104,7 +104,12 @@ core = static_library(
   pic: true,
 )
 # Linked whole, since wire revivers register themselves and nothing refers to them.
-core_dep = declare_dependency(link_whole: core, include_directories: includes, dependencies: libraries)
+core_dep = declare_dependency(
+  link_whole: core,
+  sources: operators[0],
+  include_directories: includes,
+  dependencies: libraries,
+)
 
 subdir('cli')
 subdir('plugins')

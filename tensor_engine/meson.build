@@ -1,7 +1,8 @@
-sources += files(
-  'core/dims.cpp',
-  'core/dtype.cpp',
-  'core/storage.cpp',
-  'core/strided_copy.cpp',
-  'core/tensor.cpp',
-)
+# The files that hold operators' definitions. `sources` gets the rest.
+definitions = []
+subdir('core')
+subdir('cpu')
+subdir('dispatch')
+subdir('ops')
+subdir('api')
+subdir('autograd')

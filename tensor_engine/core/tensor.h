@@ -49,7 +49,7 @@ struct TensorImpl {
 
 /// A shared handle: copies of a Tensor are the same tensor, and views share its memory.
 /// Strides and offsets count elements, and a negative `dim` or `index` counts from the end.
-/// The operators are the functions of tensor_engine/operators.h.
+/// The operators are the functions of tensor_engine/api/operators.h.
 class Tensor {
  public:
   /// An undefined tensor, on which only `defined` may be called.

@@ -244,8 +244,8 @@ TEST_CASE("handles share the autograd slot, and a view has its own") {
   const Tensor handle = tensor;
   const auto state = std::make_shared<int>();
   // AutogradState is only declared so far, so the slot holds an owner without a pointer.
-  tensor.autograd() = std::shared_ptr<hr::AutogradState>(state, nullptr);
+  tensor.impl()->autograd = std::shared_ptr<hr::AutogradState>(state, nullptr);
   tensor = {};
-  CHECK(handle.autograd().use_count() == 2);
-  CHECK(handle.select(0, 0).autograd().use_count() == 0);
+  CHECK(handle.impl()->autograd.use_count() == 2);
+  CHECK(handle.select(0, 0).impl()->autograd.use_count() == 0);
 }

@@ -1,0 +1,7 @@
+operators = custom_target(
+  'operators',
+  input: definitions + files('pointer.h'),
+  output: ['operators.h', 'operators.cpp'],
+  command: [find_program('generate.py'), '@OUTPUT@', '@INPUT@'],
+)
+sources += [operators, definitions]

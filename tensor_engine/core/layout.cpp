@@ -1,0 +1,275 @@
+#include "tensor_engine/core/layout.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "base/error.h"
+
+namespace hr {
+namespace {
+
+constexpr std::int64_t kLargest = std::int64_t{1} << 58;
+
+/// Sizes of zero count as one in the bound, since strides multiply the others.
+std::int64_t checked_count(const Dims& shape) {
+  std::int64_t bound = 1;
+  bool empty = false;
+  for (const std::int64_t size : shape) {
+    if (size < 0) {
+      throw Error(fmt::format("the shape {} has a negative size", to_string(shape)));
+    }
+    if (__builtin_mul_overflow(bound, std::max<std::int64_t>(size, 1), &bound) ||
+        bound > kLargest) {
+      throw Error(fmt::format("the size of a tensor of shape {} overflows", to_string(shape)));
+    }
+    empty |= size == 0;
+  }
+  return empty ? 0 : bound;
+}
+
+/// `order` lists the dimensions from the finest stride up.
+Dims strides_in_order(const Dims& shape, const Dims& order) {
+  checked_count(shape);
+  Dims strides = shape;
+  std::int64_t step = 1;
+  for (const std::int64_t dim : order) {
+    strides[dim] = step;
+    step *= std::max<std::int64_t>(shape[dim], 1);
+  }
+  return strides;
+}
+
+Dims last_first(std::size_t count) {
+  Dims order;
+  for (std::size_t i = count; i-- > 0;) {
+    order.push_back(static_cast<std::int64_t>(i));
+  }
+  return order;
+}
+
+/// A stride of zero says nothing about order, so this is no strict weak order and no std::sort.
+Dims finest_first(const Dims& shape, const Dims& strides) {
+  Dims order = last_first(shape.size());
+  for (std::size_t next = 1; next < order.size(); ++next) {
+    std::size_t moving = next;
+    for (std::size_t i = next; i-- > 0;) {
+      const std::int64_t placed = std::abs(strides[order[i]]);
+      const std::int64_t own = std::abs(strides[order[moving]]);
+      if (placed == 0 || own == 0) {
+        continue;
+      }
+      if (placed < own) {
+        break;
+      }
+      if (placed > own || shape[order[i]] > shape[order[moving]]) {
+        std::swap(order[i], order[moving]);
+        moving = i;
+      }
+    }
+  }
+  return order;
+}
+
+Tensor tensor_on(std::shared_ptr<Storage> storage, const Dims& shape, const Dims& strides,
+                 std::int64_t count, DType dtype) {
+  auto impl = std::make_shared<TensorImpl>();
+  impl->storage = std::move(storage);
+  impl->shape = shape;
+  impl->strides = strides;
+  impl->count = count;
+  impl->dtype = dtype;
+  return Tensor(std::move(impl));
+}
+
+std::shared_ptr<Storage> memory_for(std::int64_t count, DType dtype) {
+  return heap_allocator().allocate(static_cast<std::size_t>(count) * item_size(dtype));
+}
+
+struct Extent {
+  const std::byte* first;
+  const std::byte* end;
+};
+
+Extent extent_of(const Tensor& tensor) {
+  const auto item = static_cast<std::int64_t>(item_size(tensor.dtype()));
+  Extent extent{tensor.raw_data(), tensor.raw_data() + item};
+  for (std::size_t i = 0; i < tensor.shape().size(); ++i) {
+    const std::int64_t span = (tensor.shape()[i] - 1) * tensor.strides()[i] * item;
+    (span < 0 ? extent.first : extent.end) += span;
+  }
+  return extent;
+}
+
+}  // namespace
+
+Tensor allocate(const Dims& shape, DType dtype) {
+  const std::int64_t count = checked_count(shape);
+  return tensor_on(memory_for(count, dtype), shape,
+                   strides_in_order(shape, last_first(shape.size())), count, dtype);
+}
+
+Tensor allocate(const Dims& shape, const Dims& strides, DType dtype) {
+  const std::int64_t count = checked_count(shape);
+  std::int64_t reach = 1;
+  bool fits = shape.size() == strides.size();
+  for (std::size_t i = 0; fits && i < shape.size(); ++i) {
+    std::int64_t span = 0;
+    fits = strides[i] >= 0 && strides[i] <= kLargest &&
+           !__builtin_mul_overflow(std::max<std::int64_t>(shape[i] - 1, 0), strides[i], &span) &&
+           span <= kLargest && (reach += span) <= kLargest;
+  }
+  if (!fits) {
+    throw Error(fmt::format("a tensor of shape {} cannot have the strides {}", to_string(shape),
+                            to_string(strides)));
+  }
+  return tensor_on(memory_for(count == 0 ? 0 : reach, dtype), shape, strides, count, dtype);
+}
+
+Tensor number_tensor(const Scalar& value) {
+  Tensor tensor = tensor_on(memory_for(1, value.dtype()), {}, {}, 1, value.dtype());
+  tensor.impl()->is_number = true;
+  std::byte* data = tensor.storage()->data();
+  if (value.dtype() == DType::boolean) {
+    *reinterpret_cast<bool*>(data) = value.to_bool();
+  } else if (value.dtype() == DType::int64) {
+    *reinterpret_cast<std::int64_t*>(data) = value.to_int();
+  } else if (value.dtype() == DType::float64) {
+    *reinterpret_cast<double*>(data) = value.to_double();
+  } else {
+    *reinterpret_cast<std::complex<double>*>(data) = value.to_complex();
+  }
+  return tensor;
+}
+
+Dims strides_in(const Dims& shape, MemoryFormat format) {
+  if (format == MemoryFormat::contiguous || format == MemoryFormat::preserve) {
+    return strides_in_order(shape, last_first(shape.size()));
+  }
+  const bool planar = format == MemoryFormat::channels_last;
+  if (shape.size() != (planar ? 4U : 5U)) {
+    throw Error(fmt::format("{} needs {} dimensions, not {}",
+                            planar ? "channels_last" : "channels_last_3d", planar ? 4 : 5,
+                            shape.size()));
+  }
+  return strides_in_order(shape, planar ? Dims{1, 3, 2, 0} : Dims{1, 4, 3, 2, 0});
+}
+
+Dims strides_like(const Tensor& like, MemoryFormat format) {
+  if (format != MemoryFormat::preserve) {
+    return strides_in(like.shape(), format);
+  }
+  if (like.is_dense() && std::ranges::all_of(like.strides(), [](auto step) { return step >= 0; })) {
+    return like.strides();
+  }
+  return strides_in_order(like.shape(), finest_first(like.shape(), like.strides()));
+}
+
+bool is_contiguous(const Tensor& tensor, MemoryFormat format) {
+  if (format == MemoryFormat::contiguous || format == MemoryFormat::preserve) {
+    return tensor.is_contiguous();
+  }
+  if (tensor.dim() != (format == MemoryFormat::channels_last ? 4 : 5)) {
+    return false;
+  }
+  const Dims wanted = strides_in(tensor.shape(), format);
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (tensor.shape()[i] != 1 && tensor.strides()[i] != wanted[i]) {
+      return false;
+    }
+  }
+  return true;
+}
+
+Tensor view_of(const Tensor& tensor, Dims shape, Dims strides, std::int64_t offset) {
+  const TensorImpl& source = *tensor.impl();
+  auto impl = std::make_shared<TensorImpl>();
+  impl->storage = source.storage;
+  impl->count = checked_count(shape);
+  impl->shape = std::move(shape);
+  impl->strides = std::move(strides);
+  // An empty view may start past the end, where no pointer may point.
+  impl->offset = impl->count == 0 ? 0 : offset;
+  impl->dtype = source.dtype;
+  impl->view_flaw = source.view_flaw;
+  impl->base = source.base ? source.base : tensor.impl();
+  return Tensor(std::move(impl));
+}
+
+Tensor detached(const Tensor& tensor) {
+  Tensor alias =
+      tensor_on(tensor.storage(), tensor.shape(), tensor.strides(), tensor.numel(), tensor.dtype());
+  alias.impl()->offset = tensor.storage_offset();
+  return alias;
+}
+
+void rebind(const Tensor& tensor, const Tensor& other) {
+  TensorImpl& impl = *tensor.impl();
+  const TensorImpl& source = *other.impl();
+  if (impl.storage != source.storage) {
+    impl.storage = source.storage;
+    impl.base = nullptr;
+    impl.view_flaw = 0;
+  }
+  if (impl.shape.size() != source.shape.size()) {
+    impl.names = nullptr;
+  }
+  impl.shape = source.shape;
+  impl.strides = source.strides;
+  impl.offset = source.offset;
+  impl.count = source.count;
+  impl.dtype = source.dtype;
+}
+
+std::int64_t wrap_dim(std::int64_t dim, std::int64_t count) {
+  const std::int64_t range = std::max<std::int64_t>(count, 1);
+  if (dim < -range || dim >= range) {
+    throw std::out_of_range(
+        fmt::format("dimension {} is out of range for a tensor of {} dimensions", dim, count));
+  }
+  return dim < 0 ? dim + range : dim;
+}
+
+Dims broadcast_shapes(const Dims& a, const Dims& b) {
+  Dims result = a.size() >= b.size() ? a : b;
+  const Dims& shorter = a.size() >= b.size() ? b : a;
+  for (std::size_t i = 0, at = result.size() - shorter.size(); i < shorter.size(); ++i, ++at) {
+    if (result[at] == 1) {
+      result[at] = shorter[i];
+    } else if (shorter[i] != 1 && shorter[i] != result[at]) {
+      throw Error(fmt::format("the shapes {} and {} do not broadcast: they differ at dimension {}",
+                              to_string(a), to_string(b), at));
+    }
+  }
+  return result;
+}
+
+bool overlaps_itself(const Tensor& tensor) {
+  for (std::size_t i = 0; i < tensor.shape().size(); ++i) {
+    if (tensor.strides()[i] == 0 && tensor.shape()[i] > 1) {
+      return tensor.numel() > 0;
+    }
+  }
+  return false;
+}
+
+Overlap overlap(const Tensor& a, const Tensor& b) {
+  // Two storages can share memory, as those of two calls of from_numpy do.
+  const auto apart = [](const Extent& x, const Extent& y) {
+    return !std::less<>()(x.first, y.end) || !std::less<>()(y.first, x.end);
+  };
+  const Storage& of_a = *a.storage();
+  const Storage& of_b = *b.storage();
+  if (apart({of_a.data(), of_a.data() + of_a.size()}, {of_b.data(), of_b.data() + of_b.size()}) ||
+      a.numel() == 0 || b.numel() == 0) {
+    return Overlap::none;
+  }
+  if (a.raw_data() == b.raw_data() && a.shape() == b.shape() && a.strides() == b.strides() &&
+      item_size(a.dtype()) == item_size(b.dtype())) {
+    return Overlap::same;
+  }
+  return apart(extent_of(a), extent_of(b)) ? Overlap::none : Overlap::some;
+}
+
+}  // namespace hr

@@ -1,0 +1,10 @@
+sources += files(
+  'dims.cpp',
+  'dtype.cpp',
+  'layout.cpp',
+  'promotion.cpp',
+  'scalar.cpp',
+  'storage.cpp',
+  'strided_copy.cpp',
+  'tensor.cpp',
+)

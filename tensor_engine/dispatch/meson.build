@@ -1,0 +1,1 @@
+sources += files('call.cpp', 'define.cpp', 'schema.cpp')

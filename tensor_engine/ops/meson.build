@@ -1,0 +1,8 @@
+subdir('pointwise')
+subdir('creation')
+subdir('shape')
+subdir('indexing')
+subdir('random')
+subdir('reductions')
+subdir('sorting')
+subdir('products')
