@@ -1,0 +1,1 @@
+definitions += files('contractions.cpp', 'matrices.cpp')

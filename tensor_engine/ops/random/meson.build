@@ -1,0 +1,1 @@
+definitions += files('distributions.cpp', 'factories.cpp')

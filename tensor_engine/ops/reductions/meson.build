@@ -1,0 +1,1 @@
+definitions += files('extremes.cpp', 'moments.cpp', 'scans.cpp', 'softmax.cpp', 'sums.cpp')

@@ -1,0 +1,1 @@
+definitions += files('sets.cpp', 'sort.cpp')
