@@ -1,0 +1,2 @@
+subdir('reduce')
+subdir('indexing')

@@ -1,0 +1,13 @@
+definitions += files(
+  'arithmetic.cpp',
+  'comparisons.cpp',
+  'complex.cpp',
+  'copying.cpp',
+  'division.cpp',
+  'logic.cpp',
+  'powers.cpp',
+  'rounding.cpp',
+  'selection.cpp',
+  'special.cpp',
+  'trigonometry.cpp',
+)
