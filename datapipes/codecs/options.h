@@ -22,6 +22,9 @@ struct ImageOptions {
   bool apply_exif_orientation = false;
   /// A file that ends among its pixels gives those that it has, rather than a DataError.
   bool allow_truncated = false;
+  /// A JPEG that a transform shrinks by 2 or more is decoded at 1/2, 1/4 or 1/8 of its size, which
+  /// changes the result slightly.
+  bool fast = false;
 };
 
 struct AudioOptions {

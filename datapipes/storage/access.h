@@ -36,8 +36,8 @@ std::unique_ptr<Stream> open_stream(const File& file, std::uint64_t offset = 0);
 Buffer head_of_content(const File& file, std::size_t count);
 std::unique_ptr<Stream> open_content(const File& file);
 
-/// Says that this process will soon read all of `file`. It neither blocks nor throws, and does
-/// nothing for a local one.
+/// Says that this process will soon read all of `file`. It waits for no data and never throws.
+/// For a local file it does nothing unless `is_reading_ahead`.
 void prefetch(const File& file);
 
 }  // namespace hr

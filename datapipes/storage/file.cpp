@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/stage_clock.h"
 #include "base/text.h"
 #include "datapipes/remote/hints.h"
 #include "datapipes/remote/remote_file.h"
@@ -133,6 +134,7 @@ Buffer File::read() const {
   if (path.empty() && !packing) {
     return carried;
   }
+  const Timed timed(Activity::read);
   if (!size && !packing && is_url(path)) {
     const std::shared_ptr<const RemoteFile> remote = open_remote(*this, remote::kLargestRequest);
     if (!remote->ranges()) {

@@ -132,6 +132,18 @@ void LocalFile::read(const File& file, std::uint64_t offset, std::span<std::uint
   }
 }
 
+void LocalFile::read_ahead(std::uint64_t offset, std::uint64_t length) const {
+  // One call reads no more than the device's window, which is 128 KiB by default.
+  constexpr std::uint64_t kStep = std::uint64_t{128} << 10;
+  // Of a larger file, the start is enough: the kernel reads ahead of long reads by itself.
+  constexpr std::uint64_t kMost = std::uint64_t{8} << 20;
+  length = std::min({length, kMost, size_ - std::min(size_, offset)});
+  for (std::uint64_t done = 0; done < length; done += kStep) {
+    ::posix_fadvise(fd_.get(), static_cast<off_t>(offset + done),
+                    static_cast<off_t>(std::min(kStep, length - done)), POSIX_FADV_WILLNEED);
+  }
+}
+
 Buffer LocalFile::map(std::uint64_t offset, std::uint64_t length) const {
   if (length == 0) {
     return {};

@@ -32,6 +32,9 @@ class LocalFile {
   void read(const File& file, std::uint64_t offset, std::span<std::uint8_t> target,
             std::uint64_t end) const;
 
+  /// Has the kernel start to read a range into its cache.
+  void read_ahead(std::uint64_t offset, std::uint64_t length) const;
+
   Buffer map(std::uint64_t offset, std::uint64_t length) const;
 
  private:

@@ -7,5 +7,6 @@ sources += files(
   'output.cpp',
   'path.cpp',
   'prefetch.cpp',
+  'read_ahead.cpp',
   'remote_folder.cpp',
 )

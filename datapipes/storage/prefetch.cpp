@@ -5,6 +5,8 @@
 
 #include "datapipes/remote/hints.h"
 #include "datapipes/storage/access.h"
+#include "datapipes/storage/local_file.h"
+#include "datapipes/storage/read_ahead.h"
 
 namespace hr {
 namespace {
@@ -16,6 +18,17 @@ void start(std::vector<remote::Range> ranges, bool complete) noexcept {
     remote::hint(std::move(ranges), complete);
   } catch (const std::exception&) {
     // A hint that is lost costs only time.
+  }
+}
+
+void read_ahead(const File& file) noexcept {
+  try {
+    // Opening a named pipe would wake its writer.
+    if (file.size || !is_pipe(file.path)) {
+      LocalFile::of(file)->read_ahead(file.offset, file.size.value_or(UINT64_MAX));
+    }
+  } catch (const std::exception&) {
+    // Reading the file reports it.
   }
 }
 
@@ -49,7 +62,13 @@ void PrefetchGroup::adopt(const Value& released) {
 }
 
 void prefetch(const File& file) {
-  if (!is_url(file.path) || file.size == 0U) {
+  if (file.path.empty() || file.size == 0U) {
+    return;
+  }
+  if (!is_url(file.path)) {
+    if (is_reading_ahead()) {
+      read_ahead(file);
+    }
     return;
   }
   remote::Range range{file.path, file.version, file.offset,

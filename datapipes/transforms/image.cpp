@@ -40,6 +40,9 @@ std::string describe(const ImageOptions& options) {
   if (options.allow_truncated) {
     parts.emplace_back("allow_truncated=True");
   }
+  if (options.fast) {
+    parts.emplace_back("fast=True");
+  }
   return fmt::to_string(fmt::join(parts, ", "));
 }
 

@@ -8,16 +8,42 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/stage_clock.h"
 #include "base/text.h"
 #include "datapipes/codecs/image_codec.h"
 #include "value/wire.h"
 
 namespace hr::image {
+namespace {
+
+class KeepingSink final : public RowSink {
+ public:
+  KeepingSink(std::uint8_t* target, std::size_t stride) : target_(target), stride_(stride) {}
+
+  void take(const Rows& rows) override {
+    for (std::size_t row = 0; row < rows.count; ++row) {
+      target_ = std::copy_n(rows.data + row * rows.stride, stride_, target_);
+    }
+  }
+
+ private:
+  std::uint8_t* target_;
+  std::size_t stride_;
+};
+
+}  // namespace
 
 class LazyImage::Source {
  public:
   Source(Value origin, std::string name, const ImageOptions& options)
       : origin_(std::move(origin)), name_(std::move(name)), options_(options) {}
+
+  Source(const Source& other, std::size_t views)
+      : origin_(other.origin_), name_(other.name_), options_(other.options_), views_(views) {
+    const std::scoped_lock lock(other.mutex_);
+    loaded_ = other.loaded_;
+    pixels_ = other.pixels_;
+  }
 
   const Value& origin() const { return origin_; }
   const std::string& name() const { return name_; }
@@ -43,12 +69,18 @@ class LazyImage::Source {
 
   std::size_t footprint() const {
     const std::scoped_lock lock(mutex_);
-    return std::max(hr::footprint(origin_), loaded_ ? loaded_->bytes.size() : 0);
+    return std::max(hr::footprint(origin_), loaded_ ? loaded_->bytes.size() : 0) + pixels_.size();
   }
 
   void read(const Rect& region, RowSink& sink) const {
     if (origin_.kind() == Value::Kind::tensor) {
       read_tensor_rows(origin_.as_tensor(), region, sink);
+    } else if (views_ > 1) {
+      const std::size_t stride = static_cast<std::size_t>(size().width) * kPixelBytes;
+      const Buffer pixels = decoded_once();
+      sink.take({pixels.data() + static_cast<std::size_t>(region.top) * stride +
+                     static_cast<std::size_t>(region.left) * kPixelBytes,
+                 stride, static_cast<std::size_t>(region.height)});
     } else {
       decode(loaded().bytes.span(), name_, region, sink, options_);
     }
@@ -81,11 +113,30 @@ class LazyImage::Source {
     return *loaded_;
   }
 
+  /// All rows, with no gap between them.
+  Buffer decoded_once() const {
+    if (const std::scoped_lock lock(mutex_); !pixels_.empty()) {
+      return pixels_;
+    }
+    const Loaded file = loaded();
+    const auto [height, width] = file.size;
+    const std::size_t stride = static_cast<std::size_t>(width) * kPixelBytes;
+    const auto [pixels, data] =
+        Buffer::allocate(static_cast<std::size_t>(height) * stride + kRowSlack);
+    KeepingSink sink(data, stride);
+    decode(file.bytes.span(), name_, {0, 0, height, width}, sink, options_);
+    const std::scoped_lock lock(mutex_);
+    pixels_ = pixels;
+    return pixels;
+  }
+
   Value origin_;
   std::string name_;
   ImageOptions options_;
+  std::size_t views_ = 1;
   mutable std::mutex mutex_;
   mutable std::optional<Loaded> loaded_;
+  mutable Buffer pixels_;
 };
 
 namespace {
@@ -94,7 +145,8 @@ const WireReviver kImage("image", [](const Value& wire) {
   LazyImage image(wire[0], wire[1].as_string(),
                   {.mode = wire[4].as_bool() ? ImageMode::gray : ImageMode::rgb,
                    .apply_exif_orientation = wire[5].as_bool(),
-                   .allow_truncated = wire[6].as_bool()});
+                   .allow_truncated = wire[6].as_bool(),
+                   .fast = wire[7].as_bool()});
   if (!wire[2].is_none()) {
     image = image.with(Recipe::from_wire(wire[2]));
   }
@@ -130,6 +182,12 @@ LazyImage LazyImage::replaced_by(Tensor pixels) const {
   return result;
 }
 
+LazyImage LazyImage::for_views(std::size_t count) const {
+  LazyImage result = *this;
+  result.source_ = std::make_shared<Source>(*source_, count);
+  return result;
+}
+
 LazyImage LazyImage::as_picture() const {
   LazyImage result = *this;
   result.picture_ = true;
@@ -152,12 +210,14 @@ Dims LazyImage::shape() const {
 }
 
 DType LazyImage::dtype() const {
-  return recipe_ && recipe_->floating ? DType::float32 : DType::uint8;
+  return recipe_ ? recipe_->dtype() : DType::uint8;
 }
 
 void LazyImage::render(const Tensor& target) const {
-  if (target.shape() != shape() || !target.is_contiguous()) {
-    throw std::invalid_argument("an image needs a contiguous target of shape " +
+  const Timed timed(Activity::transform);
+  if (target.shape() != shape() ||
+      !(target.is_contiguous() || target.permute({1, 2, 0}).is_contiguous())) {
+    throw std::invalid_argument("an image needs a contiguous or channels-last target of shape " +
                                 to_string(shape()));
   }
   const Recipe plan = recipe();
@@ -183,7 +243,7 @@ Value LazyImage::to_wire() const {
   const ImageOptions& options = source_->options();
   return list_of(source_->origin(), name(), recipe_ ? recipe_->to_wire() : Value(), picture_,
                  options.mode == ImageMode::gray, options.apply_exif_orientation,
-                 options.allow_truncated);
+                 options.allow_truncated, options.fast);
 }
 
 }  // namespace hr::image

@@ -29,6 +29,10 @@ class LazyImage final : public LazyTensor {
   /// The same pixels in another source, with an empty recipe.
   LazyImage replaced_by(Tensor pixels) const;
 
+  /// The same image, for making `count` images of it. They share one read of the file, and one
+  /// decoding too unless seeking to each crop is faster. Their pixels do not depend on that.
+  LazyImage for_views(std::size_t count) const;
+
   /// A picture stands for a PIL image until it becomes float: it is resized by Pillow's rules,
   /// and reaches Python callables as one.
   bool is_picture() const { return picture_ && dtype() == DType::uint8; }

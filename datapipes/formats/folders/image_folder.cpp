@@ -11,6 +11,7 @@
 #include "datapipes/storage/access.h"
 #include "datapipes/storage/folder.h"
 #include "datapipes/storage/path.h"
+#include "datapipes/storage/read_ahead.h"
 #include "datapipes/transforms/image.h"
 
 namespace hr {
@@ -61,7 +62,7 @@ class LabelledFilesStage final : public MapPipe {
   }
 
   void expect(std::uint64_t index, Key /*epoch*/) const override {
-    if (!remote_ || form_ == SampleForm::path || index >= size()) {
+    if ((!remote_ && !is_reading_ahead()) || form_ == SampleForm::path || index >= size()) {
       return;
     }
     try {

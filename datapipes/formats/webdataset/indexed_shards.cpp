@@ -13,6 +13,7 @@
 #include "datapipes/storage/access.h"
 #include "datapipes/storage/path.h"
 #include "datapipes/storage/prefetch.h"
+#include "datapipes/storage/read_ahead.h"
 
 namespace hr {
 namespace {
@@ -57,13 +58,13 @@ class IndexedShards final : public MapPipe {
   }
 
   void expect(std::uint64_t index, Key /*epoch*/) const override {
-    if (!remote_ || index >= size()) {
+    if ((!remote_ && !is_reading_ahead()) || index >= size()) {
       return;
     }
     const std::size_t shard = shard_of(index);
     if (const std::shared_ptr<const OpenShard> open = open_->find(shard)) {
       prefetch_sample(*open, index - starts_[shard]);
-    } else {
+    } else if (remote_) {
       open_->await(shard, index - starts_[shard]);
       prefetch_shard(shards_[shard]);
     }
