@@ -1,0 +1,4 @@
+definitions += files(
+  'filled.cpp',
+  'ranges.cpp',
+)

@@ -1,0 +1,6 @@
+definitions += files(
+  'advanced.cpp',
+  'masks.cpp',
+  'scatter.cpp',
+  'slices.cpp',
+)

@@ -1,0 +1,10 @@
+definitions += files(
+  'diagonals.cpp',
+  'joining.cpp',
+  'named.cpp',
+  'rearranging.cpp',
+  'reshaping.cpp',
+  'splitting.cpp',
+  'strided.cpp',
+  'views.cpp',
+)
