@@ -74,8 +74,7 @@ Value read_dict(PyObject* dict, bool stacking, int depth) {
 }
 
 Value read_other(py::handle object, bool stacking) {
-  static PyObject* const tensor_type = py::type::of<Tensor>().release().ptr();
-  if (py::type::handle_of(object).ptr() == tensor_type) {
+  if (py::type::handle_of(object).is(tensor_type())) {
     return object.cast<Tensor>();
   }
   if (stacking) {

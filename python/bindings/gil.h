@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/cancellation.h"
+#include "python/bindings/tensor_object.h"
 #include "value/error_value.h"
 
 namespace py = pybind11;

@@ -7,6 +7,7 @@ namespace hr::python {
 
 void bind_errors();
 void bind_tensor(py::module_& module);
+void bind_autograd(py::module_& module);
 void bind_collate(py::module_& module);
 void bind_transforms(py::module_& module);
 void bind_pipes(py::module_& module);

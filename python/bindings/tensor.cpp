@@ -10,6 +10,8 @@
 namespace hr::python {
 namespace {
 
+struct Boxed : Tensor {};
+
 py::tuple tuple_of(const Dims& dims) {
   return py::cast(std::vector<std::int64_t>(dims.begin(), dims.end()));
 }
@@ -116,14 +118,27 @@ void bind_dtype(py::module_& module) {
 
 }  // namespace
 
+py::handle tensor_type() {
+  static const py::handle type = py::type::of<Boxed>().release();
+  return type;
+}
+
+const Tensor* tensor_in(py::handle object) {
+  return py::isinstance<Boxed>(object) ? object.cast<const Boxed*>() : nullptr;
+}
+
+py::object wrap(Tensor tensor) {
+  return tensor.defined() ? py::cast(Boxed{std::move(tensor)}) : py::none();
+}
+
 void bind_tensor(py::module_& module) {
   using namespace py::literals;
   bind_dtype(module);
-  py::class_<Tensor> tensor(module, "Tensor", py::buffer_protocol(),
-                            "A strided view of memory, shared without a copy through DLPack and "
-                            "the buffer protocol.");
+  py::class_<Boxed> tensor(module, "Tensor", py::buffer_protocol(),
+                           "A strided view of memory, shared without a copy through DLPack and "
+                           "the buffer protocol.");
   tensor.attr("__module__") = "headrace";
-  tensor.def_buffer(&buffer_of)
+  tensor.def_buffer([](Boxed& self) { return buffer_of(self); })
       .def_property_readonly("shape", [](const Tensor& self) { return tuple_of(self.shape()); })
       .def_property_readonly("dtype", &Tensor::dtype)
       .def_property_readonly("ndim", &Tensor::dim)
