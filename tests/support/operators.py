@@ -354,7 +354,7 @@ def _assert_unchanged(ours, before):
 
 def _compare_out(c, inputs, theirs):
     function = _function(hr, c.name)
-    if function is None or "out=" not in (function.__doc__ or ""):
+    if function is None or "out:" not in (function.__doc__ or ""):
         return
     if not isinstance(theirs, torch.Tensor) and not hasattr(theirs, "__match_args__"):
         return
