@@ -1,6 +1,8 @@
 /// Changes of dtype, as torchvision's `ToDtype` makes them. See rules.h.
 #pragma once
 
+#include <cstddef>
+
 #include "tensor_engine/core/tensor.h"
 
 namespace hr::pixels {
@@ -11,5 +13,11 @@ namespace hr::pixels {
 /// to int64). A float that an integer type cannot hold becomes the nearest that it can, NaN 0.
 /// A channels-last tensor stays so.
 Tensor to_dtype(const Tensor& tensor, DType dtype, bool scale);
+
+/// The same for `count` elements, without scaling. The two runs do not overlap.
+void cast_elements(const std::byte* source, DType from, std::size_t count, DType to,
+                   std::byte* target);
+
+bool is_float(DType dtype);
 
 }  // namespace hr::pixels

@@ -4,6 +4,8 @@
 /// leading indices is an image of its own. A dtype or a number of channels that a function does
 /// not take is a TypeError, and a bad number a std::invalid_argument; both name the operation.
 ///
+/// Float images of every type are worked on in float32, unless their pixels are only moved.
+///
 /// No function changes pixels that anyone else can see. One that takes its tensor by value reuses
 /// the memory if it was handed the last reference to it, so move the tensor in. A result may be
 /// the input itself where nothing changes. All are safe to call from any thread.
@@ -21,7 +23,8 @@ enum class Rules : std::uint8_t {
 };
 
 /// A number for each channel, or one for all. None is zero too, but for a bilinear warp by
-/// PyTorch's rules, whose edge fades differently without a fill.
+/// PyTorch's rules, whose edge fades differently without a fill. An integer image must be able to
+/// hold it.
 using Fill = std::span<const double>;
 
 }  // namespace hr::pixels

@@ -1,20 +1,29 @@
 #include "datapipes/transforms/recipe.h"
 
 #include <algorithm>
+#include <stdexcept>
+#include <string>
 
 #include "base/cancellation.h"
 #include "base/error.h"
+#include "base/stage_clock.h"
 #include "datapipes/codecs/scratch.h"
+#include "datapipes/pixels/result_writer.h"
 #include "datapipes/transforms/resample_kernels.h"
 
 namespace hr::image {
 namespace {
 
+/// The pixels of the source that an axis keeps, which is not scaled.
+Run kept_of(const Axis& axis) {
+  Run kept = axis.crop.part(axis.window.start, axis.window.length);
+  kept.reversed = kept.reversed != axis.window.reversed;
+  return kept;
+}
+
 /// Moves the window of an axis that is not scaled into its crop, to make room for a resize.
 void resize_axis(Axis& axis, std::int64_t length) {
-  Run crop = axis.crop.part(axis.window.start, axis.window.length);
-  crop.reversed = crop.reversed != axis.window.reversed;
-  axis = {crop, length, {0, length}};
+  axis = {kept_of(axis), length, {0, length}};
 }
 
 Value axis_to_wire(const Axis& axis) {
@@ -41,6 +50,7 @@ class AcrossSink final : public RowSink {
       : taps_(taps), target_(target), pitch_(pitch) {}
 
   void take(const Rows& rows) override {
+    const Timed timed(Activity::transform);
     resample_across(rows, taps_, target_, pitch_);
     target_ += rows.count * 3 * pitch_;
   }
@@ -83,8 +93,35 @@ void read_down(const RowReader& read, const Rect& region, const Taps& down, RowS
   std::uint8_t* output = input + height * stride;
   CopySink copy(input, stride);
   read(region, copy);
-  resample_down({input, stride, stride}, down, output);
+  const Timed timed(Activity::transform);
+  resample_down({input, stride, stride}, down, 0, down.outputs(), output);
   sink.take({output, stride, down.outputs()});
+}
+
+void check_target(const Recipe& recipe, const Tensor& target) {
+  const bool fits = target.dim() == 3 && target.size(0) <= 3 &&
+                    Size{target.size(1), target.size(2)} == recipe.size() &&
+                    target.dtype() == recipe.dtype();
+  if (!fits || !(target.is_contiguous() ||
+                 (target.size(0) == 3 && target.permute({1, 2, 0}).is_contiguous()))) {
+    throw std::invalid_argument("an image cannot be rendered into this " +
+                                std::string(name_of(target.dtype())) + " tensor of shape " +
+                                to_string(target.shape()));
+  }
+}
+
+pixels::LevelMap map_of(const Recipe& recipe) {
+  const Normalization constants = recipe.normalization.value_or(Normalization());
+  pixels::LevelMap map{.mean = constants.mean, .deviation = constants.deviation};
+  if (recipe.scaling == Scaling::divide) {
+    // 1/255 in two parts, of which the first multiplies exactly. For each of the 256 levels the
+    // sum has the bits of the quotient, at a fraction of a division's cost.
+    map.factor = 257.0F / 65536;
+    map.remainder = 1.0F / 255 / 65536;
+  } else if (recipe.scaling == Scaling::multiply) {
+    map.factor = 1.0F / 255;
+  }
+  return map;
 }
 
 void render_passes(const Recipe& recipe, const RowReader& read, const Tensor& target,
@@ -101,7 +138,7 @@ void render_passes(const Recipe& recipe, const RowReader& read, const Tensor& ta
   const std::size_t width = across.outputs();
   const std::size_t pitch = (width + kPlaneAlignment - 1) / kPlaneAlignment * kPlaneAlignment;
   const std::size_t rows = down_first ? down.outputs() : static_cast<std::size_t>(region.height);
-  std::uint8_t* between = scratch.reserve(rows * 3 * pitch);
+  std::uint8_t* between = scratch.reserve(rows * 3 * pitch + kRowSlack);
   AcrossSink sink(across, between, pitch);
   if (down_first) {
     read_down(read, region, down, sink);
@@ -110,17 +147,44 @@ void render_passes(const Recipe& recipe, const RowReader& read, const Tensor& ta
     read(region, sink);
   }
 
-  const Normalization constants = recipe.normalization.value_or(Normalization());
-  for (std::size_t channel = 0; channel < static_cast<std::size_t>(target.size(0)); ++channel) {
-    const Plane plane{between + channel * pitch, 3 * pitch, width};
-    const std::size_t offset = channel * down.outputs() * width;
-    if (recipe.floating) {
-      resample_down(plane, down, constants.mean.at(channel), constants.deviation.at(channel),
-                    target.data<float>() + offset);
-    } else {
-      resample_down(plane, down, target.data<std::uint8_t>() + offset);
-    }
-  }
+  const Timed timed(Activity::transform);
+  pixels::ResultWriter(target, map_of(recipe))
+      .write([&](std::size_t channel, std::size_t first, std::size_t count, std::uint8_t* room) {
+        resample_down({between + channel * pitch, 3 * pitch, width}, down, first, count, room);
+        return room;
+      });
+}
+
+void render_unscaled(const Recipe& recipe, const Tensor& pixels, const Tensor& target) {
+  const Timed timed(Activity::transform);
+  const Run rows = kept_of(recipe.rows);
+  const Run columns = kept_of(recipe.columns);
+  const Dims& steps = pixels.strides();
+  const std::int64_t step = columns.reversed ? -steps[2] : steps[2];
+  const bool contiguous = step == 1 && !rows.reversed && steps[1] == columns.length;
+  const std::uint8_t* corner = pixels.data<std::uint8_t>() + columns.at(0) * steps[2];
+  pixels::ResultWriter(target, map_of(recipe))
+      .write([&](std::size_t channel, std::size_t first, std::size_t count,
+                 std::uint8_t* room) -> const std::uint8_t* {
+        const std::uint8_t* plane = corner + static_cast<std::int64_t>(channel) * steps[0];
+        const auto top = static_cast<std::int64_t>(first);
+        if (contiguous) {
+          return plane + rows.at(top) * steps[1];
+        }
+        for (std::int64_t y = 0; y < static_cast<std::int64_t>(count); ++y) {
+          const std::uint8_t* line = plane + rows.at(top + y) * steps[1];
+          if (step == 1) {
+            std::copy_n(line, columns.length, room + y * columns.length);
+          } else if (step == -1) {
+            std::reverse_copy(line + 1 - columns.length, line + 1, room + y * columns.length);
+          } else {
+            for (std::int64_t x = 0; x < columns.length; ++x) {
+              room[y * columns.length + x] = line[x * step];
+            }
+          }
+        }
+        return room;
+      });
 }
 
 }  // namespace
@@ -192,7 +256,20 @@ Recipe Recipe::from_wire(const Value& wire) {
 }
 
 void render(const Recipe& recipe, const RowReader& read, const Tensor& target, int reduction) {
+  check_target(recipe, target);
   with_scratch([&] { render_passes(recipe, read, target, reduction); });
+}
+
+void render(const Recipe& recipe, const Tensor& pixels, const Tensor& target) {
+  if (recipe.rows.scales() || recipe.columns.scales()) {
+    const auto read = [&](const Rect& region, RowSink& sink) {
+      read_tensor_rows(pixels, region, sink);
+    };
+    render(recipe, read, target);
+  } else {
+    check_target(recipe, target);
+    with_scratch([&] { render_unscaled(recipe, pixels, target); });
+  }
 }
 
 void read_tensor_rows(const Tensor& pixels, const Rect& region, RowSink& sink) {

@@ -74,7 +74,10 @@ using RowReader = std::function<void(const Rect&, RowSink&)>;
 /// source, whose pixel i stands for pixels i * reduction to (i + 1) * reduction of the real one.
 void render(const Recipe& recipe, const RowReader& read, const Tensor& target, int reduction = 1);
 
-/// The rows of `pixels`, a uint8 [C, H, W] tensor of up to three channels.
+/// The same from `pixels`, a uint8 [C, H, W] tensor with the channels of `target`.
+void render(const Recipe& recipe, const Tensor& pixels, const Tensor& target);
+
+/// The rows of such a tensor.
 void read_tensor_rows(const Tensor& pixels, const Rect& region, RowSink& sink);
 
 }  // namespace hr::image

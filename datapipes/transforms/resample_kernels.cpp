@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <memory>
 #include <type_traits>
+#include <utility>
 
-// The kernels need vectors of a known size. Processors with SVE have NEON too.
-#define HWY_DISABLED_TARGETS (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV)
+#include "datapipes/codecs/scratch.h"
+#include "datapipes/pixels/targets.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "datapipes/transforms/resample_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -14,8 +17,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace hr::image::HWY_NAMESPACE {
 namespace {
-
-#if HWY_TARGET == HWY_SCALAR
 
 std::uint8_t weighted(const std::uint8_t* input, std::size_t step, const Taps& taps,
                       std::size_t output) {
@@ -26,7 +27,8 @@ std::uint8_t weighted(const std::uint8_t* input, std::size_t step, const Taps& t
   return static_cast<std::uint8_t>(std::clamp(sum >> Taps::kShift, 0, 255));
 }
 
-void across(const Rows& rows, const Taps& taps, std::uint8_t* target, std::size_t pitch) {
+void across_one_by_one(const Rows& rows, const Taps& taps, std::uint8_t* target,
+                       std::size_t pitch) {
   for (std::size_t line = 0; line < 3 * rows.count; ++line) {
     const std::uint8_t* input = rows.data + line / 3 * rows.stride + line % 3;
     for (std::size_t x = 0; x < taps.outputs(); ++x) {
@@ -35,20 +37,17 @@ void across(const Rows& rows, const Taps& taps, std::uint8_t* target, std::size_
   }
 }
 
-void down_to_bytes(const Plane& plane, const Taps& taps, std::uint8_t* target) {
-  for (std::size_t y = 0; y < taps.outputs(); ++y) {
-    for (std::size_t x = 0; x < plane.width; ++x) {
-      *target++ = weighted(plane.data + x, plane.stride, taps, y);
-    }
-  }
+#if HWY_TARGET == HWY_SCALAR
+
+void across(const Rows& rows, const Taps& taps, std::uint8_t* target, std::size_t pitch) {
+  across_one_by_one(rows, taps, target, pitch);
 }
 
-void down_to_floats(const Plane& plane, const Taps& taps, float mean, float deviation,
-                    float* target) {
-  for (std::size_t y = 0; y < taps.outputs(); ++y) {
+void down(const Plane& plane, const Taps& taps, std::size_t first, std::size_t count,
+          std::uint8_t* target) {
+  for (std::size_t y = first; y < first + count; ++y) {
     for (std::size_t x = 0; x < plane.width; ++x) {
-      const float level = weighted(plane.data + x, plane.stride, taps, y);
-      *target++ = (level / 255 - mean) / deviation;
+      *target++ = weighted(plane.data + x, plane.stride, taps, y);
     }
   }
 }
@@ -57,39 +56,73 @@ void down_to_floats(const Plane& plane, const Taps& taps, float mean, float devi
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-using Ints = hn::CappedTag<std::int32_t, 8>;
-using Bytes = hn::Repartition<std::uint8_t, Ints>;
-using IntVec = hn::Vec<Ints>;
+using IntTag = hn::CappedTag<std::int32_t, 8>;
+using ByteTag = hn::Repartition<std::uint8_t, IntTag>;
+using Ints = hn::Vec<IntTag>;
 
-constexpr std::size_t kLanes = hn::MaxLanes(Ints());
+constexpr std::size_t kLanes = hn::MaxLanes(IntTag());
+constexpr std::size_t kVectorBytes = 4 * kLanes;
 
-/// A weighted sum of 8-bit levels in each lane.
-class Sum {
- public:
-  HWY_INLINE Sum() : sum_(hn::Set(Ints(), 1 << (Taps::kShift - 1))) {}
-
-  HWY_INLINE void add(IntVec levels, std::int32_t weight) {
-    sum_ = hn::Add(sum_, hn::Mul(levels, hn::Set(Ints(), weight)));
-  }
-
-  /// Only negative weights can take a sum out of range.
-  template <bool kClip>
-  HWY_INLINE IntVec levels() const {
-    const IntVec sum = hn::ShiftRight<Taps::kShift>(sum_);
-    return kClip ? hn::Min(hn::Max(sum, hn::Zero(Ints())), hn::Set(Ints(), 255)) : sum;
-  }
-
- private:
-  IntVec sum_;
+struct Four {
+  Ints a;
+  Ints b;
+  Ints c;
+  Ints d;
 };
+
+/// Byte `kByte` of each lane.
+template <int kByte>
+HWY_INLINE Ints byte_of(Ints lanes) {
+  const hn::RebindToUnsigned<IntTag> words;
+  if constexpr (kByte == 0) {
+    return hn::And(lanes, hn::Set(IntTag(), 255));
+  } else if constexpr (kByte == 3) {
+    return hn::BitCast(IntTag(), hn::ShiftRight<24>(hn::BitCast(words, lanes)));
+  } else {
+    constexpr std::uint32_t kFirst = 0x80808000U + kByte;
+    alignas(16) static constexpr std::array kPicks{kFirst, kFirst + 4, kFirst + 8, kFirst + 12};
+    const auto picks = hn::BitCast(ByteTag(), hn::LoadDup128(words, kPicks.data()));
+    return hn::BitCast(IntTag(), hn::TableLookupBytesOr0(hn::BitCast(ByteTag(), lanes), picks));
+  }
+}
+
+/// Rounds two weighted sums to levels, in the two halves of each lane. Only negative weights can
+/// take a sum out of range.
+template <bool kClip>
+HWY_INLINE Ints two_levels(Ints low, Ints high) {
+  const hn::Repartition<std::int16_t, IntTag> shorts;
+  const auto upper =
+      hn::OddEven(hn::BitCast(shorts, high), hn::BitCast(shorts, hn::ShiftRight<16>(low)));
+  // This product is a shift that rounds.
+  const auto levels = hn::MulFixedPoint15(upper, hn::Set(shorts, 1 << (31 - Taps::kShift)));
+  return hn::BitCast(
+      IntTag(), kClip ? hn::Min(hn::Max(levels, hn::Zero(shorts)), hn::Set(shorts, 255)) : levels);
+}
+
+/// The levels of four sums, in the bytes of each lane.
+template <bool kClip>
+HWY_INLINE Ints four_levels(Ints a, Ints b, Ints c, Ints d) {
+  return hn::Or(two_levels<kClip>(a, c), hn::ShiftLeft<8>(two_levels<kClip>(b, d)));
+}
+
+/// Within each 16-byte block, lane i of vector j changes places with lane j of vector i.
+HWY_INLINE Four transposed(const Four& four) {
+  const hn::Repartition<std::uint64_t, IntTag> longs;
+  const auto low_ab = hn::BitCast(longs, hn::InterleaveLower(IntTag(), four.a, four.b));
+  const auto low_cd = hn::BitCast(longs, hn::InterleaveLower(IntTag(), four.c, four.d));
+  const auto high_ab = hn::BitCast(longs, hn::InterleaveUpper(IntTag(), four.a, four.b));
+  const auto high_cd = hn::BitCast(longs, hn::InterleaveUpper(IntTag(), four.c, four.d));
+  return {hn::BitCast(IntTag(), hn::InterleaveLower(longs, low_ab, low_cd)),
+          hn::BitCast(IntTag(), hn::InterleaveUpper(longs, low_ab, low_cd)),
+          hn::BitCast(IntTag(), hn::InterleaveLower(longs, high_ab, high_cd)),
+          hn::BitCast(IntTag(), hn::InterleaveUpper(longs, high_ab, high_cd))};
+}
 
 /// Calls `run` with a constant: the number of taps if they are few and none is negative, as in
 /// most bilinear resizes, and otherwise 0.
 template <class Run>
 HWY_INLINE void with_width(const Taps& taps, Run run) {
   switch (taps.overshoots ? 0 : taps.width) {
-    case 1:
-      return run(std::integral_constant<std::size_t, 1>());
     case 2:
       return run(std::integral_constant<std::size_t, 2>());
     case 3:
@@ -101,170 +134,235 @@ HWY_INLINE void with_width(const Taps& taps, Run run) {
   }
 }
 
-/// Each 16-byte block of a vector works on a row of its own, `next` bytes after the one before.
-constexpr std::size_t kRowsAtOnce = kLanes / 4;
+/// Where a vector's worth of rows start, from the first. Past the last row, they repeat it.
+using RowOffsets = std::array<std::size_t, kLanes>;
 
+RowOffsets row_offsets(std::size_t count, std::size_t stride) {
+  RowOffsets offsets{};
+  for (std::size_t row = 0; row < kLanes; ++row) {
+    offsets[row] = std::min(row, count - 1) * stride;
+  }
+  return offsets;
+}
+
+/// Sixteen bytes of row `i`, and in the second block, if there is one, of row `i + 4`.
 template <class Tag>
-HWY_INLINE hn::Vec<Tag> load_blocks(Tag tag, const std::uint8_t* row, std::size_t next) {
+HWY_INLINE Ints load_blocks(Tag tag, const std::uint8_t* top, const RowOffsets& rows,
+                            std::size_t i) {
   if constexpr (hn::MaxLanes(Tag()) == 16) {
-    return hn::LoadU(tag, row);
+    return hn::BitCast(IntTag(), hn::LoadU(tag, top + rows[i]));
   } else {
     const hn::Half<Tag> half;
-    return hn::Combine(tag, hn::LoadU(half, row + next), hn::LoadU(half, row));
+    return hn::BitCast(IntTag(), hn::Combine(tag, hn::LoadU(half, top + rows[i + 4]),
+                                             hn::LoadU(half, top + rows[i])));
   }
 }
 
 template <class Tag>
-HWY_INLINE void store_blocks(Tag tag, hn::Vec<Tag> blocks, std::uint8_t* row, std::size_t next) {
+HWY_INLINE void store_blocks(Tag tag, Ints lanes, std::uint8_t* top, const RowOffsets& rows,
+                             std::size_t i) {
+  const auto blocks = hn::BitCast(tag, lanes);
   if constexpr (hn::MaxLanes(Tag()) == 16) {
-    hn::StoreU(blocks, tag, row);
+    hn::StoreU(blocks, tag, top + rows[i]);
   } else {
     const hn::Half<Tag> half;
-    hn::StoreU(hn::LowerHalf(half, blocks), half, row);
-    hn::StoreU(hn::UpperHalf(half, blocks), half, row + next);
+    hn::StoreU(hn::LowerHalf(half, blocks), half, top + rows[i]);
+    hn::StoreU(hn::UpperHalf(half, blocks), half, top + rows[i + 4]);
   }
 }
 
-/// Four shuffles, each of which widens one of four pixels to a channel in each lane.
-alignas(16) constexpr std::array<std::uint8_t, 64> kWiden = [] {
-  std::array<std::uint8_t, 64> indices{};
-  for (std::size_t i = 0; i < indices.size(); ++i) {
-    indices[i] = static_cast<std::uint8_t>(i % 4 == 0 ? i / 4 : 0x80);
-  }
-  return indices;
-}();
+/// The pass along the rows has a row in each lane, so that a pixel is unpacked once however many
+/// outputs read it. A column of the input becomes three vectors, one for each channel.
+constexpr std::size_t kColumnInts = 3 * kLanes;
 
-/// `kWidth` is what `with_width` gives.
+/// It unpacks the columns of this many outputs at a time, which keeps them in the nearest cache.
+constexpr std::size_t kStretch = 64;
+
+/// Unpacks `count` columns, rounded up to a multiple of four.
+void unpack_columns(const std::uint8_t* top, const RowOffsets rows, std::size_t count,
+                    std::int32_t* columns) {
+  for (std::size_t x = 0; x < count; x += 4, top += 4 * kPixelBytes) {
+    const Four pixels =
+        transposed({load_blocks(ByteTag(), top, rows, 0), load_blocks(ByteTag(), top, rows, 1),
+                    load_blocks(ByteTag(), top, rows, 2), load_blocks(ByteTag(), top, rows, 3)});
+    const auto unpack = [&](Ints column) HWY_ATTR {
+      hn::Store(byte_of<0>(column), IntTag(), columns);
+      hn::Store(byte_of<1>(column), IntTag(), columns + kLanes);
+      hn::Store(byte_of<2>(column), IntTag(), columns + 2 * kLanes);
+      columns += kColumnInts;
+    };
+    unpack(pixels.a);
+    unpack(pixels.b);
+    unpack(pixels.c);
+    unpack(pixels.d);
+  }
+}
+
+struct Color {
+  Ints red;
+  Ints green;
+  Ints blue;
+};
+
+/// Works out outputs from unpacked columns, of which the first is input `origin`. `kWidth` is what
+/// `with_width` gives.
 template <std::size_t kWidth>
-class RowResampler {
+class ColumnResampler {
  public:
-  RowResampler(const Taps& taps, const std::uint8_t* row, std::size_t next)
+  ColumnResampler(const Taps& taps, const std::int32_t* columns, std::size_t origin)
       : firsts_(taps.firsts.data()),
         weights_(taps.fixed.data()),
         width_(taps.width),
-        outputs_(taps.outputs()),
-        row_(row),
-        next_(next) {}
+        last_(taps.outputs() - 1),
+        columns_(columns),
+        origin_(origin) {}
 
-  void write(std::uint8_t* target, std::size_t pitch, std::size_t next) const {
-    const hn::Repartition<std::uint64_t, Ints> longs;
-    const auto store = [&](auto blocks, std::uint8_t* place) HWY_ATTR {
-      store_blocks(Bytes(), hn::BitCast(Bytes(), blocks), place, next);
-    };
-    for (std::size_t x = 0; x < outputs_; x += kPlaneAlignment) {
-      const IntVec a = four(x);
-      const IntVec b = four(x + 4);
-      const IntVec c = four(x + 8);
-      const IntVec d = four(x + 12);
-      const auto red_green_ab = hn::BitCast(longs, hn::InterleaveLower(Ints(), a, b));
-      const auto red_green_cd = hn::BitCast(longs, hn::InterleaveLower(Ints(), c, d));
-      const auto blue_ab = hn::BitCast(longs, hn::InterleaveUpper(Ints(), a, b));
-      const auto blue_cd = hn::BitCast(longs, hn::InterleaveUpper(Ints(), c, d));
-      store(hn::InterleaveLower(longs, red_green_ab, red_green_cd), target + x);
-      store(hn::InterleaveUpper(longs, red_green_ab, red_green_cd), target + pitch + x);
-      store(hn::InterleaveLower(longs, blue_ab, blue_cd), target + 2 * pitch + x);
+  /// Writes the outputs from `first` up to `end`, rounded up to the alignment of a plane.
+  void write(std::size_t first, std::size_t end, std::uint8_t* top, const RowOffsets rows,
+             std::size_t pitch) const {
+    alignas(kVectorBytes) std::array<std::int32_t, 4 * kColumnInts> levels;
+    for (std::size_t x = first; x < end; x += kPlaneAlignment) {
+      for (std::size_t quarter = 0; quarter < 4; ++quarter) {
+        four(x + 4 * quarter, &levels[quarter * kColumnInts]);
+      }
+      for (std::size_t channel = 0; channel < 3; ++channel) {
+        const std::int32_t* own = &levels[channel * kLanes];
+        const Four lines = transposed(
+            {hn::Load(IntTag(), own), hn::Load(IntTag(), own + kColumnInts),
+             hn::Load(IntTag(), own + 2 * kColumnInts), hn::Load(IntTag(), own + 3 * kColumnInts)});
+        std::uint8_t* place = top + channel * pitch + x;
+        store_blocks(ByteTag(), lines.a, place, rows, 0);
+        store_blocks(ByteTag(), lines.b, place, rows, 1);
+        store_blocks(ByteTag(), lines.c, place, rows, 2);
+        store_blocks(ByteTag(), lines.d, place, rows, 3);
+      }
     }
   }
 
  private:
-  /// Output `x`, a channel in each lane. Past the end, it repeats the last.
-  HWY_INLINE IntVec one(std::size_t x) const {
-    x = std::min(x, outputs_ - 1);
+  /// The sums of output `x`. Past the end, it repeats the last.
+  HWY_INLINE Color one(std::size_t x) const {
+    x = std::min(x, last_);
     const std::size_t width = kWidth == 0 ? width_ : kWidth;
-    const std::uint8_t* input = row_ + firsts_[x] * kPixelBytes;
+    const std::int32_t* column = columns_ + (firsts_[x] - origin_) * kColumnInts;
     const std::int32_t* weights = weights_ + x * width;
-    Sum sum;
-    for (std::size_t tap = 0; tap < width; tap += 4) {
-      const auto pixels = load_blocks(Bytes(), input + tap * kPixelBytes, next_);
-      for (std::size_t i = 0; i < 4 && tap + i < width; ++i) {
-        const auto widen = hn::LoadDup128(Bytes(), &kWiden[16 * i]);
-        sum.add(hn::BitCast(Ints(), hn::TableLookupBytesOr0(pixels, widen)), weights[tap + i]);
-      }
+    Color sum{hn::Zero(IntTag()), hn::Zero(IntTag()), hn::Zero(IntTag())};
+    for (std::size_t tap = 0; tap < width; ++tap, column += kColumnInts) {
+      const Ints weight = hn::Set(IntTag(), weights[tap]);
+      sum = {sum.red + weight * hn::Load(IntTag(), column),
+             sum.green + weight * hn::Load(IntTag(), column + kLanes),
+             sum.blue + weight * hn::Load(IntTag(), column + 2 * kLanes)};
     }
-    return sum.levels<kWidth == 0>();
+    return sum;
   }
 
-  /// Four outputs, a byte each in the lane of their channel.
-  HWY_INLINE IntVec four(std::size_t x) const {
-    return hn::Or(hn::Or(one(x), hn::ShiftLeft<8>(one(x + 1))),
-                  hn::Or(hn::ShiftLeft<16>(one(x + 2)), hn::ShiftLeft<24>(one(x + 3))));
+  HWY_INLINE Color two(std::size_t low, std::size_t high) const {
+    const Color a = one(low);
+    const Color b = one(high);
+    return {two_levels < kWidth == 0 > (a.red, b.red),
+            two_levels < kWidth == 0 > (a.green, b.green),
+            two_levels < kWidth == 0 > (a.blue, b.blue)};
+  }
+
+  /// Stores a vector for each channel, whose lanes have a byte for each of four outputs.
+  HWY_INLINE void four(std::size_t x, std::int32_t* levels) const {
+    const Color even = two(x, x + 2);
+    const Color odd = two(x + 1, x + 3);
+    hn::Store(hn::Or(even.red, hn::ShiftLeft<8>(odd.red)), IntTag(), levels);
+    hn::Store(hn::Or(even.green, hn::ShiftLeft<8>(odd.green)), IntTag(), levels + kLanes);
+    hn::Store(hn::Or(even.blue, hn::ShiftLeft<8>(odd.blue)), IntTag(), levels + 2 * kLanes);
   }
 
   const std::uint32_t* firsts_;
   const std::int32_t* weights_;
   std::size_t width_;
-  std::size_t outputs_;
-  const std::uint8_t* row_;
-  std::size_t next_;
+  std::size_t last_;
+  const std::int32_t* columns_;
+  std::size_t origin_;
 };
 
+/// The inputs that the stretch of outputs from `first` on reads. They run one way or the other.
+std::pair<std::size_t, std::size_t> inputs_of(const Taps& taps, std::size_t first) {
+  const auto [low, high] =
+      std::minmax(taps.firsts[first], taps.firsts[std::min(first + kStretch, taps.outputs()) - 1]);
+  return {low, high - low + taps.width};
+}
+
 void across(const Rows& rows, const Taps& taps, std::uint8_t* target, std::size_t pitch) {
-  for (std::size_t row = 0; row < rows.count; row += kRowsAtOnce) {
-    // A last row without a partner is its own.
-    const std::size_t partner = row + 1 < rows.count ? 1 : 0;
-    const std::uint8_t* input = rows.data + row * rows.stride;
-    std::uint8_t* output = target + row * 3 * pitch;
-    with_width(taps, [&](auto width) HWY_ATTR {
-      RowResampler<width>(taps, input, partner * rows.stride)
-          .write(output, pitch, partner * 3 * pitch);
-    });
+  // Beyond this, the unpacked columns would take more memory than they are worth.
+  constexpr std::size_t kMostColumns = 1 << 16;
+  thread_local Scratch scratch;
+  std::size_t most = 0;
+  for (std::size_t first = 0; first < taps.outputs(); first += kStretch) {
+    most = std::max(most, inputs_of(taps, first).second);
+  }
+  if (most > kMostColumns) {
+    across_one_by_one(rows, taps, target, pitch);
+    return;
+  }
+  const std::size_t size = (most + 3) * kColumnInts * sizeof(std::int32_t);
+  std::size_t space = size + kVectorBytes;
+  void* memory = scratch.reserve(space);
+  auto* columns = static_cast<std::int32_t*>(std::align(kVectorBytes, size, memory, space));
+
+  for (std::size_t row = 0; row < rows.count; row += kLanes) {
+    const RowOffsets inputs = row_offsets(rows.count - row, rows.stride);
+    const RowOffsets outputs = row_offsets(rows.count - row, 3 * pitch);
+    for (std::size_t first = 0; first < taps.outputs(); first += kStretch) {
+      const std::pair<std::size_t, std::size_t> reach = inputs_of(taps, first);
+      unpack_columns(rows.data + row * rows.stride + reach.first * kPixelBytes, inputs,
+                     reach.second, columns);
+      with_width(taps, [&](auto width) HWY_ATTR {
+        ColumnResampler<width>(taps, columns, reach.first)
+            .write(first, std::min(first + kStretch, taps.outputs()), target + row * 3 * pitch,
+                   outputs, pitch);
+      });
+    }
   }
 }
 
-/// Has `store` write each vector of levels to its place.
-template <std::size_t kWidth, class T, class Store>
-HWY_INLINE void down_by(const Plane plane, const Taps& taps, T* target, Store store) {
-  const hn::Rebind<std::uint8_t, Ints> narrow;
-  const std::size_t width = kWidth == 0 ? taps.width : kWidth;
-  for (std::size_t y = 0; y < taps.outputs(); ++y, target += plane.width) {
-    const std::uint8_t* top = plane.data + taps.firsts[y] * plane.stride;
-    const std::int32_t* weights = &taps.fixed[y * width];
-    // A copy, which the compiler knows that no store can change.
-    std::array<std::int32_t, kWidth> few{};
-    std::copy_n(weights, kWidth, few.begin());
-    const auto levels = [&](std::size_t x) HWY_ATTR {
-      Sum sum;
-      for (std::size_t tap = 0; tap < width; ++tap) {
-        sum.add(hn::PromoteTo(Ints(), hn::LoadU(narrow, top + tap * plane.stride + x)),
-                kWidth == 0 ? weights[tap] : few[tap]);
-      }
-      return sum.levels<kWidth == 0>();
-    };
-    std::size_t x = 0;
-    for (; x + kLanes <= plane.width; x += kLanes) {
-      store(levels(x), target + x);
+/// One row of the pass along the columns, which takes each byte of a lane in turn.
+template <std::size_t kWidth>
+HWY_INLINE void down_row(const Plane plane, const std::int32_t* weights, std::size_t width,
+                         std::uint8_t* target) {
+  // A copy, which the compiler knows that no store can change.
+  std::array<std::int32_t, kWidth> few{};
+  std::copy_n(weights, kWidth, few.begin());
+  for (std::size_t x = 0; x < plane.width; x += kVectorBytes) {
+    const Ints zero = hn::Zero(IntTag());
+    Four sum{zero, zero, zero, zero};
+    for (std::size_t tap = 0; tap < (kWidth == 0 ? width : kWidth); ++tap) {
+      const Ints weight = hn::Set(IntTag(), kWidth == 0 ? weights[tap] : few[tap]);
+      const Ints bytes =
+          hn::BitCast(IntTag(), hn::LoadU(ByteTag(), plane.data + tap * plane.stride + x));
+      sum = {sum.a + weight * byte_of<0>(bytes), sum.b + weight * byte_of<1>(bytes),
+             sum.c + weight * byte_of<2>(bytes), sum.d + weight * byte_of<3>(bytes)};
     }
-    if (x < plane.width) {
-      std::array<T, kLanes> rest{};
-      store(levels(x), rest.data());
+    const auto levels =
+        hn::BitCast(ByteTag(), four_levels < kWidth == 0 > (sum.a, sum.b, sum.c, sum.d));
+    if (HWY_LIKELY(x + kVectorBytes <= plane.width)) {
+      hn::StoreU(levels, ByteTag(), target + x);
+    } else {
+      std::array<std::uint8_t, kVectorBytes> rest{};
+      hn::StoreU(levels, ByteTag(), rest.data());
       std::copy_n(rest.begin(), plane.width - x, target + x);
+      break;
     }
   }
 }
 
-template <class T, class Store>
-HWY_INLINE void down(const Plane& plane, const Taps& taps, T* target, Store store) {
-  with_width(taps, [&](auto width) HWY_ATTR { down_by<width>(plane, taps, target, store); });
-}
-
-void down_to_bytes(const Plane& plane, const Taps& taps, std::uint8_t* target) {
-  down(plane, taps, target, [](IntVec levels, std::uint8_t* place) HWY_ATTR {
-    const hn::Rebind<std::uint8_t, Ints> narrow;
-    hn::StoreU(hn::DemoteTo(narrow, levels), narrow, place);
-  });
-}
-
-void down_to_floats(const Plane& plane, const Taps& taps, float mean, float deviation,
-                    float* target) {
-  down(plane, taps, target, [mean, deviation](IntVec levels, float* place) HWY_ATTR {
-    const hn::Rebind<float, Ints> floats;
-    // 1/255 in two parts, of which the first multiplies exactly. For each of the 256 levels the
-    // sum has the bits of the quotient, at a fraction of a division's cost.
-    const auto level = hn::ConvertTo(floats, levels);
-    const auto unit = hn::Add(hn::Mul(level, hn::Set(floats, 257.0F / 65536)),
-                              hn::Mul(level, hn::Set(floats, 1.0F / 255 / 65536)));
-    hn::StoreU(hn::Div(hn::Sub(unit, hn::Set(floats, mean)), hn::Set(floats, deviation)), floats,
-               place);
+void down(const Plane& plane, const Taps& taps, std::size_t first, std::size_t count,
+          std::uint8_t* target) {
+  with_width(taps, [&](auto width) HWY_ATTR {
+    for (std::size_t y = first; y < first + count; ++y, target += plane.width) {
+      const std::uint8_t* top = plane.data + taps.firsts[y] * plane.stride;
+      if (taps.width == 1) {
+        std::copy_n(top, plane.width, target);
+      } else {
+        down_row<width>({top, plane.stride, plane.width}, &taps.fixed[y * taps.width], taps.width,
+                        target);
+      }
+    }
   });
 }
 
@@ -278,20 +376,15 @@ HWY_AFTER_NAMESPACE();
 namespace hr::image {
 
 HWY_EXPORT(across);
-HWY_EXPORT(down_to_bytes);
-HWY_EXPORT(down_to_floats);
+HWY_EXPORT(down);
 
 void resample_across(const Rows& rows, const Taps& taps, std::uint8_t* target, std::size_t pitch) {
   HWY_DYNAMIC_DISPATCH(across)(rows, taps, target, pitch);
 }
 
-void resample_down(const Plane& plane, const Taps& taps, std::uint8_t* target) {
-  HWY_DYNAMIC_DISPATCH(down_to_bytes)(plane, taps, target);
-}
-
-void resample_down(const Plane& plane, const Taps& taps, float mean, float deviation,
-                   float* target) {
-  HWY_DYNAMIC_DISPATCH(down_to_floats)(plane, taps, mean, deviation, target);
+void resample_down(const Plane& plane, const Taps& taps, std::size_t first, std::size_t count,
+                   std::uint8_t* target) {
+  HWY_DYNAMIC_DISPATCH(down)(plane, taps, first, count, target);
 }
 
 }  // namespace hr::image

@@ -1,5 +1,5 @@
-/// The two passes of an 8-bit resize, in the best SIMD that the processor has. All arithmetic
-/// before the conversion to float is in integers, so every instruction set gives the same bytes.
+/// The two passes of an 8-bit resize, in the best SIMD that the processor has. All arithmetic is
+/// in integers, so every instruction set gives the same bytes.
 #pragma once
 
 #include <cstddef>
@@ -15,20 +15,19 @@ namespace hr::image {
 inline constexpr std::size_t kPlaneAlignment = 16;
 
 /// Resizes `rows` along their length. Channel c of row r goes to `target + (3 * r + c) * pitch`.
+/// It is fastest for a multiple of eight rows.
 void resample_across(const Rows& rows, const Taps& taps, std::uint8_t* target, std::size_t pitch);
 
-/// Rows of `width` bytes. A vector's worth past each may be read.
+/// Rows of `width` bytes. kRowSlack bytes past each may be read.
 struct Plane {
   const std::uint8_t* data;
   std::size_t stride;
   std::size_t width;
 };
 
-/// Resizes `plane` along its columns, into `taps.outputs()` contiguous rows.
-void resample_down(const Plane& plane, const Taps& taps, std::uint8_t* target);
-
-/// The same, but that each 8-bit result v is stored as (v / 255 - mean) / deviation.
-void resample_down(const Plane& plane, const Taps& taps, float mean, float deviation,
-                   float* target);
+/// Resizes `plane` along its columns, into contiguous rows: `count` of them, from output `first`
+/// on.
+void resample_down(const Plane& plane, const Taps& taps, std::size_t first, std::size_t count,
+                   std::uint8_t* target);
 
 }  // namespace hr::image

@@ -29,11 +29,7 @@ Tensor planes_of(const Tensor& image) {
 void resize_bytes(const Tensor& planes, const Recipe& recipe, const Tensor& target) {
   for (std::int64_t first = 0; first < planes.size(0); first += 3) {
     const std::int64_t count = std::min<std::int64_t>(3, planes.size(0) - first);
-    const Tensor group = planes.narrow(0, first, count);
-    const auto read = [&](const Rect& region, RowSink& sink) {
-      read_tensor_rows(group, region, sink);
-    };
-    render(recipe, read, target.narrow(0, first, count));
+    render(recipe, planes.narrow(0, first, count), target.narrow(0, first, count));
   }
 }
 
