@@ -1,3 +1,4 @@
+sources += files('arithmetic.cpp')
 operators = custom_target(
   'operators',
   input: definitions + files('pointer.h'),
