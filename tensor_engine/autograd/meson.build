@@ -1,0 +1,12 @@
+sources += files(
+  'anomaly.cpp',
+  'backward.cpp',
+  'function.cpp',
+  'functional.cpp',
+  'gradcheck.cpp',
+  'history.cpp',
+  'hooks.cpp',
+  'node.cpp',
+  'op_node.cpp',
+  'view_nodes.cpp',
+)

@@ -170,7 +170,8 @@ Results run(const Op& op, Arguments arguments, const Needs& needs, const Modes& 
         }
       }
     }
-    if (node) {
+    // A view with nothing to do may return its argument, whose history stays.
+    if (node && !(op.kind == Kind::view && results.one.is_same(first_of(arguments)))) {
       recorder->after(std::move(node), results.all(), false);
     }
   }
