@@ -39,6 +39,21 @@ step() {
   results+=("$(printf '%-22s %s %5d s' "$name" "$verdict" $((SECONDS - start)))")
 }
 
+# beside NAME COMMAND...: starts a step that takes only the processor time that the others leave.
+beside() {
+  beside_name=$1 beside_log=$(mktemp)
+  shift
+  (renice -n 19 $BASHPID >/dev/null && "$@") >"$beside_log" 2>&1 &
+  beside_pid=$!
+}
+
+# Waits for that step. Its time in the summary is the wait alone.
+finish_beside() {
+  step "$beside_name" wait "$beside_pid"
+  cat "$beside_log"
+  rm "$beside_log"
+}
+
 # Lists the steps, and ends the script with their verdict.
 summarize() {
   printf '\n== summary\n'
