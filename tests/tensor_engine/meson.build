@@ -1,1 +1,7 @@
-suites += {'tensor_engine': files('tensor_test.cpp')}
+engine_tests = files('tensor_test.cpp')
+foreach name : ['pointwise', 'python', 'reduce', 'shape']
+  if import('fs').exists(name + '_ops_test.cpp')
+    engine_tests += files(name + '_ops_test.cpp')
+  endif
+endforeach
+suites += {'tensor_engine': engine_tests}
