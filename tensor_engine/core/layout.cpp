@@ -4,8 +4,10 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <utility>
 
 #include "base/error.h"
+#include "tensor_engine/core/memory.h"
 
 namespace hr {
 namespace {
@@ -84,7 +86,7 @@ Tensor tensor_on(std::shared_ptr<Storage> storage, const Dims& shape, const Dims
 }
 
 std::shared_ptr<Storage> memory_for(std::int64_t count, DType dtype) {
-  return heap_allocator().allocate(static_cast<std::size_t>(count) * item_size(dtype));
+  return engine_memory(static_cast<std::size_t>(count) * item_size(dtype));
 }
 
 struct Extent {
@@ -106,8 +108,13 @@ Extent extent_of(const Tensor& tensor) {
 
 Tensor allocate(const Dims& shape, DType dtype) {
   const std::int64_t count = checked_count(shape);
-  return tensor_on(memory_for(count, dtype), shape,
-                   strides_in_order(shape, last_first(shape.size())), count, dtype);
+  Tensor tensor = tensor_on(memory_for(count, dtype), shape, shape, count, dtype);
+  std::int64_t* strides = tensor.impl()->strides.begin();
+  std::int64_t step = 1;
+  for (std::size_t i = shape.size(); i-- > 0;) {
+    step *= std::max<std::int64_t>(std::exchange(strides[i], step), 1);
+  }
+  return tensor;
 }
 
 Tensor allocate(const Dims& shape, const Dims& strides, DType dtype) {

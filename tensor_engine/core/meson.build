@@ -2,6 +2,7 @@ sources += files(
   'dims.cpp',
   'dtype.cpp',
   'layout.cpp',
+  'memory.cpp',
   'promotion.cpp',
   'scalar.cpp',
   'storage.cpp',

@@ -17,46 +17,54 @@ enum class SimdLevel : std::uint8_t { baseline, avx2, avx512 };
 /// Throws std::invalid_argument if HEADRACE_SIMD names no level.
 SimdLevel simd_level();
 
-/// Stands before a loop whose turns do not depend on each other.
+// HR_INDEPENDENT stands before a loop whose turns do not depend on each other. g++ vectorises a
+// choice between floats only if it may ignore the exception flags, as clang does anyway.
 #ifdef __clang__
 #define HR_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#define HR_VECTORISED gnu::flatten
 #pragma clang diagnostic ignored "-Wpass-failed"
 #else
 #define HR_INDEPENDENT _Pragma("GCC ivdep")
+#define HR_VECTORISED gnu::flatten, gnu::optimize("no-trapping-math", "fp-contract=off")
 #endif
 
-#ifdef __x86_64__
 namespace detail {
 
 template <auto kFunction, class R, class... P>
-[[gnu::target("avx2,bmi,bmi2,fma,f16c"), gnu::flatten]] R with_avx2(P... values) {
+[[HR_VECTORISED]] R with_baseline(P... values) {
+  return kFunction(values...);
+}
+
+#ifdef __x86_64__
+template <auto kFunction, class R, class... P>
+[[HR_VECTORISED, gnu::target("avx2,bmi,bmi2,fma,f16c")]] R with_avx2(P... values) {
   return kFunction(values...);
 }
 
 template <auto kFunction, class R, class... P>
-[[gnu::target("avx2,bmi,bmi2,fma,f16c,avx512f,avx512vl,avx512dq,avx512bw"), gnu::flatten]] R
+[[HR_VECTORISED, gnu::target("avx2,bmi,bmi2,fma,f16c,avx512f,avx512vl,avx512dq,avx512bw")]] R
 with_avx512(P... values) {
   return kFunction(values...);
 }
+#endif
 
 template <auto kFunction, class R, class... P>
-auto at_level(SimdLevel level, R (* /*signature*/)(P...)) -> R (*)(P...) {
-  return level == SimdLevel::avx512 ? with_avx512<kFunction, R, P...>
-         : level == SimdLevel::avx2 ? with_avx2<kFunction, R, P...>
-                                    : kFunction;
+auto at_level([[maybe_unused]] SimdLevel level, R (* /*signature*/)(P...)) -> R (*)(P...) {
+#ifdef __x86_64__
+  if (level != SimdLevel::baseline) {
+    return level == SimdLevel::avx2 ? with_avx2<kFunction, R, P...>
+                                    : with_avx512<kFunction, R, P...>;
+  }
+#endif
+  return with_baseline<kFunction, R, P...>;
 }
 
 }  // namespace detail
-#endif
 
 /// A pointer to `kFunction` as compiled for `simd_level()`, with all that it calls inlined.
 template <auto kFunction>
 auto at_best_level() {
-#ifdef __x86_64__
-  return detail::at_level<kFunction>(simd_level(), kFunction);
-#else
-  return kFunction;
-#endif
+  return detail::at_level<kFunction>(simd_level(), decltype(kFunction){});
 }
 
 }  // namespace hr::cpu
