@@ -1,0 +1,1 @@
+sources += files('fold.cpp', 'fold_kernels.cpp', 'scan.cpp')
