@@ -1,6 +1,7 @@
 sources += files(
   'buffer.cpp',
   'cancellation.cpp',
+  'cgroup.cpp',
   'cpu_count.cpp',
   'digest.cpp',
   'error.cpp',

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/stage_clock.h"
 #include "base/text.h"
 #include "sampler/permutation.h"
 #include "value/error_value.h"
@@ -68,6 +69,7 @@ class Assembler {
     try {
       Value sample = samples_.fetch(i, row);
       if (collator_) {
+        const Timed timed(Activity::collate);
         collator_->add(sample, i);
       } else {
         list_.push_back(materialized(std::move(sample)));
@@ -129,6 +131,7 @@ class Assembler {
   }
 
   Value finish() {
+    const Timed timed(Activity::collate);
     if (collator_) {
       return collator_->finish();
     }

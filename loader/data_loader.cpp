@@ -30,8 +30,12 @@ struct DataLoader::State {
 DataLoader::Iterator& DataLoader::Iterator::operator++() {
   // First, so that its memory can be used for the batch that is being made.
   batch_.reset();
+  Probe::Call call(epoch_->probe());
   batch_ = epoch_->next();
   ended_ = !batch_;
+  if (ended_) {
+    call.is_last();
+  }
   return *this;
 }
 
@@ -100,6 +104,10 @@ std::string DataLoader::explain() const {
 
 LoaderStats DataLoader::stats() const {
   return state_->driver.stats();
+}
+
+void DataLoader::trace(const std::string& path) const {
+  state_->driver.trace(path);
 }
 
 std::vector<int> DataLoader::worker_pids() const {

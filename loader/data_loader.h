@@ -72,6 +72,11 @@ class DataLoader {
   std::string explain() const;
 
   LoaderStats stats() const;
+
+  /// Writes what the loop, the order side and each worker have done lately, as a Chrome trace.
+  /// The file appears whole or not at all.
+  void trace(const std::string& path) const;
+
   std::vector<int> worker_pids() const;
 
   /// Ends every epoch and worker. The loader can be used again.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/cancellation.h"
+#include "base/stage_clock.h"
 #include "datapipes/sharding/shard.h"
 #include "loader/executor.h"
 #include "workers/process_pool.h"
@@ -24,9 +25,12 @@ void close_all(const std::vector<std::weak_ptr<Epoch>>& epochs) {
 }  // namespace
 
 Driver::Driver()
-    : ledger_(std::make_shared<Ledger>()), allocator_(std::make_shared<SlabAllocator>(false)) {}
+    : ledger_(std::make_shared<Ledger>()),
+      meter_(std::make_shared<Meter>()),
+      allocator_(std::make_shared<SlabAllocator>(false)) {}
 
 std::shared_ptr<Epoch> Driver::start(Plan plan, Key epoch, Position from, HostKeys keys) {
+  const std::int64_t since = monotonic_nanoseconds();
   if (plan.recipe->pipe != nullptr) {
     check_even(*plan.recipe->pipe);
   }
@@ -40,19 +44,27 @@ std::shared_ptr<Epoch> Driver::start(Plan plan, Key epoch, Position from, HostKe
     superseded.swap(epochs_);
   }
   close_all(superseded);
-  if (pool != nullptr && pool->is_open()) {
+  const bool kept = pool != nullptr && pool->is_open();
+  if (kept) {
     plan.recipe = previous->recipe;
     plan.options.num_workers = previous->options.num_workers;
-  } else {
-    pool = make_pool(plan);
+    plan.tuned = previous->tuned;
   }
+  std::shared_ptr<Governor> governor = governor_for(plan);
+  if (!kept) {
+    const int most = plan.options.num_workers;
+    pool = make_pool(plan, governor ? governor->orders(most).setting.workers : most);
+  }
+  const auto probe = std::make_shared<Probe>(meter_, plan, since);
   auto shared = std::make_shared<const Plan>(std::move(plan));
   const std::uint64_t pass = ++passes_;
   const bool steady = keys.steady;
   std::unique_ptr<Order> order = make_order(*shared, epoch, from, std::move(keys),
-                                            pool_executor(pool, *shared, epoch, pass), pass);
-  std::shared_ptr<Epoch> started = share_in_this_process(std::make_unique<Epoch>(
-      Epoch::Parts{shared, pool, std::move(order), ledger_, pass, steady, epoch, std::move(from)}));
+                                            pool_executor(pool, *shared, epoch, pass, probe), pass);
+  std::shared_ptr<Epoch> started = share_in_this_process(
+      std::make_unique<Epoch>(Epoch::Parts{shared, pool, std::move(order), ledger_, pass, steady,
+                                           epoch, std::move(from), probe, std::move(governor)}));
+  probe->started();
 
   const std::scoped_lock lock(mutex_);
   std::erase_if(epochs_, [](const auto& weak) { return weak.expired(); });
@@ -86,6 +98,12 @@ std::vector<int> Driver::worker_pids() const {
   return pids;
 }
 
+LoaderStats Driver::stats() const {
+  LoaderStats stats = ledger_->stats();
+  meter_->report(stats);
+  return stats;
+}
+
 void Driver::close() {
   std::unique_lock lock(mutex_);
   const auto epochs = std::exchange(epochs_, {});
@@ -98,7 +116,18 @@ void Driver::close() {
   }
 }
 
-std::shared_ptr<Pool> Driver::make_pool(const Plan& plan) const {
+std::shared_ptr<Governor> Driver::governor_for(const Plan& plan) {
+  if (!plan.tuned) {
+    return nullptr;
+  }
+  const std::scoped_lock lock(mutex_);
+  if (governor_ == nullptr) {
+    governor_ = std::make_shared<Governor>(meter_, plan.options.prefetch_factor, plan.cgroup);
+  }
+  return governor_;
+}
+
+std::shared_ptr<Pool> Driver::make_pool(const Plan& plan, int at_first) const {
   const LoaderOptions& options = plan.options;
   if (plan.make_pool) {
     return plan.make_pool(plan);
@@ -108,14 +137,16 @@ std::shared_ptr<Pool> Driver::make_pool(const Plan& plan) const {
     return inline_pool(work, allocator_);
   }
   if (!plan.processes) {
-    return thread_pool(work, options.num_workers, Seconds(options.join_timeout), allocator_);
+    return thread_pool(work, options.num_workers, Seconds(options.join_timeout), allocator_,
+                       at_first);
   }
   return process_pool(work,
                       {.workers = options.num_workers,
                        .timeout = Seconds(options.timeout),
                        .join_timeout = Seconds(options.join_timeout),
                        .max_restarts = plan.recipe->keeps_state ? 0 : options.max_worker_restarts,
-                       .dumps_stacks = plan.foreign},
+                       .dumps_stacks = plan.foreign,
+                       .at_first = at_first},
                       plan.launcher);
 }
 

@@ -37,19 +37,24 @@ class Driver {
   /// Of the latest epoch. Waits for processes that are still being started.
   std::vector<int> worker_pids() const;
 
-  LoaderStats stats() const { return ledger_->stats(); }
+  LoaderStats stats() const;
+  void trace(const std::string& path) const { meter_->trace(path); }
 
   /// Ends every epoch and worker. A later `start` begins anew.
   void close();
 
  private:
-  std::shared_ptr<Pool> make_pool(const Plan& plan) const;
+  /// Null unless the plan is tuned.
+  std::shared_ptr<Governor> governor_for(const Plan& plan);
+  std::shared_ptr<Pool> make_pool(const Plan& plan, int at_first) const;
 
   std::shared_ptr<Ledger> ledger_;
+  std::shared_ptr<Meter> meter_;
   std::shared_ptr<Allocator> allocator_;
   mutable std::mutex mutex_;  // never held while a Value dies, which may need Python's lock
   std::shared_ptr<const Plan> persistent_plan_;
   std::shared_ptr<Pool> persistent_pool_;
+  std::shared_ptr<Governor> governor_;
   std::weak_ptr<Pool> latest_pool_;
   std::vector<std::weak_ptr<Epoch>> epochs_;
   std::atomic<std::uint64_t> passes_ = 0;

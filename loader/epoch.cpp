@@ -22,11 +22,13 @@ constexpr Seconds kSlice{0.02};
 /// Until this many samples are seen, their share of errors is taken as if there were this many.
 constexpr std::uint64_t kFairSample = 100;
 
-std::shared_ptr<Window> window_for(const LoaderOptions& options, bool steady) {
-  const auto workers = static_cast<std::uint64_t>(options.num_workers);
-  const std::uint64_t size = workers * static_cast<std::uint64_t>(options.prefetch_factor);
-  return std::make_shared<Window>(std::max<std::uint64_t>(size, 1), steady ? 0 : workers,
-                                  options.in_order);
+/// A steady window cannot be tuned, so it must not be as large as the largest machine.
+constexpr int kMostSteadyWorkers = 16;
+
+Window::Bounds bounds_for(int workers, int prefetch_factor, bool steady) {
+  const auto count = static_cast<std::uint64_t>(workers);
+  return {std::max<std::uint64_t>(count * static_cast<std::uint64_t>(prefetch_factor), 1),
+          steady ? 0 : count};
 }
 
 /// Until then the epoch is not over, or a worker's failure to start could pass unseen.
@@ -49,14 +51,23 @@ Epoch::Epoch(Parts parts)
     : plan_(std::move(parts.plan)),
       pool_(std::move(parts.pool)),
       ledger_(std::move(parts.ledger)),
+      governor_(std::move(parts.governor)),
       group_(parts.group),
+      steady_(parts.steady),
+      workers_(governor_ && steady_ ? std::min(plan_->options.num_workers, kMostSteadyWorkers)
+                                    : plan_->options.num_workers),
       bookmark_(std::make_shared<Bookmark>(parts.from)),
-      window_(window_for(plan_->options, parts.steady)),
+      window_(
+          std::make_shared<Window>(bounds_for(workers_, plan_->options.prefetch_factor, steady_),
+                                   plan_->options.in_order, std::move(parts.probe))),
       feeder_(std::make_shared<Feeder>(Schedule(std::move(parts.order), *plan_, parts.from, pool_),
                                        pool_, window_, group_)),
       stand_ins_(plan_, parts.key),
       seen_(parts.from.seen),
       bad_(parts.from.bad) {
+  if (governor_) {
+    follow(governor_->orders(workers_));
+  }
   if (plan_->options.num_workers > 0 && feeder_->order().reads()) {
     order_thread_.emplace("headrace-order", [feeder = feeder_] { feeder->run(); });
   } else if (plan_->options.num_workers > 0) {
@@ -94,6 +105,9 @@ std::optional<Value> Epoch::advance() {
       entry = await_entry();
       if (entry) {
         result = result_of(*entry);
+      }
+      if (governor_ && entry) {
+        follow(governor_->review(*pool_, workers_, window_->result_bytes()));
       }
       if (plan_->options.num_workers > 0 && !order_thread_) {
         feeder_->top_up();
@@ -154,7 +168,9 @@ BatchResult Epoch::perform(BatchTask task) {
       throw_failure(*failure, *plan_->recipe, plan_->options);
     }
   }
-  BatchResult result = unpacked(future.get());
+  Outcome outcome = future.get();
+  probe().take_times(outcome.result);
+  BatchResult result = unpacked(std::move(outcome));
   if (!result.error.is_none()) {
     throw_captured(result.error);
   }
@@ -219,6 +235,7 @@ std::optional<Window::Entry> Epoch::await_entry() {
     // A longer gap means that this process was stopped.
     const auto elapsed = std::min<Seconds>(std::chrono::steady_clock::now() - before, 5 * kSlice);
     waited += elapsed;
+    probe().stalled(elapsed);
     watch_order(elapsed);
     if (options.timeout == 0 && waited.count() > options.stall_warning &&
         !std::exchange(warned_of_stall_, true)) {
@@ -229,6 +246,21 @@ std::optional<Window::Entry> Epoch::await_entry() {
                       reading ? "\n  the order side is reading " + quote(feeder_->source()) : ""));
     }
   }
+}
+
+void Epoch::follow(const Governor::Orders& orders) {
+  if (std::exchange(followed_, orders) == orders) {
+    return;
+  }
+  const int workers = orders.setting.workers;
+  const int prefetch = steady_ ? plan_->options.prefetch_factor : orders.setting.prefetch_factor;
+  pool_->resize(workers);
+  if (!steady_) {
+    Window::Bounds bounds = bounds_for(workers, prefetch, false);
+    bounds.stretch_bytes = std::min<std::uint64_t>(bounds.stretch_bytes, orders.stretch_memory);
+    window_->resize(bounds);
+  }
+  probe().set_workers(workers, prefetch);
 }
 
 void Epoch::check_open() const {

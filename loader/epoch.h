@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "loader/feeder.h"
+#include "loader/governor.h"
 #include "loader/ledger.h"
 #include "loader/plan.h"
 #include "loader/stand_in.h"
@@ -28,6 +29,9 @@ class Epoch {
     Key key;
     /// Where the order starts.
     Position from;
+    std::shared_ptr<Probe> probe;
+    /// Null unless the plan is tuned.
+    std::shared_ptr<Governor> governor;
   };
 
   /// With workers, prefetching starts at once.
@@ -45,12 +49,16 @@ class Epoch {
 
   const std::shared_ptr<Bookmark>& bookmark() const { return bookmark_; }
 
+  /// Whoever calls `next` for the user's loop does so inside a `Probe::Call`.
+  Probe& probe() const { return window_->probe(); }
+
  private:
   std::optional<Value> advance();
   BatchResult result_of(Window::Entry& entry);
   BatchResult perform(BatchTask task);
   void deliver(Window::Entry& entry, BatchResult& result);
   std::optional<Window::Entry> await_entry();
+  void follow(const Governor::Orders& orders);
   void check_open() const;
   void watch_order(Seconds elapsed);
   void check_error_share(bool at_end);
@@ -59,7 +67,11 @@ class Epoch {
   std::shared_ptr<const Plan> plan_;
   std::shared_ptr<Pool> pool_;
   std::shared_ptr<Ledger> ledger_;
+  std::shared_ptr<Governor> governor_;
   std::uint64_t group_;
+  bool steady_;
+  /// The most workers that it may use.
+  int workers_;
   std::shared_ptr<Bookmark> bookmark_;
   std::shared_ptr<Window> window_;
   std::shared_ptr<Feeder> feeder_;
@@ -70,6 +82,7 @@ class Epoch {
   std::recursive_mutex consuming_;  // guards the rest
   std::exception_ptr fatal_;
   StandIns stand_ins_;
+  std::optional<Governor::Orders> followed_;
   /// A batch that raised counts as delivered only once the consumer has gone on without it.
   std::optional<Bookmark::Delivery> failed_;
   bool order_failed_ = false;

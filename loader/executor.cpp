@@ -13,8 +13,10 @@ namespace {
 
 class PoolExecutor final : public Executor {
  public:
-  PoolExecutor(const std::weak_ptr<Pool>& pool, const Plan& plan, Key epoch, std::uint64_t group)
+  PoolExecutor(const std::weak_ptr<Pool>& pool, const Plan& plan, Key epoch, std::uint64_t group,
+               std::shared_ptr<Probe> probe)
       : pool_(pool),
+        probe_(std::move(probe)),
         hints_(plan, pool),
         stages_(stages_of(*plan.recipe->pipe)),
         epoch_(epoch),
@@ -33,9 +35,12 @@ class PoolExecutor final : public Executor {
     auto promise = std::make_shared<std::promise<Outcome>>();
     if (const std::shared_ptr<Pool> pool = pool_.lock()) {
       const int expected_by = task.expected_by;
-      pool->submit({std::move(task).pack(), kAnyWorker, group_,
-                    [promise](Outcome outcome) { promise->set_value(std::move(outcome)); },
-                    expected_by});
+      const auto done = [promise, probe = probe_](Outcome outcome) {
+        probe->take_times(outcome.result);
+        promise->set_value(std::move(outcome));
+      };
+      const Probe::Aside aside(*probe_, Probe::Aside::When::without_workers);
+      pool->submit({std::move(task).pack(), kAnyWorker, group_, done, expected_by});
     }
     // The promise is kept here too: a task that is dropped ends in a cancellation, not in its loss.
     return [this, promise] { return finish(promise->get_future()); };
@@ -45,7 +50,8 @@ class PoolExecutor final : public Executor {
 
  private:
   std::vector<Ticket> finish(std::future<Outcome> future) const {
-    while (future.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready) {
+    for (const Probe::Aside aside(*probe_, Probe::Aside::When::always);
+         future.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready;) {
       check_cancelled();
     }
     Outcome outcome = future.get();
@@ -60,6 +66,7 @@ class PoolExecutor final : public Executor {
   }
 
   std::weak_ptr<Pool> pool_;
+  std::shared_ptr<Probe> probe_;
   Hints hints_;
   std::vector<const Stage*> stages_;
   Key epoch_;
@@ -71,11 +78,12 @@ class PoolExecutor final : public Executor {
 }  // namespace
 
 std::unique_ptr<Executor> pool_executor(const std::weak_ptr<Pool>& pool, const Plan& plan,
-                                        Key epoch, std::uint64_t group) {
+                                        Key epoch, std::uint64_t group,
+                                        std::shared_ptr<Probe> probe) {
   if (plan.recipe->pipe == nullptr) {
     return nullptr;
   }
-  return std::make_unique<PoolExecutor>(pool, plan, epoch, group);
+  return std::make_unique<PoolExecutor>(pool, plan, epoch, group, std::move(probe));
 }
 
 }  // namespace hr

@@ -4,11 +4,13 @@
 #include <memory>
 
 #include "loader/plan.h"
+#include "loader/probe.h"
 
 namespace hr {
 
 /// Redeems the tickets of `plan`'s stages on `pool`, as tasks of `group`.
 std::unique_ptr<Executor> pool_executor(const std::weak_ptr<Pool>& pool, const Plan& plan,
-                                        Key epoch, std::uint64_t group);
+                                        Key epoch, std::uint64_t group,
+                                        std::shared_ptr<Probe> probe);
 
 }  // namespace hr

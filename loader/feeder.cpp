@@ -58,6 +58,7 @@ std::string Feeder::source() const {
 }
 
 void Feeder::feed_one() {
+  const Probe::Turn turn(window_->probe());
   std::optional<Schedule::Item> item;
   try {
     item = schedule_.next();
@@ -77,10 +78,12 @@ void Feeder::submit(Schedule::Item item) {
   const std::uint64_t number =
       window_->issue({{}, worker, item.first, std::move(item.mark), item.tally});
   const auto done = [window = window_, number](Outcome outcome) {
+    window->probe().take_times(outcome.result);
     window->complete(number, std::move(outcome));
   };
   try {
     if (pool != nullptr) {
+      const Probe::Aside aside(window_->probe(), Probe::Aside::When::without_workers);
       pool->submit({std::move(item.task).pack(), worker, group_, done, expected_by});
     }
   } catch (const std::exception&) {

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -20,6 +21,10 @@ enum class WorkerType : std::uint8_t { automatic, process, thread };
 /// leaves the batch short, and `replace` fills the hole with another sample. A NetworkError is
 /// always raised.
 enum class OnError : std::uint8_t { raise, skip, replace };
+
+/// For `num_workers`: the loader tunes its workers and `prefetch_factor` as it runs, within the
+/// cores and the memory that the process may use. The batches are those of any other number.
+inline constexpr int kAutoWorkers = std::numeric_limits<int>::min();
 
 /// The names, the order and the meanings are those of the Python DataLoader. Times are in seconds.
 struct LoaderOptions {
@@ -60,6 +65,14 @@ struct BadSample {
   std::string error;
 };
 
+struct StageTime {
+  /// "order", "dataset", "read", "decode", "transform", "collate", "convert", or a stage of the
+  /// pipe as `explain` shows it.
+  std::string name;
+  /// Summed over the workers.
+  double seconds = 0;
+};
+
 /// Totals since the loader was made, of what it has delivered.
 struct LoaderStats {
   std::uint64_t batches = 0;
@@ -73,6 +86,18 @@ struct LoaderStats {
   std::uint64_t worker_restarts = 0;
   /// Each once, and at most 10,000.
   std::vector<BadSample> errors;
+
+  /// From the start of each epoch to its latest batch, and the share of that spent waiting for
+  /// data.
+  double loop_seconds = 0;
+  double wait_share = 0;
+  /// The longest first. Where batches are too quick to time them all, these are estimates.
+  std::vector<StageTime> stages;
+  /// One sentence: what holds the loop up, and what to change.
+  std::string bottleneck;
+  /// Those in use now, which is what `kAutoWorkers` has chosen.
+  int num_workers = 0;
+  int prefetch_factor = 0;
 };
 
 }  // namespace hr

@@ -7,6 +7,7 @@
 #include <set>
 #include <utility>
 
+#include "base/cpu_count.h"
 #include "datapipes/sharding/shard.h"
 #include "datapipes/stages/batch.h"
 #include "datapipes/stages/map.h"
@@ -76,6 +77,10 @@ void check_options(const LoaderOptions& options) {
 }
 
 Plan make_plan(StagePtr pipe, LoaderOptions options, Host host) {
+  if (options.num_workers == kAutoWorkers) {
+    host.tuned = true;
+    options.num_workers = usable_cpu_count(host.cgroup);
+  }
   check_options(options);
   const bool sampled = options.sampler || options.batch_sampler || host.samples;
   const bool reordered = sampled || options.shuffle;
@@ -94,6 +99,11 @@ Plan make_plan(StagePtr pipe, LoaderOptions options, Host host) {
                 .replace_from_dataset = !sampled || host.samples_everything};
   recipe.even = recipe.pipe != nullptr && is_evenly_sharded(*recipe.pipe);
   recipe.keeps_state = recipe.pipe == nullptr || host.keeps_state;
+  recipe.timed = host.timed;
+  if (host.tuned && recipe.keeps_state) {
+    // The batches or the state would depend on the number.
+    options.num_workers = 1;
+  }
   if (!recipe.finish && options.collate_fn) {
     require(options.batch_size.has_value(), "collate_fn needs a batch_size");
     recipe.finish = [collate = options.collate_fn](Value list) {
@@ -135,7 +145,9 @@ Plan make_plan(StagePtr pipe, LoaderOptions options, Host host) {
           foreign,
           std::move(host.launcher),
           std::move(host.make_pool),
-          std::move(host.agreement)};
+          std::move(host.agreement),
+          host.tuned,
+          std::move(host.cgroup)};
 }
 
 std::string unsharded_warning(const Stage& pipe, std::uint64_t ranks) {
@@ -194,7 +206,7 @@ std::string Plan::explain() const {
   const std::string workers = make_pool ? fmt::format("in {} remote workers", count)
                               : count == 0
                                   ? "in the caller's thread"
-                                  : fmt::format("in {} {}", count,
+                                  : fmt::format("in {}{} {}", tuned ? "up to " : "", count,
                                                 processes ? (count == 1 ? "process" : "processes")
                                                           : (count == 1 ? "thread" : "threads"));
   return "order, once:\n" + order + "work, " + workers + ":\n" + work;

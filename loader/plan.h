@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "base/cgroup.h"
 #include "loader/order.h"
 #include "workers/launcher.h"
 
@@ -42,6 +43,11 @@ struct Host {
   /// Whether its dataset with random access has a state in each worker.
   bool keeps_state = false;
   Agreement agreement;
+  /// Whether `num_workers` is only the most that tuning may choose, and where it reads its limits.
+  bool tuned = false;
+  std::string cgroup = kCgroupMount;
+  /// See `Recipe::timed`.
+  bool timed = true;
 };
 
 struct Plan {
@@ -54,6 +60,9 @@ struct Plan {
   std::shared_ptr<Launcher> launcher;
   PoolFactory make_pool;
   Agreement agreement;
+  /// As in `Host`. `kAutoWorkers` has become a number.
+  bool tuned = false;
+  std::string cgroup;
 
   /// The batches of a pipe with random access, by the options.
   BatchSampler batch_sampler() const;

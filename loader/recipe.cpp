@@ -4,11 +4,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/stage_clock.h"
 #include "datapipes/model/ticket.h"
 #include "datapipes/storage/file.h"
 #include "datapipes/storage/prefetch.h"
 #include "loader/assembler.h"
 #include "loader/hints.h"
+#include "loader/timed_worker.h"
 #include "value/error_value.h"
 #include "value/object.h"
 
@@ -163,6 +165,7 @@ class BatchWorker final : public Worker {
     KeyedSamples samples(task, *recipe_, context.allocator());
     if (!batch && recipe_->form != Recipe::Form::single && !task.unchecked) {
       Fetched& fetched = samples.fetch_all(stacks, context);
+      const Timed timed(Activity::collate);
       batch = !fetched.whole ? std::move(fetched.batch)
               : recipe_->finish
                   ? recipe_->finish(std::move(*fetched.whole))
@@ -179,6 +182,7 @@ class BatchWorker final : public Worker {
     if (task.items.empty() || !std::ranges::all_of(task.items, is_index)) {
       return std::nullopt;
     }
+    const Timed timed(Activity::collate);
     std::vector<std::int64_t> indices(task.items.size());
     std::ranges::transform(task.items, indices.begin(), &Value::as_int);
     return as_map(*recipe_->pipe)->gather(indices, context.allocator());
@@ -262,7 +266,11 @@ class BatchWorker final : public Worker {
 
 Work work_of(std::shared_ptr<const Recipe> recipe) {
   return [recipe = std::move(recipe)](const WorkerIdentity& identity) {
-    return std::make_unique<BatchWorker>(recipe, identity);
+    std::unique_ptr<Worker> worker = std::make_unique<BatchWorker>(recipe, identity);
+    if (recipe->timed) {
+      worker = timed_worker(std::move(worker), identity.index, recipe->pipe.get());
+    }
+    return worker;
   };
 }
 

@@ -1,10 +1,17 @@
 #include "loader/window.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "value/object.h"
 
 namespace hr {
+
+void Window::resize(const Bounds& bounds) {
+  const std::scoped_lock lock(mutex_);
+  bounds_ = bounds;
+  feeder_.notify_all();
+}
 
 bool Window::has_room() const {
   const std::scoped_lock lock(mutex_);
@@ -39,6 +46,8 @@ void Window::complete(std::uint64_t number, Outcome outcome) {
   held.entry.outcome = std::move(outcome);
   held.bytes = bytes;
   done_bytes_ += bytes;
+  result_bytes_.store(std::max(bytes, result_bytes_ - result_bytes_ / 64),
+                      std::memory_order_relaxed);
   const bool stretches = room();
   lock.unlock();
   consumer_.notify_all();
@@ -91,10 +100,11 @@ void Window::close() {
 
 bool Window::room() const {
   const std::uint64_t outstanding = issued_ - taken_;
-  const bool idle_workers = outstanding - done_.size() < workers_;
-  const bool stretches = starved_ && !ready() && idle_workers && outstanding < kStretch * size_ &&
-                         done_bytes_ < kStretchBytes;
-  return !ended_ && !closed_ && (outstanding < size_ || stretches);
+  const bool idle_workers = outstanding - done_.size() < bounds_.workers;
+  const bool stretches = starved_ && !ready() && idle_workers &&
+                         outstanding < kStretch * bounds_.size &&
+                         done_bytes_ < bounds_.stretch_bytes;
+  return !ended_ && !closed_ && (outstanding < bounds_.size || stretches);
 }
 
 bool Window::ready() const {

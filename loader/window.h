@@ -4,10 +4,12 @@
 #include <condition_variable>
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 
 #include "loader/bookmark.h"
+#include "loader/probe.h"
 #include "workers/pool.h"
 
 namespace hr {
@@ -29,8 +31,23 @@ class Window {
     Tally tally;
   };
 
-  Window(std::uint64_t size, std::uint64_t workers, bool in_order)
-      : size_(size), workers_(workers), in_order_(in_order) {}
+  struct Bounds {
+    std::uint64_t size = 1;
+    /// It stretches only while fewer tasks than this are under way.
+    std::uint64_t workers = 0;
+    std::size_t stretch_bytes = kStretchBytes;
+  };
+
+  Window(const Bounds& bounds, bool in_order, std::shared_ptr<Probe> probe)
+      : bounds_(bounds), in_order_(in_order), probe_(std::move(probe)) {}
+
+  void resize(const Bounds& bounds);
+
+  /// The epoch's, which lives as long as a task may end.
+  Probe& probe() const { return *probe_; }
+
+  /// About the bytes of a result: of the largest, as long as it is recent.
+  std::size_t result_bytes() const { return result_bytes_; }
 
   /// The order side's part. `await_room` is false once closed or ended; `end` says no task follows.
   bool has_room() const;
@@ -61,9 +78,10 @@ class Window {
   bool room() const;
   bool ready() const;
 
-  const std::uint64_t size_;
-  const std::uint64_t workers_;
+  Bounds bounds_;
   const bool in_order_;
+  const std::shared_ptr<Probe> probe_;
+  std::atomic<std::size_t> result_bytes_ = 0;
   mutable std::mutex mutex_;
   std::condition_variable consumer_;
   std::condition_variable feeder_;

@@ -120,6 +120,11 @@ class Pool {
   /// `Task::expected_by`. Nothing if the workers are in this process: act on the hints here.
   virtual std::optional<int> expect(const Value& /*hints*/) { return std::nullopt; }
 
+  /// Has only the first `workers` take tasks from now on: at least 1, and at most those that the
+  /// pool was made for. The others finish what they have, and processes then end. A task that is
+  /// tied to one of them waits until it is wanted again.
+  virtual void resize(int /*workers*/) {}
+
   /// Drops the waiting tasks of `group`, and asks its running ones to stop at their next item.
   virtual void cancel(std::uint64_t group) = 0;
 
@@ -146,7 +151,9 @@ class Pool {
 std::unique_ptr<Pool> inline_pool(const Work& work, std::shared_ptr<Allocator> allocator);
 
 /// A thread that is still busy at `join_timeout` cannot be killed, and is left to finish alone.
+/// With `at_first`, only so many are started until the pool is resized.
 std::unique_ptr<Pool> thread_pool(Work work, int workers, Seconds join_timeout,
-                                  std::shared_ptr<Allocator> allocator);
+                                  std::shared_ptr<Allocator> allocator,
+                                  std::optional<int> at_first = {});
 
 }  // namespace hr

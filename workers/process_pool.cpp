@@ -90,6 +90,10 @@ class ProcessPool final : public Pool, private Supervisor::Events {
     return worker;
   }
 
+  void resize(int workers) override {
+    react([&] { supervisor_.resize(workers); });
+  }
+
   void cancel(std::uint64_t group) override {
     react([&] { supervisor_.cancel(group); });
   }

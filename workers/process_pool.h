@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "workers/launcher.h"
 #include "workers/pool.h"
@@ -19,6 +20,8 @@ struct ProcessPoolOptions {
   int max_restarts = 0;
   /// Whether workers write their stack on `stack_signal()`.
   bool dumps_stacks = false;
+  /// If given, only so many are started until the pool is resized.
+  std::optional<int> at_first = {};
 };
 
 /// Starts the template from the calling thread, which may end while the pool lives on.

@@ -11,6 +11,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 
 namespace hr {
 namespace {
@@ -53,6 +54,17 @@ bool is_running(pid_t pid) {
 bool is_being_debugged(pid_t pid) {
   const std::string tracer = status_field(pid, "TracerPid");
   return !tracer.empty() && tracer != "0";
+}
+
+std::uint64_t private_memory(pid_t pid) {
+  std::ifstream file(fmt::format("/proc/{}/smaps_rollup", pid));
+  std::uint64_t kibibytes = 0;
+  for (std::string word; file >> word;) {
+    if (word == "Private_Dirty:") {
+      file >> kibibytes;
+    }
+  }
+  return kibibytes * 1024;
 }
 
 UniqueFd watch_process(pid_t pid) {

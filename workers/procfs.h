@@ -3,6 +3,7 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,9 @@ std::vector<pid_t> children_of(pid_t parent);
 bool is_running(pid_t pid);
 
 bool is_being_debugged(pid_t pid);
+
+/// The bytes that it has written to and shares with no other process, or 0 if that cannot be read.
+std::uint64_t private_memory(pid_t pid);
 
 /// Becomes readable when the process ends. Empty where the kernel or a sandbox refuses.
 UniqueFd watch_process(pid_t pid);

@@ -1,6 +1,7 @@
 #include "workers/supervisor.h"
 
 #include <fcntl.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 #include <csignal>
@@ -28,7 +29,10 @@ UniqueFd duplicate(const UniqueFd& file) {
 }  // namespace
 
 Supervisor::Supervisor(const ProcessPoolOptions& options, UniqueFd socket, Events& events)
-    : options_(options), events_(events), template_(std::move(socket)) {}
+    : options_(options),
+      events_(events),
+      template_(std::move(socket)),
+      wanted_(options.at_first.value_or(options.workers)) {}
 
 void Supervisor::start() {
   events_.watch(kTemplate, template_.fd());
@@ -36,9 +40,19 @@ void Supervisor::start() {
   board_ = std::make_unique<Board>(board.get(), options_.workers);
   template_.send(Say::configure, list_of(options_.join_timeout.count(), options_.workers),
                  files_of(std::move(board)));
-  for (int worker = 0; worker < options_.workers; ++worker) {
-    spawn(worker);
+  hire();
+}
+
+void Supervisor::resize(int workers) {
+  if (stopping_) {
+    return;
   }
+  wanted_ = workers;
+  hire();
+  for (int worker = wanted_; worker < std::ssize(slots_); ++worker) {
+    let_go(worker);
+  }
+  dispatch();
 }
 
 void Supervisor::submit(Job job) {
@@ -52,7 +66,7 @@ int Supervisor::expect(const std::string& hints) {
   if (stopping_) {
     return kAnyWorker;
   }
-  last_told_ = (last_told_ + 1) % options_.workers;
+  last_told_ = (last_told_ + 1) % wanted_;
   slot(last_told_).channel.send_bytes(Say::expect, hints);
   flush(last_told_);
   return last_told_;
@@ -125,7 +139,9 @@ void Supervisor::on_error(const std::exception& error) {
 std::vector<Standing> Supervisor::standings() const {
   std::vector<Standing> all;
   for (int worker = 0; worker < std::ssize(slots_) && !stopping_; ++worker) {
-    all.push_back(standing(worker));
+    if (!slot(worker).leaving) {
+      all.push_back(standing(worker));
+    }
   }
   return all;
 }
@@ -133,7 +149,9 @@ std::vector<Standing> Supervisor::standings() const {
 std::vector<int> Supervisor::pids() const {
   std::vector<int> all;
   for (int worker = 0; worker < std::ssize(slots_) && !stopping_; ++worker) {
-    all.push_back(slot(worker).pid);
+    if (!slot(worker).leaving) {
+      all.push_back(slot(worker).pid);
+    }
   }
   return all;
 }
@@ -165,15 +183,35 @@ void Supervisor::signal(int worker, int number) {
   flush(kTemplate);
 }
 
+/// The place of one that is leaving is filled only once it has gone.
+void Supervisor::hire() {
+  for (int worker = 0; worker < wanted_; ++worker) {
+    if (worker == std::ssize(slots_) || (slot(worker).leaving && slot(worker).dead)) {
+      spawn(worker);
+    }
+  }
+}
+
+void Supervisor::let_go(int worker) {
+  Slot& it = slot(worker);
+  if (worker >= wanted_ && it.ready && !it.job && !it.verdict && !it.dead &&
+      !std::exchange(it.leaving, true)) {
+    it.receiver = {};
+    shutdown(it.channel.fd(), SHUT_WR);
+  }
+}
+
 void Supervisor::dispatch() {
-  for (int worker = 0; worker < std::ssize(slots_) && !queue_.empty(); ++worker) {
+  for (int worker = 0; worker < wanted_ && !queue_.empty(); ++worker) {
     Slot& it = slot(worker);
-    if (!it.ready || it.job || it.verdict || it.dead) {
+    if (!it.ready || it.job || it.verdict || it.dead || it.leaving) {
       continue;
     }
-    const auto next = std::ranges::find_if(queue_, [worker](const Job& job) {
+    const auto next = std::ranges::find_if(queue_, [this, worker](const Job& job) {
       const int meant = job.worker == kAnyWorker ? job.expected_by : job.worker;
-      return meant == kAnyWorker || meant == worker;
+      const bool orphaned = job.worker == kAnyWorker && meant != kAnyWorker &&
+                            (meant >= wanted_ || slot(meant).leaving);
+      return meant == kAnyWorker || meant == worker || orphaned;
     });
     if (next == queue_.end()) {
       continue;
@@ -222,7 +260,7 @@ bool Supervisor::hear_worker(int worker) {
   Slot& it = slot(worker);
   const bool open = it.channel.fill();
   while (const std::optional<Message> message = it.channel.pop()) {
-    if (it.verdict || stopping_) {
+    if (it.verdict || it.leaving || stopping_) {
       continue;
     }
     if (message->what == Say::ready) {
@@ -240,6 +278,7 @@ bool Supervisor::hear_worker(int worker) {
       job->done({std::move(outcome[0]), std::move(outcome[1])});
     }
   }
+  let_go(worker);
   return open;
 }
 
@@ -277,6 +316,10 @@ void Supervisor::await_stack(int worker, Seconds elapsed) {
 void Supervisor::bury(int worker, int status) {
   // It may have sent a whole result before it died, but must not be given another task.
   slot(worker).dead = true;
+  if (slot(worker).leaving) {
+    hire();
+    return;
+  }
   hear_worker(worker);
   Failure why = slot(worker).verdict.value_or(Failure{
       .kind = Failure::Kind::death, .standing = standing(worker), .cause = describe_end(status)});

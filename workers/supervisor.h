@@ -49,6 +49,7 @@ class Supervisor {
   void submit(Job job);
   /// Sends hints, in wire form, to each worker in turn, and returns the one.
   int expect(const std::string& hints);
+  void resize(int workers);
   void cancel(std::uint64_t group);
   void stop();
 
@@ -86,6 +87,8 @@ class Supervisor {
     pid_t pid = 0;
     bool ready = false;
     bool dead = false;
+    /// It is not wanted, and has been told to end.
+    bool leaving = false;
     std::optional<Job> job;
     std::chrono::steady_clock::time_point since = std::chrono::steady_clock::now();
     /// The part of the time since then that counts towards the timeout.
@@ -105,6 +108,8 @@ class Supervisor {
   void spawn(int worker);
   void signal(int worker, int number);
   void dispatch();
+  void hire();
+  void let_go(int worker);
   bool hear_template(bool exited);
   bool hear_worker(int worker);
   void condemn(int worker);
@@ -121,6 +126,8 @@ class Supervisor {
   std::vector<std::unique_ptr<Slot>> slots_;
   std::deque<Job> queue_;
   std::optional<Failure> failure_;
+  /// How many workers are wanted.
+  int wanted_;
   int last_told_ = -1;
   int restarts_ = 0;
   int untaken_restarts_ = 0;

@@ -79,6 +79,13 @@ class Crew {
     pinned ? wake_.notify_all() : wake_.notify_one();
   }
 
+  void resize(int workers) {
+    const std::scoped_lock lock(mutex_);
+    active_ = workers;
+    wake_.notify_all();
+    recall_.notify_all();
+  }
+
   /// With no group, cancels everything for good.
   void cancel(std::optional<std::uint64_t> group) {
     std::deque<Task> dropped;
@@ -94,6 +101,7 @@ class Crew {
       seat.cancelled = seat.cancelled || !group || seat.group == *group;
     }
     wake_.notify_all();
+    recall_.notify_all();
   }
 
   std::optional<Failure> failure() const {
@@ -111,6 +119,9 @@ class Crew {
     all.reserve(seats_.size());
     const std::scoped_lock lock(mutex_);
     for (const Seat& seat : seats_) {
+      if (std::ssize(all) == active_) {
+        break;
+      }
       all.push_back({static_cast<int>(all.size()), 0, seat.started,
                      seat.task ? std::optional(*seat.task) : std::nullopt, seat.item,
                      std::chrono::steady_clock::now() - seat.since});
@@ -125,7 +136,10 @@ class Crew {
     };
     std::unique_lock lock(mutex_);
     seat.started = true;
-    wake_.wait(lock, [&] { return closed_ || std::ranges::any_of(queue_, mine); });
+    while (!closed_ && (index >= active_ || !std::ranges::any_of(queue_, mine))) {
+      // One that is not wanted must not use up the call to a task.
+      (index < active_ ? wake_ : recall_).wait(lock);
+    }
     if (closed_) {
       return std::nullopt;
     }
@@ -158,9 +172,11 @@ class Crew {
   tbb::task_arena arena_;
   mutable std::mutex mutex_;
   std::condition_variable wake_;
+  std::condition_variable recall_;
   std::vector<Seat> seats_;
   std::deque<Task> queue_;
   std::optional<Failure> failure_;
+  int active_ = 0;
   bool closed_ = false;
 };
 
@@ -170,8 +186,12 @@ class ThreadPool final : public Pool {
       : crew_(std::move(crew)), join_timeout_(join_timeout) {}
   ~ThreadPool() override { close(); }
 
-  void start(int index) {
-    threads_.emplace_back("headrace-work", [crew = crew_, index] { crew->run(index); });
+  void resize(int workers) override {
+    const std::scoped_lock lock(closing_);
+    crew_->resize(workers);
+    for (auto index = static_cast<int>(threads_.size()); index < workers && is_open(); ++index) {
+      threads_.emplace_back("headrace-work", [crew = crew_, index] { crew->run(index); });
+    }
   }
 
   void submit(Task task) override { crew_->submit(std::move(task)); }
@@ -199,12 +219,11 @@ class ThreadPool final : public Pool {
 }  // namespace
 
 std::unique_ptr<Pool> thread_pool(Work work, int workers, Seconds join_timeout,
-                                  std::shared_ptr<Allocator> allocator) {
+                                  std::shared_ptr<Allocator> allocator,
+                                  std::optional<int> at_first) {
   auto crew = std::make_shared<Crew>(std::move(work), workers, std::move(allocator));
   auto pool = std::make_unique<ThreadPool>(std::move(crew), join_timeout);
-  for (int index = 0; index < workers; ++index) {
-    pool->start(index);
-  }
+  pool->resize(at_first.value_or(workers));
   return pool;
 }
 

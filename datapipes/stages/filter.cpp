@@ -8,6 +8,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/stage_clock.h"
 #include "datapipes/model/ticket.h"
 #include "datapipes/stages/decoded.h"
 #include "datapipes/stages/map.h"
@@ -66,6 +67,7 @@ class Filter final : public Regrouping {
 
   /// None to drop the sample, else a list that holds it, as lazy as the predicate left it.
   Value work(Value sample, const Place& place) const override {
+    const Timed timed(static_cast<const Stage*>(this));
     Value& part = field_.is_none() ? sample : field_of(sample, field_);
     Value seen = part;
     if (!predicate_->judge(seen, draws(place.epoch, place.position))) {

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/stage_clock.h"
 #include "datapipes/model/ticket.h"
 #include "datapipes/stages/map.h"
 #include "datapipes/stages/regroup.h"
@@ -31,6 +32,7 @@ class Calling : public Regrouping {
   Value& part_of(Value& sample) const { return whole() ? sample : field_of(sample, field_); }
 
   List call(Value argument, const Place& place) const {
+    const Timed timed(static_cast<const Stage*>(this));
     const Draws draws(place.epoch, global_position(place.position), steps_before());
     Value result = transform_->apply(std::move(argument), draws);
     if (!result.is_sequence()) {

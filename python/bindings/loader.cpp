@@ -1,6 +1,7 @@
 /// The loader's plan, driver and epochs.
 #include <pybind11/stl.h>
 
+#include "base/cpu_count.h"
 #include "base/text.h"
 #include "datapipes/pipe.h"
 #include "datapipes/sharding/shard.h"
@@ -81,7 +82,8 @@ std::function<OnError(const std::exception_ptr&)> policy_of(const py::object& po
 LoaderOptions options_of(const py::dict& given) {
   LoaderOptions options{
       .batch_size = given["batch_size"].cast<std::optional<std::int64_t>>(),
-      .num_workers = given["num_workers"].cast<int>(),
+      // No number means `kAutoWorkers` in Python.
+      .num_workers = std::max(given["num_workers"].cast<int>(), -1),
       .drop_last = given["drop_last"].cast<bool>(),
       .timeout = given["timeout"].cast<double>(),
       .prefetch_factor = given["prefetch_factor"].cast<int>(),
@@ -112,14 +114,18 @@ Agreement agreement_of(const py::dict& given) {
 /// `starter` is None for a fork, or a PoolFactory, or what starts the workers' template.
 Plan plan_of(py::handle job, const std::optional<Pipe>& pipe, const Collate& collate,
              py::handle starter) {
-  LoaderOptions options = options_of(job.attr("options"));
+  const py::dict given = job.attr("options");
+  LoaderOptions options = options_of(given);
   options.collate = collate;
   Host host{.guest = guests_of(job),
             .foreign = job.attr("runs_python").cast<bool>(),
             .samples = job.attr("samples").cast<bool>(),
             .samples_everything = job.attr("samples_everything").cast<bool>(),
             .keeps_state = job.attr("keeps_state").cast<bool>(),
-            .agreement = agreement_of(job.attr("agreement"))};
+            .agreement = agreement_of(job.attr("agreement")),
+            .tuned = given["tuned"].cast<bool>(),
+            .cgroup = given["cgroup"].cast<std::string>(),
+            .timed = given["timed"].cast<bool>()};
   if (py::isinstance<PoolHandle>(starter)) {
     host.make_pool = starter.cast<const PoolHandle&>().make;
   } else {
@@ -153,19 +159,24 @@ EpochHandle start(const Owner<Driver>& driver, const Plan& plan, std::uint64_t s
   return {Owner(std::move(started)), flavor, {}};
 }
 
-py::object next_batch(const EpochHandle& handle) {
+/// Unless `then` is None, it is given the batch, as part of the wait for that.
+py::object next_batch(const EpochHandle& handle, py::handle then) {
   if (handle.origin.forked_since() && !handle.origin.is_here()) {
     throw std::runtime_error("an iterator cannot be used in a forked child; call iter() there");
   }
+  Probe::Call call(handle.epoch->probe());
   std::optional<Value> batch;
   {
     const NoGil released;
     batch = handle.epoch->next();
   }
   if (!batch) {
+    call.is_last();
     throw py::stop_iteration();
   }
-  return to_python(*batch, handle.flavor);
+  call.converts();
+  const py::object converted = to_python(*batch, handle.flavor);
+  return then.is_none() ? converted : then(converted);
 }
 
 py::dict stats_of(const Owner<Driver>& driver) {
@@ -175,10 +186,17 @@ py::dict stats_of(const Owner<Driver>& driver) {
   for (const BadSample& bad : stats.errors) {
     errors.append(py::dict("sample"_a = to_text(bad.sample), "error"_a = to_text(bad.error)));
   }
+  const py::dict stages;
+  for (const StageTime& stage : stats.stages) {
+    stages[to_text(stage.name)] = stage.seconds;
+  }
   return py::dict("batches"_a = stats.batches, "samples"_a = stats.samples,
                   "skipped"_a = stats.skipped, "replaced"_a = stats.replaced,
                   "repeated"_a = stats.repeated, "dropped"_a = stats.dropped,
-                  "worker_restarts"_a = stats.worker_restarts, "errors"_a = errors);
+                  "worker_restarts"_a = stats.worker_restarts, "errors"_a = errors,
+                  "loop_seconds"_a = stats.loop_seconds, "wait_share"_a = stats.wait_share,
+                  "stages"_a = stages, "bottleneck"_a = to_text(stats.bottleneck),
+                  "num_workers"_a = stats.num_workers, "prefetch_factor"_a = stats.prefetch_factor);
 }
 
 py::tuple read_python_state(const Plan& plan, py::handle state, bool any_rank) {
@@ -223,6 +241,7 @@ void bind_loader(py::module_& module) {
     parse_flavor(output);
     check_options(options_of(given));
   });
+  module.def("usable_cpu_count", &usable_cpu_count);
   py::class_<Plan>(module, "Plan")
       .def(py::init(&plan_of))
       .def("is_foreign", [](const Plan& self) { return self.foreign; })
@@ -235,6 +254,9 @@ void bind_loader(py::module_& module) {
       .def(py::init([] { return Owner(share_in_this_process(std::make_unique<Driver>())); }))
       .def("start", &start)
       .def("stats", &stats_of)
+      .def(
+          "trace", [](const Owner<Driver>& self, const std::string& path) { self->trace(path); },
+          Released())
       .def(
           "has_workers", [](const Owner<Driver>& self) { return self->has_workers(); }, Released())
       .def(

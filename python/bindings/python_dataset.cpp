@@ -2,6 +2,7 @@
 
 #include <pybind11/stl.h>
 
+#include "base/stage_clock.h"
 #include "collate/gather.h"
 #include "datapipes/pipe.h"
 #include "datapipes/stages/subset.h"
@@ -81,6 +82,7 @@ class PythonDataset final : public MapPipe {
     if (!PyList_CheckExact(samples.ptr()) || py::len(samples) != keys.size()) {
       return {.whole = opaque(samples)};
     }
+    const Timed timed(Activity::collate);
     if (stacks != nullptr) {
       Stacker stacker(keys.size(), *stacks);
       if (std::all_of(samples.begin(), samples.end(), [&](auto one) { return stacker.add(one); })) {
@@ -107,6 +109,7 @@ class PythonDataset final : public MapPipe {
         const std::exception_ptr foreign = native_error(error);
         return {.samples = stacker.samples(), .error = foreign};
       }
+      const Timed timed(Activity::collate);
       if (!stacker.add(sample)) {
         Fetched fetched{.samples = stacker.samples()};
         fetched.samples.push_back(take_in(sample, intake_));

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from ._collate import default_collate, default_convert
 from ._dataset import is_iterable_dataset
 from ._loading import Loading
 from ._peers import is_torch_instance, torch_data
 from ._sampler import BatchSampler, RandomSampler, SequentialSampler
+from ._worker_count import count_of
 
 T_co = TypeVar("T_co", covariant=True)
 
@@ -32,7 +33,8 @@ def _context(given: Any, num_workers: int) -> Any:
 class DataLoader(Loading, Generic[T_co]):
     """Batches of a pipe or a dataset, the same for any number and kind of workers.
 
-    The arguments up to `in_order` are PyTorch's. The others are:
+    The arguments up to `in_order` are PyTorch's, and `num_workers` may also be "auto", which tunes
+    the workers and `prefetch_factor` while it runs. The others are:
 
     seed: With the epoch, decides the order and every random draw; 0 if not given.
     output: What tensors are: "headrace", "numpy" or "torch".
@@ -51,7 +53,7 @@ class DataLoader(Loading, Generic[T_co]):
         shuffle: bool | None = None,
         sampler: Iterable[Any] | None = None,
         batch_sampler: Iterable[Iterable[Any]] | None = None,
-        num_workers: int = 0,
+        num_workers: int | Literal["auto"] = 0,
         collate_fn: Callable[[Any], Any] | None = None,
         pin_memory: bool = False,
         drop_last: bool = False,
@@ -73,6 +75,7 @@ class DataLoader(Loading, Generic[T_co]):
         max_error_share: float = 0.5,
         device: Any = None,
     ) -> None:
+        num_workers = count_of(num_workers, dataset)
         if is_torch_instance(dataset, "IterDataPipe"):
             torch_data("graph_settings").apply_shuffle_settings(dataset, shuffle)
             shuffle = None

@@ -12,7 +12,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Self
 
-from . import _C, _collate, _errors, _keys, _lightning, _samples
+from . import _C, _collate, _errors, _keys, _lightning, _paths, _samples, _worker_count
 from ._dataset import is_iterable_dataset
 from ._job import Job
 from ._peers import is_torch_instance, process_group, rank_and_world, torch_data
@@ -24,6 +24,8 @@ from .datapipes._pipe import DataPipe, length_of, native_of
 
 # Seconds without a batch, and with no timeout, before a warning.
 STALL_WARNING = 60.0
+# False only in order to measure what timing costs.
+TIMED = True
 
 _open: weakref.WeakSet[Loading] = weakref.WeakSet()
 
@@ -56,7 +58,7 @@ class Iterator:
         return self
 
     def __next__(self) -> Any:
-        return self._next() if self._pin is None else self._pin(self._next())
+        return self._next(self._pin)
 
     def __len__(self) -> int:
         return len(self._loader)
@@ -92,6 +94,11 @@ class Loading:
     _is_torch_loader = False
     # Set where a trainer may rebuild a stock loader midway, which must find the same order.
     _orders_like_stock = False
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name == "num_workers":
+            value = _worker_count.count_of(value, getattr(self, "dataset", None))
+        super().__setattr__(name, value)
 
     def _configure(
         self,
@@ -151,6 +158,9 @@ class Loading:
             "on_error": self.on_error,
             "max_error_share": float(self.max_error_share),
             "stall_warning": STALL_WARNING,
+            "tuned": isinstance(self.num_workers, _worker_count.Auto),
+            "cgroup": _worker_count.CGROUP,
+            "timed": TIMED,
         }
 
     def _collation(self) -> tuple[_collate.Collate | None, Any, str]:
@@ -369,8 +379,16 @@ class Loading:
 
         `repeated` and `dropped` count this rank's samples that `shard` and `with_epoch` gave again
         or left out. `errors` lists each bad sample once, as {"sample": ..., "error": ...}.
+
+        `wait_share` is the share of `loop_seconds` spent waiting for data, `stages` the seconds of
+        each stage, and `bottleneck` a sentence on what to change. `num_workers` and
+        `prefetch_factor` are those in use.
         """
         return self._own_driver().stats()
+
+    def trace(self, path: str | os.PathLike[str]) -> None:
+        """Writes what the loop, the order side and each worker did lately, as a Chrome trace."""
+        self._own_driver().trace(os.path.expanduser(_paths.encode(path)))
 
     def explain(self) -> str:
         """Which stages are order and which are work, and where the work runs."""

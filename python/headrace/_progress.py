@@ -185,7 +185,7 @@ class Progress:
             "generators": generators.save(sorted(names)),
             "drawn_from": sorted(drawn_from or ()),
             "epochs": _keys.epochs_of(loader),
-            "worker_count": loader.num_workers,
+            "worker_count": int(loader.num_workers),
             "kept": keeps_workers and _stateful.encode([self.drawn, self.base_seed]),
         }
 

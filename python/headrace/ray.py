@@ -12,6 +12,7 @@ import ray
 
 from . import _C, _loader
 from ._job import Job
+from ._worker_count import Auto
 
 __all__ = ["DataLoader"]
 
@@ -76,6 +77,8 @@ class DataLoader(_loader.DataLoader[T_co]):
     ) -> None:
         self.ray_options = {"num_cpus": 1, **(ray_options or {})}
         super().__init__(*arguments, max_worker_restarts=max_worker_restarts, **options)
+        if isinstance(self.num_workers, Auto):
+            raise ValueError("num_workers is the number of actors, and cannot be 'auto'")
         if self.num_workers < 1:
             raise ValueError("num_workers is the number of actors, and must be at least 1")
 

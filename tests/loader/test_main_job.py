@@ -215,9 +215,11 @@ def test_the_image_benchmark_prints_every_row(data):
         "--images",
         data / "folder",
         "--batches",
-        7,
+        2,
+        "--seconds",
+        0.2,
         "--rounds",
         1,
     )
     assert done.returncode == 0, done.stderr
-    assert len(re.findall(r"\| (met|MISSED)", done.stdout)) == 7
+    assert len(re.findall(r"\| (met|MISSED)", done.stdout)) == 10

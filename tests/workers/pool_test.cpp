@@ -192,3 +192,31 @@ TEST_CASE("a worker that cannot start fails either pool with its own error") {
   CHECK_THROWS_AS(hr::throw_captured(await_failure(*hr::thread_pool(refuse, 1, 5s, nullptr)).error),
                   std::out_of_range);
 }
+
+TEST_CASE("a resized pool loses no task, and gives none to a worker that is not wanted") {
+  for (const bool processes : {false, true}) {
+    const std::unique_ptr<hr::Pool> pool =
+        processes ? hr::process_pool(obedient, {.workers = 4, .at_first = 1})
+                  : hr::thread_pool(obedient, 4, 5s, std::make_shared<hr::SlabAllocator>(false), 1);
+    CHECK(pool->standings().size() == 1);
+    std::vector<std::future<hr::Outcome>> filled;
+    for (const int workers : {4, 2, 3, 1, 4, 1, 4, 2}) {
+      pool->resize(workers);
+      const Value last = submit(*pool, "who", {}, workers - 1).get().result;
+      CHECK(last.as_int() == workers - 1);
+      for (int i = 0; i < 10; ++i) {
+        CHECK(submit(*pool, "who").get().result.as_int() < workers);
+      }
+      for (int i = 0; i < 10; ++i) {
+        filled.push_back(submit(*pool, "fill", filled.size()));
+      }
+    }
+    await([&] { return pool->standings().size() == 2; });
+    for (std::size_t i = 0; i < filled.size(); ++i) {
+      const hr::Tensor tensor = filled[i].get().result.as_tensor();
+      CHECK(tensor.data<std::int64_t>()[49'999] == i);
+    }
+    CHECK(!pool->failure());
+    CHECK(pool->take_restarts() == 0);
+  }
+}

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import torch.utils.data
 from torch.utils.data._utils import collate as _stock
 
 from .. import _C, _collate, _dataset
 from .._loading import Loading
+from .._worker_count import count_of
 from ..datapipes._foreign import Stream
 
 T_co = TypeVar("T_co", covariant=True)
@@ -59,7 +60,7 @@ class DataLoader(Loading, torch.utils.data.DataLoader[T_co]):  # type: ignore[mi
         shuffle: bool | None = None,
         sampler: Iterable[Any] | None = None,
         batch_sampler: Iterable[Iterable[Any]] | None = None,
-        num_workers: int = 0,
+        num_workers: int | Literal["auto"] = 0,
         collate_fn: Callable[[Any], Any] | None = None,
         pin_memory: bool = False,
         drop_last: bool = False,
@@ -87,7 +88,7 @@ class DataLoader(Loading, torch.utils.data.DataLoader[T_co]):  # type: ignore[mi
             shuffle,
             sampler,
             batch_sampler,
-            num_workers,
+            count_of(num_workers, dataset),
             collate_fn,
             pin_memory,
             drop_last,

@@ -77,7 +77,7 @@ def test_the_counts_add_up_with_drop_last_and_with_epoch(source):
         for rank in range(4):
             loader = loader_of(source(23).with_epoch(length).shard(rank, 4), 3, drop_last=True)
             list(loader)
-            totals.update({k: v for k, v in loader.stats().items() if k != "errors"})
+            totals.update({k: loader.stats()[k] for k in ("samples", "repeated", "dropped")})
         assert totals["samples"] == 23 + totals["repeated"] - totals["dropped"]
         assert totals["repeated"] == max(length - 23, 0) + -length % 4
 
