@@ -24,6 +24,8 @@ struct Rate {
   double samples_per_second = 0;
   /// The share of that time for which the process was on a core, summed over its threads.
   double cores = 0;
+  /// What a loader said of itself.
+  std::string bottleneck = {};
 };
 
 class Stopwatch {
@@ -118,7 +120,10 @@ Rate loader_rate(const Pipe& pipe, bool stacks, int workers, const BenchArgument
     for (auto batch = loader.begin(); batch != DataLoader::end(); ++batch) {
       check_cancelled();
       if (watch.seconds() >= arguments.seconds) {
-        return watch.rate(loader.stats().samples);
+        LoaderStats stats = loader.stats();
+        Rate rate = watch.rate(stats.samples);
+        rate.bottleneck = std::move(stats.bottleneck);
+        return rate;
       }
     }
   }
@@ -187,16 +192,18 @@ Report bench(const Input& input, const BenchArguments& arguments) {
                         : "It scales with cores.";
   report.text += fmt::format(
       "\nup to and with              samples/s\n{:<24} {:>12}\n{:<24} {:>12}\n{:<24} {:>12}\n\n"
-      "The limit is: {}. {}\nUse: DataLoader(pipe, batch_size={}, num_workers={}, "
+      "The limit is: {}. {}\nThe fastest loader says: {}\nUse: DataLoader(pipe, batch_size={}, "
+      "num_workers={}, "
       "persistent_workers=True)\n",
       "order", rate_text(order), "read", rate_text(read), last, rate_text(best), limit, advice,
-      arguments.batch_size, workers);
+      best.bottleneck, arguments.batch_size, workers);
   report.facts = {{"recipe", ladder.recipe},
                   {"throughput", std::move(rows)},
                   {"stages", Dict{{"order", order.samples_per_second},
                                   {"read", read.samples_per_second},
                                   {last, best.samples_per_second}}},
                   {"limit", limit},
+                  {"bottleneck", best.bottleneck},
                   {"settings", Dict{{"batch_size", arguments.batch_size},
                                     {"num_workers", workers},
                                     {"persistent_workers", true}}}};

@@ -8,6 +8,7 @@
 #include "datapipes/model/ticket.h"
 #include "datapipes/storage/file.h"
 #include "datapipes/storage/prefetch.h"
+#include "datapipes/storage/read_ahead.h"
 #include "loader/assembler.h"
 #include "loader/hints.h"
 #include "loader/timed_worker.h"
@@ -114,8 +115,10 @@ class BatchWorker final : public Worker {
   Value run(Value payload, const TaskContext& context) override {
     const KeepFilesOpen kept;
     BatchTask task = BatchTask::unpack(std::move(payload));
-    if (task.hinted) {
-      // Again, since hints expire, and die with a worker.
+    // A single sample has none to be read beside, and may be quicker than asking.
+    if (const auto ahead = task.items.size() > 1 ? std::make_optional<ReadAhead>() : std::nullopt;
+        task.hinted || (ahead && is_reading_ahead())) {
+      // Remote ones again, since hints expire, and die with a worker.
       const PrefetchGroup group;
       expect_all(task, *recipe_->pipe, stages_);
     }

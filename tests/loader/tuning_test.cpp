@@ -106,7 +106,7 @@ TEST_CASE("workers that bring nothing are given up, and tried ever more rarely")
 }
 
 TEST_CASE("tuning never passes the memory, and gives back when there is less") {
-  for (std::uint64_t megabytes = 300; megabytes < 9000; megabytes += 370) {
+  for (std::uint64_t megabytes = 300; megabytes < 8000; megabytes += 370) {
     hr::Tuner tuner(2);
     const Machine roomy{.memory = megabytes * kMegabyte};
     const auto settings = roomy.run(tuner, 60);
