@@ -6,3 +6,4 @@ operators = custom_target(
   command: [find_program('generate.py'), '@OUTPUT@', '@INPUT@'],
 )
 sources += [operators, definitions]
+sources += files('index.cpp', 'literal.cpp', 'members.cpp', '../core/geometry.cpp')

@@ -6,10 +6,19 @@
 #include <utility>
 
 #include "base/error.h"
+#include "tensor_engine/core/geometry.h"
+#include "tensor_engine/core/layout.h"
+#include "tensor_engine/core/member_operators.h"
 #include "tensor_engine/core/strided_copy.h"
 
 namespace hr {
 namespace {
+
+const MemberOperators* engine = nullptr;
+
+bool is_followed(const Tensor& tensor) {
+  return engine != nullptr && engine->is_followed(tensor);
+}
 
 /// The elements that a layout reaches, counted from its first: [low, high).
 struct Reach {
@@ -51,6 +60,10 @@ bool may_overlap(const Storage& a, const Storage& b) {
 }
 
 }  // namespace
+
+void install(const MemberOperators& operators) {
+  engine = &operators;
+}
 
 Tensor::Tensor(std::shared_ptr<Storage> storage, DType dtype, Dims shape, Dims strides,
                std::int64_t offset) {
@@ -115,91 +128,57 @@ std::byte* Tensor::raw_data() const {
 }
 
 Tensor Tensor::select(std::int64_t dim, std::int64_t index) const {
-  const std::size_t at = axis(dim);
-  const std::int64_t length = shape()[at];
-  if (index < -length || index >= length) {
-    throw std::out_of_range(
-        fmt::format("index {} is out of range for dimension {} of size {}", index, at, length));
-  }
-  const std::int64_t skipped = (index < 0 ? index + length : index) * strides()[at];
-  return {storage(), dtype(), shape().without(at), strides().without(at),
-          storage_offset() + skipped};
+  return is_followed(*this) ? engine->select(*this, dim, index)
+                            : Geometry(*this).select(dim, index).of(*this);
 }
 
 Tensor Tensor::narrow(std::int64_t dim, std::int64_t start, std::int64_t length) const {
-  const std::int64_t first = start < 0 ? start + size(dim) : start;
-  if (first < 0 || length < 0 || length > size(dim) - first) {
-    throw std::out_of_range(fmt::format("{} elements from {} do not fit a dimension of size {}",
-                                        length, start, size(dim)));
-  }
-  return slice(dim, first, first + length, 1);
+  return is_followed(*this) ? engine->narrow(*this, dim, start, length)
+                            : Geometry(*this).narrow(dim, start, length).of(*this);
 }
 
 Tensor Tensor::slice(std::int64_t dim, std::int64_t start, std::int64_t stop,
                      std::int64_t step) const {
-  if (step <= 0) {
-    throw std::invalid_argument("a slice's step must be greater than zero");
-  }
-  const std::size_t at = axis(dim);
-  const std::int64_t length = shape()[at];
-  const auto bounded = [length](std::int64_t index) {
-    return std::clamp<std::int64_t>(index < 0 ? index + length : index, 0, length);
-  };
-  const std::int64_t first = bounded(start);
-  const std::int64_t span = bounded(stop) - first;
-  Dims new_shape = shape();
-  Dims new_strides = strides();
-  new_shape[at] = span <= 0 ? 0 : (span - 1) / step + 1;
-  new_strides[at] *= new_shape[at] > 1 ? step : 1;
-  return {storage(), dtype(), std::move(new_shape), std::move(new_strides),
-          storage_offset() + first * strides()[at]};
+  return is_followed(*this) ? engine->slice(*this, dim, start, stop, step)
+                            : Geometry(*this).slice(dim, start, stop, step).of(*this);
 }
 
 Tensor Tensor::permute(const Dims& order) const {
-  Dims new_shape;
-  Dims new_strides;
-  std::vector<bool> seen(shape().size());
-  for (const std::int64_t dim : order) {
-    seen[axis(dim)] = true;
-    new_shape.push_back(shape()[axis(dim)]);
-    new_strides.push_back(strides()[axis(dim)]);
-  }
-  if (order.size() != seen.size() || std::find(seen.begin(), seen.end(), false) != seen.end()) {
-    throw std::invalid_argument(
-        fmt::format("{} is not an order of {} dimensions", to_string(order), dim()));
-  }
-  return {storage(), dtype(), std::move(new_shape), std::move(new_strides), storage_offset()};
+  return is_followed(*this) ? engine->permute(*this, order)
+                            : Geometry(*this).permute(order).of(*this);
 }
 
 Tensor Tensor::reshape(Dims shape) const {
-  const Dims asked = shape;
-  if (auto* open = std::find(shape.begin(), shape.end(), -1); open != shape.end()) {
-    *open = 1;
-    *open = numel() / std::max<std::int64_t>(element_count(shape), 1);
-  }
-  if (element_count(shape) != numel()) {
-    throw std::invalid_argument(
-        fmt::format("shape {} is invalid for {} elements", to_string(asked), numel()));
-  }
+  shape = shape_for(std::move(shape), numel());
   const Tensor source = contiguous();
-  return {source.storage(), dtype(), shape, contiguous_strides(shape), source.storage_offset()};
+  if (is_followed(source)) {
+    return engine->view(source, shape);
+  }
+  return view_of(source, shape, strides_in(shape, MemoryFormat::contiguous),
+                 source.storage_offset());
 }
 
 Tensor Tensor::clone(Allocator& allocator) const {
-  require_cpu(*this);
-  if (numel() > 0 && is_dense()) {
-    Tensor copy(allocator.allocate(nbytes()), dtype(), shape(), strides());
-    std::memcpy(copy.raw_data(), raw_data(), nbytes());
-    return copy;
+  const bool followed = is_followed(*this);
+  if (followed && &allocator == &heap_allocator()) {
+    return engine->clone(*this, MemoryFormat::preserve);
   }
-  Tensor copy = empty(shape(), dtype(), allocator);
-  copy.copy_(*this);
+  require_cpu(*this);
+  Tensor copy(allocator.allocate(nbytes()), dtype(), shape(), strides_like(*this));
+  if (!followed && numel() > 0 && copy.strides() == strides()) {
+    std::memcpy(copy.raw_data(), raw_data(), nbytes());
+  } else {
+    copy.copy_(*this);
+  }
   return copy;
 }
 
 Tensor Tensor::contiguous() const {
   if (is_contiguous()) {
     return *this;
+  }
+  if (is_followed(*this)) {
+    return engine->clone(*this, MemoryFormat::contiguous);
   }
   Tensor copy = empty(shape(), dtype());
   copy.copy_(*this);
@@ -216,6 +195,10 @@ void Tensor::copy_(const Tensor& source) const {
   }
   if (storage()->read_only()) {
     throw std::invalid_argument("cannot write to a read-only tensor");
+  }
+  if (is_followed(*this) || is_followed(source)) {
+    engine->copy(*this, source);
+    return;
   }
   const Tensor from = may_overlap(*storage(), *source.storage()) ? source.clone() : source;
   strided_copy(raw_data(), strides(), from.raw_data(), from.strides(), shape(), item_size(dtype()));
@@ -242,8 +225,8 @@ bool identical(const Tensor& a, const Tensor& b) {
   require_cpu(a);
   require_cpu(b);
   return a.dtype() == b.dtype() && a.shape() == b.shape() &&
-         (a.numel() == 0 ||
-          std::memcmp(a.contiguous().raw_data(), b.contiguous().raw_data(), a.nbytes()) == 0);
+         (a.numel() == 0 || std::memcmp(detached(a).contiguous().raw_data(),
+                                        detached(b).contiguous().raw_data(), a.nbytes()) == 0);
 }
 
 }  // namespace hr

@@ -1,0 +1,1 @@
+sources += files('masks.cpp', 'pick_loops.cpp', 'picks.cpp')

@@ -1,22 +1,206 @@
 /// Reads and writes of whole slices, and by flat indices.
+#include <stdexcept>
+#include <utility>
+
+#include "tensor_engine/ops/indexing/writing.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
 namespace {
 
+using cpu::Merge;
+
+void check_index(std::string_view who, const Tensor& index) {
+  if (index.dim() > 1) {
+    throw std::out_of_range(
+        fmt::format("{}: the index has {} dimensions, but may have one", who, index.dim()));
+  }
+  require(is_index_dtype(index.dtype()), "{}: the index must be int32 or int64, not {}", who,
+          name_of(index.dtype()));
+}
+
+cpu::Picks picks_of(std::string_view who, const Tensor& table, std::int64_t dim,
+                    const Tensor& index) {
+  const std::int64_t at = wrap_dim(dim, table.dim());
+  cpu::Picks picks{
+      .index = index, .shape = or_one(table.shape()), .table_strides = or_one(table.strides())};
+  picks.bounds = {who, at, std::exchange(picks.shape[at], index.numel())};
+  picks.step = std::exchange(picks.table_strides[at], 0);
+  picks.index_strides = zeros_for(picks.shape);
+  picks.index_strides[at] = or_one(index.strides())[0];
+  return picks;
+}
+
+Tensor selected(const Tensor& self, std::int64_t dim, const Tensor& index) {
+  check_index("index_select", index);
+  require(self.dim() > 0 || index.numel() == 1,
+          "index_select: a tensor of no dimensions takes one index, not {}", index.numel());
+  cpu::Picks picks = picks_of("index_select", self, dim, cpu::converted(index, DType::int64));
+  picks.bounds.runtime_error = picks.bounds.size == 0 || (picks.bounds.dim == 1 && self.dim() > 1);
+  Tensor result = allocate(self.dim() == 0 ? Dims() : picks.shape, self.dtype());
+  cpu::read(result, self, picks);
+  return result;
+}
+
+/// `source` has a part for each index.
+void check_parts(std::string_view who, const Tensor& self, std::int64_t dim, const Tensor& index,
+                 const Tensor& source) {
+  check_index(who, index);
+  check_same_dtype(who, self, source);
+  Dims shape = or_one(self.shape());
+  shape[wrap_dim(dim, self.dim())] = index.numel();
+  if (or_one(source.shape()) == shape) {
+    return;
+  }
+  const std::string message = fmt::format("{}: the source has shape {}, but the indices pick {}",
+                                          who, to_string(source.shape()), to_string(shape));
+  const std::int64_t at = wrap_dim(dim, self.dim());
+  if (who == "index_copy" && (or_one(source.shape()).size() != shape.size() ||
+                              or_one(source.shape()).without(at) == shape.without(at))) {
+    throw std::out_of_range(message);
+  }
+  throw Error(message);
+}
+
+void add_parts(const Tensor& self, std::int64_t dim, const Tensor& index, const Tensor& source,
+               const Scalar& alpha) {
+  check_parts("index_add", self, dim, index, source);
+  change_widened(self, Merge::add, [&](const Tensor& table) {
+    Tensor values = apart_from(table, source, table.dtype());
+    if (alpha != Scalar(1)) {
+      values = values * scalar_tensor(alpha, {.dtype = table.dtype()});
+    }
+    const cpu::Picks picks =
+        picks_of("index_add", table, dim, apart_from(table, index, DType::int64));
+    cpu::write(table, picks, values, or_one(values.strides()), Merge::add);
+  });
+}
+
+void copy_parts(const Tensor& self, std::int64_t dim, const Tensor& index, const Tensor& source) {
+  check_parts("index_copy", self, dim, index, source);
+  const Tensor values = apart_from(self, source, self.dtype());
+  const cpu::Picks picks = picks_of("index_copy", self, dim, apart_from(self, index, DType::int64));
+  cpu::write(self, picks, values, or_one(values.strides()), Merge::assign);
+}
+
+void fill_parts(const Tensor& self, std::int64_t dim, const Tensor& index, const Tensor& value) {
+  if (!is_index_dtype(index.dtype())) {
+    throw std::out_of_range(fmt::format("index_fill: the index must be int32 or int64, not {}",
+                                        name_of(index.dtype())));
+  }
+  require(index.dim() <= 1, "index_fill: the index has {} dimensions, but may have one",
+          index.dim());
+  require(value.dim() == 0, "index_fill: the value has {} dimensions, but may have none",
+          value.dim());
+  const Tensor number =
+      scalar_tensor(cpu::load_scalar(value.raw_data(), value.dtype()), {.dtype = self.dtype()});
+  cpu::Picks picks = picks_of("index_fill", self, dim, apart_from(self, index, DType::int64));
+  picks.bounds.wraps = true;
+  cpu::write(self, picks, number, zeros_for(picks.shape), Merge::assign);
+}
+
+Tensor overwritten_gradient(const Tensor& grad, std::int64_t dim, const Tensor& index) {
+  return index_fill(grad, dim, index, 0);
+}
+
+Tensor parts_gradient(const Tensor& grad, std::int64_t dim, const Tensor& index,
+                      const Dims& shape) {
+  return reshape(index_select(atleast_1d(grad), dim, index), shape);
+}
+
+/// An index that is given twice counts once.
+Tensor filling_gradient(const Tensor& grad, std::int64_t dim, const Tensor& index) {
+  const Tensor filled = index_fill_(zeros_like(grad, {.dtype = DType::boolean}), dim, index, true);
+  return sum(masked_fill(grad, ~filled, 0));
+}
+
+/// `table` is contiguous.
+cpu::Picks flat_picks(std::string_view who, const Tensor& table, const Tensor& index) {
+  return {.bounds = {.who = who, .size = table.numel(), .wraps = true},
+          .index = index,
+          .step = 1,
+          .shape = index.shape(),
+          .table_strides = zeros_for(index.shape()),
+          .index_strides = index.strides()};
+}
+
+Tensor taken(const Tensor& self, const Tensor& index) {
+  require(index.dtype() == DType::int64, "take: the index must be int64, not {}",
+          name_of(index.dtype()));
+  const Tensor table = cpu::packed(self, self.dtype());
+  Tensor result = allocate(index.shape(), self.dtype());
+  cpu::read(result, table, flat_picks("take", table, index));
+  return result;
+}
+
+void put_into(const Tensor& self, const Tensor& index, const Tensor& source, bool accumulate) {
+  require(index.dtype() == DType::int64, "put: the index must be int64, not {}",
+          name_of(index.dtype()));
+  check_same_dtype("put", self, source);
+  if (source.numel() != index.numel()) {
+    throw std::out_of_range(
+        fmt::format("put: there are {} values for {} indices", source.numel(), index.numel()));
+  }
+  const Tensor table =
+      cpu::packed(self, accumulate ? cpu::compute_dtype(self.dtype()) : self.dtype());
+  const Tensor values = cpu::packed(apart_from(table, source, table.dtype()), table.dtype());
+  cpu::write(table, flat_picks("put", table, apart_from(table, index, DType::int64)), values,
+             contiguous_strides(index.shape()), accumulate ? Merge::add : Merge::assign);
+  if (!table.is_same(self)) {
+    cpu::copy(self, table);
+  }
+}
+
 const Definitions kDefinitions([] {
   define("index_select(Tensor self, int dim, Tensor index)",
-         "The parts at the given indices of a dimension.");
+         "The parts at the given indices of a dimension.")
+      .kernel(selected)
+      .derivative("self: self.shape, dim, index",
+                  [](const Tensor& grad, const Dims& shape, std::int64_t dim, const Tensor& index) {
+                    return index_add_(new_zeros(grad, shape), dim, index, grad);
+                  });
   define("index_add[_](Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1)",
-         "With the parts of `alpha * source` added at the given indices of a dimension.");
+         "With the parts of `alpha * source` added at the given indices of a dimension.")
+      .mutation(add_parts)
+      .derivative("self", [](const Tensor& grad) { return grad; })
+      .derivative("source: dim, index, source.shape, alpha",
+                  [](const Tensor& grad, std::int64_t dim, const Tensor& index, const Dims& shape,
+                     const Scalar& alpha) {
+                    const Tensor parts = parts_gradient(grad, dim, index, shape);
+                    return alpha == Scalar(1) ? parts
+                                              : parts * (is_complex(alpha.dtype())
+                                                             ? Scalar(std::conj(alpha.to_complex()))
+                                                             : alpha);
+                  });
   define("index_copy[_](Tensor self, int dim, Tensor index, Tensor source)",
-         "With the parts of `source` at the given indices of a dimension.");
+         "With the parts of `source` at the given indices of a dimension.")
+      .mutation(copy_parts)
+      .derivative("self: dim, index", overwritten_gradient)
+      .derivative("source: dim, index, source.shape", parts_gradient);
   define("index_fill[_](Tensor self, int dim, Tensor index, Operand value)",
-         "With `value` at the given indices of a dimension.");
+         "With `value` at the given indices of a dimension.")
+      .mutation(fill_parts)
+      .derivative("self: dim, index", overwritten_gradient)
+      .derivative("value: dim, index", filling_gradient)
+      .names(names::same);
   define("take(Tensor self, Tensor index)",
-         "The elements at the given places of the flattened tensor.");
+         "The elements at the given places of the flattened tensor.")
+      .kernel(taken)
+      .derivative("self: self.shape, index",
+                  [](const Tensor& grad, const Dims& shape, const Tensor& index) {
+                    return put_(new_zeros(grad, shape), index, grad, true);
+                  });
   define("put[_](Tensor self, Tensor index, Tensor source, bool accumulate=False)",
-         "With `source` written or added at the given places of the flattened tensor.");
+         "With `source` written or added at the given places of the flattened tensor.")
+      .mutation(put_into)
+      .derivative("self: index, accumulate",
+                  [](const Tensor& grad, const Tensor& index, bool accumulate) {
+                    return accumulate ? grad : put(grad, index, new_zeros(grad, index.shape()));
+                  })
+      .derivative("source: index, source.shape",
+                  [](const Tensor& grad, const Tensor& index, const Dims& shape) {
+                    return reshape(take(grad, index), shape);
+                  });
 });
 
 }  // namespace
