@@ -178,11 +178,11 @@ TEST_CASE("a bad index, order, shape or dtype is refused") {
   const Tensor tensor = counting({2, 3});
   CHECK_THROWS_AS(tensor.select(2, 0), std::out_of_range);
   CHECK_THROWS_AS(tensor.select(1, -4), std::out_of_range);
-  CHECK_THROWS_AS(tensor.narrow(1, 1, INT64_MAX), std::out_of_range);
+  CHECK_THROWS_AS(tensor.narrow(1, 1, INT64_MAX), hr::Error);
   CHECK_THROWS_AS(tensor.slice(0, 0, 2, 0), std::invalid_argument);
-  CHECK_THROWS_AS(tensor.permute({0, 0}), std::invalid_argument);
-  CHECK_THROWS_AS(tensor.reshape({-1, -1}), std::invalid_argument);
-  CHECK_THROWS_AS(tensor.reshape({4, -1}), std::invalid_argument);
+  CHECK_THROWS_AS(tensor.permute({0, 0}), hr::Error);
+  CHECK_THROWS_AS(tensor.reshape({-1, -1}), hr::Error);
+  CHECK_THROWS_AS(tensor.reshape({4, -1}), hr::Error);
   CHECK_THROWS_AS(tensor.copy_(counting({3, 2})), std::invalid_argument);
   CHECK_THROWS_AS(tensor.copy_(Tensor::empty({2, 3}, DType::float64)), hr::TypeError);
   CHECK_THROWS_AS(tensor.data<float>(), hr::TypeError);
