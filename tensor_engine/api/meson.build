@@ -1,4 +1,3 @@
-sources += files('arithmetic.cpp')
 operators = custom_target(
   'operators',
   input: definitions + files('pointer.h'),
@@ -6,4 +5,4 @@ operators = custom_target(
   command: [find_program('generate.py'), '@OUTPUT@', '@INPUT@'],
 )
 sources += [operators, definitions]
-sources += files('index.cpp', 'literal.cpp', 'members.cpp', '../core/geometry.cpp')
+sources += files('arithmetic.cpp', 'index.cpp', 'literal.cpp', 'members.cpp', '../core/geometry.cpp')
