@@ -1,21 +1,181 @@
-#include "tensor_engine/ops/kit.h"
+/// Sums and products.
+#include "tensor_engine/cpu/copy.h"
+#include "tensor_engine/ops/pointwise/elements.h"
+#include "tensor_engine/ops/pointwise/kernel.h"
 
 namespace hr::ops {
 namespace {
 
+using namespace element;
+
+void check_factor(std::string_view name, const Scalar& factor, DType dtype) {
+  require(factor.dtype() == DType::int64 || can_cast(factor.dtype(), dtype),
+          "{}: tensors of {} cannot be scaled by a {} number", name, name_of(dtype),
+          factor.dtype() == DType::float64 ? "floating" : "complex");
+  cpu::check_fits(name, factor, cpu::compute_dtype(dtype));
+}
+
+bool is_one(const Scalar& factor) {
+  return factor.is_integral() && factor.to_int() == 1;
+}
+
+constexpr auto kScaledSum = []<class T>(T a, T b, T alpha) -> T {
+  return plus(a, times(b, alpha));
+};
+
+Tensor sum_of(const Tensor& offer, const Tensor& self, const Tensor& other, const Scalar& alpha) {
+  static const Kernel plain =
+      kernel_of < kBool | kNumbers > ("add", []<class T>(T a, T b) -> T { return plus(a, b); });
+  static const Kernel scaled = kernel_of < kBool | kNumbers > ("add", kScaledSum);
+  if (is_one(alpha)) {
+    return plain(offer, {&self, &other});
+  }
+  check_factor("add", alpha, result_type({&self, &other}));
+  return scaled(offer, {&self, &other}, {alpha});
+}
+
+Scalar negated(const Scalar& value) {
+  if (value.is_integral()) {
+    return negative(value.to_int());
+  }
+  return value.dtype() == DType::float64 ? Scalar(-value.to_double()) : -value.to_complex();
+}
+
+Tensor difference_of(const Tensor& offer, const Tensor& self, const Tensor& other,
+                     const Scalar& alpha) {
+  static const Kernel plain =
+      kernel_of<kNumbers>("sub", []<class T>(T a, T b) -> T { return plus(a, negative(b)); });
+  static const Kernel scaled = kernel_of<kNumbers>("sub", kScaledSum);
+  require(self.dtype() != DType::boolean && other.dtype() != DType::boolean,
+          "sub does not support bool. Use ^ or ~ instead.");
+  if (is_one(alpha)) {
+    return plain(offer, {&self, &other});
+  }
+  check_factor("sub", alpha, result_type({&self, &other}));
+  return scaled(offer, {&self, &other}, {negated(alpha)});
+}
+
+void define_sums() {
+  define_pointwise("add[_](Operand self, Operand other, *, Scalar alpha=1)",
+                   "`self + alpha * other`.")
+      .writer(sum_of)
+      .formerly("add(Tensor self, Scalar alpha, Tensor other)")
+      .derivative("self", same_gradient)
+      .derivative("other: alpha",
+                  [](const Tensor& grad, const Scalar& alpha) { return chain(grad, alpha); });
+
+  define_pointwise("sub[_](Operand self, Operand other, *, Scalar alpha=1)",
+                   "`self - alpha * other`.")
+      .writer(difference_of)
+      .also("subtract")
+      .formerly("sub(Tensor self, Scalar alpha, Tensor other)")
+      .derivative("self", same_gradient)
+      .derivative("other: alpha",
+                  [](const Tensor& grad, const Scalar& alpha) { return -chain(grad, alpha); });
+
+  define_pointwise("rsub(Operand self, Operand other, *, Scalar alpha=1)",
+                   "`other - alpha * self`.")
+      .composite([](const Tensor& self, const Tensor& other, const Scalar& alpha) {
+        return sub(other, self, alpha);
+      });
+}
+
+void define_products() {
+  define_map<kBool | kNumbers, kFineScalars>("mul[_](Operand self, Operand other)",
+                                             "`self * other`.",
+                                             []<class T>(T a, T b) -> T { return times(a, b); })
+      .also("multiply")
+      .derivative("self: other",
+                  [](const Tensor& grad, const Tensor& other) { return chain(grad, other); })
+      .derivative("other: self",
+                  [](const Tensor& grad, const Tensor& self) { return chain(grad, self); });
+
+  define_map<kNumbers>("neg[_](Tensor self)", "`-self`.",
+                       []<class T>(T x) -> T { return negative(x); })
+      .also("negative")
+      .derivative("self", [](const Tensor& grad) { return -grad; });
+
+  define_pointwise("positive(Tensor self) -> View", "The tensor itself.")
+      .composite([](const Tensor& self) {
+        require(self.dtype() != DType::boolean, "positive does not support bool");
+        return self;
+      });
+
+  define_pointwise("square[_](Tensor self)", "`self * self`.")
+      .writer([](const Tensor& offer, const Tensor& self) {
+        static const Kernel kernel =
+            kernel_of<kNumbers>("square", []<class T>(T x) -> T { return times(x, x); });
+        return self.dtype() == DType::boolean ? to(self, DType::int64) : kernel(offer, {&self});
+      })
+      .derivative("self: self",
+                  [](const Tensor& grad, const Tensor& self) { return chain(grad, self * 2); });
+}
+
+void define_fused() {
+  define_pointwise("addcmul[_](Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1)",
+                   "`self + value * tensor1 * tensor2`.")
+      .writer([](const Tensor& offer, const Tensor& self, const Tensor& a, const Tensor& b,
+                 const Scalar& value) {
+        static const Kernel kernel =
+            kernel_of<kNumbers>("addcmul", []<class T>(T x, T y, T z, T factor) -> T {
+              return plus(x, times(times(factor, y), z));
+            });
+        cpu::check_fits("addcmul", value, cpu::compute_dtype(result_type({&self, &a, &b})));
+        return kernel(offer, {&self, &a, &b}, {value});
+      })
+      .formerly("addcmul(Tensor self, Scalar value, Tensor tensor1, Tensor tensor2)")
+      .derivative("self", same_gradient)
+      .derivative("tensor1: tensor2, value",
+                  [](const Tensor& grad, const Tensor& b, const Scalar& value) {
+                    return chain(chain(grad, b), value);
+                  })
+      .derivative("tensor2: tensor1, value",
+                  [](const Tensor& grad, const Tensor& a, const Scalar& value) {
+                    return chain(chain(grad, a), value);
+                  });
+
+  define_pointwise("addcdiv[_](Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1)",
+                   "`self + value * tensor1 / tensor2`.")
+      .writer([](const Tensor& offer, const Tensor& self, const Tensor& a, const Tensor& b,
+                 const Scalar& value) {
+        static const Kernel kernel = kernel_of<kInexact>(
+            "addcdiv",
+            []<class T>(T x, T y, T z, T factor) -> T { return x + over(times(factor, y), z); });
+        require(!is_integral(a.dtype()) || !is_integral(b.dtype()),
+                "addcdiv does not divide integers. Convert one of them to a floating dtype.");
+        cpu::check_fits("addcdiv", value, cpu::compute_dtype(result_type({&self, &a, &b})));
+        return kernel(offer, {&self, &a, &b}, {value});
+      })
+      .formerly("addcdiv(Tensor self, Scalar value, Tensor tensor1, Tensor tensor2)")
+      .derivative("self", same_gradient)
+      .derivative("tensor1: tensor2, value",
+                  [](const Tensor& grad, const Tensor& b, const Scalar& value) {
+                    return chain(chain_over(grad, b), value);
+                  })
+      .derivative("tensor2: tensor1, tensor2, value",
+                  [](const Tensor& grad, const Tensor& a, const Tensor& b, const Scalar& value) {
+                    return -chain(chain(grad, a / b / b), value);
+                  });
+
+  // Starting from the nearer end makes both ends exact.
+  define_map<kInexact, kFineScalars>(
+      "lerp[_](Tensor self, Tensor end, Operand weight)", "`self + weight * (end - self)`.",
+      []<class T>(T start, T end, T weight) -> T {
+        const bool near_start = std::abs(weight) < 0.5F;
+        return (near_start ? start : end) + times(near_start ? weight : weight - T(1), end - start);
+      })
+      .derivative("self: weight", [](const Tensor& grad,
+                                     const Tensor& weight) { return grad - chain(grad, weight); })
+      .derivative("end: weight",
+                  [](const Tensor& grad, const Tensor& weight) { return chain(grad, weight); })
+      .derivative("weight: self, end", [](const Tensor& grad, const Tensor& self,
+                                          const Tensor& end) { return chain(grad, end - self); });
+}
+
 const Definitions kDefinitions([] {
-  define("add[_](Operand self, Operand other, *, Scalar alpha=1)", "`self + alpha * other`.");
-  define("sub[_](Operand self, Operand other, *, Scalar alpha=1)", "`self - alpha * other`.");
-  define("rsub(Operand self, Operand other, *, Scalar alpha=1)", "`other - alpha * self`.");
-  define("mul[_](Operand self, Operand other)", "`self * other`.");
-  define("neg[_](Tensor self)", "`-self`.");
-  define("positive(Tensor self) -> View", "The tensor itself.");
-  define("square[_](Tensor self)", "`self * self`.");
-  define("addcmul[_](Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1)",
-         "`self + value * tensor1 * tensor2`.");
-  define("addcdiv[_](Tensor self, Tensor tensor1, Tensor tensor2, *, Scalar value=1)",
-         "`self + value * tensor1 / tensor2`.");
-  define("lerp[_](Tensor self, Tensor end, Operand weight)", "`self + weight * (end - self)`.");
+  define_sums();
+  define_products();
+  define_fused();
 });
 
 }  // namespace

@@ -11,3 +11,4 @@ definitions += files(
   'special.cpp',
   'trigonometry.cpp',
 )
+sources += files('kernel.cpp', 'special_functions.cpp')

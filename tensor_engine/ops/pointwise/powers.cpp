@@ -1,30 +1,292 @@
-#include "tensor_engine/ops/kit.h"
+/// Powers, roots and logarithms.
+#include <numbers>
+
+#include "tensor_engine/cpu/copy.h"
+#include "tensor_engine/ops/pointwise/elements.h"
+#include "tensor_engine/ops/pointwise/kernel.h"
 
 namespace hr::ops {
 namespace {
 
+using namespace element;
+
+using std::numbers::ln10;
+using std::numbers::ln2;
+
+template <class T>
+T power(T base, T exponent) {
+  if constexpr (std::is_integral_v<T>) {
+    if (is_negative(exponent)) {
+      return base == 1 || base == static_cast<T>(-1) ? ((exponent & 1) != 0 ? base : T(1)) : T(0);
+    }
+    T result = 1;
+    for (auto rest = static_cast<Bits<T>>(exponent); rest != 0; rest >>= 1) {
+      result = (rest & 1) != 0 ? times(result, base) : result;
+      base = times(base, base);
+    }
+    return result;
+  } else {
+    return std::pow(base, exponent);
+  }
+}
+
+template <class T>
+T exp_minus_one(T x) {
+  if constexpr (kIsComplex<T>) {
+    const auto half_sine = std::sin(x.imag() / 2);
+    return {std::expm1(x.real()) * std::cos(x.imag()) - 2 * half_sine * half_sine,
+            std::exp(x.real()) * std::sin(x.imag())};
+  } else {
+    return std::expm1(x);
+  }
+}
+
+template <class T>
+T log_one_plus(T x) {
+  if constexpr (kIsComplex<T>) {
+    if (!(std::abs(x) < 0.5F)) {
+      return std::log(x + Real<T>(1));
+    }
+    return {std::log1p(x.real() * (2 + x.real()) + x.imag() * x.imag()) / 2,
+            std::atan2(x.imag(), 1 + x.real())};
+  } else {
+    return std::log1p(x);
+  }
+}
+
+/// `log(exp(a) + exp(b))` in the base whose natural logarithm is `unit`.
+template <class T>
+T log_of_sum(T a, T b, Real<T> unit) {
+  if (std::real(a) < std::real(b)) {
+    std::swap(a, b);
+  }
+  if (std::isinf(std::real(a)) && std::real(a) == std::real(b)) {
+    return a;
+  }
+  return a + log_one_plus(std::exp((b - a) * unit)) / unit;
+}
+
+/// The exponents that have a quicker, or a more exact, way than the general one. Else undefined.
+Tensor simple_power(const Tensor& offer, const Tensor& base, const Scalar& exponent) {
+  static const Kernel squared =
+      kernel_of<kNumbers>("pow", []<class T>(T x) -> T { return times(x, x); });
+  static const Kernel cubed =
+      kernel_of<kInexact>("pow", []<class T>(T x) -> T { return times(times(x, x), x); });
+  if (exponent == 2) {
+    return squared(offer, {&base});
+  }
+  if (exponent == 0 || exponent == 1) {
+    Tensor result = clone(base);
+    return exponent == 0 ? fill_(result, 1) : result;
+  }
+  if (is_integral(base.dtype())) {
+    require(exponent.to_int() > 0, "pow: integers cannot be raised to a negative integer power");
+    return {};
+  }
+  if (exponent == 3) {
+    return cubed(offer, {&base});
+  }
+  if (exponent == 0.5 || exponent == -0.5) {
+    return exponent == 0.5 ? sqrt(base) : rsqrt(base);
+  }
+  if (exponent == -2 && cpu::compute_dtype(base.dtype()) == base.dtype()) {
+    return reciprocal_(squared({}, {&base}));
+  }
+  return exponent == -1 ? reciprocal(base) : Tensor();
+}
+
+Tensor raised(const Tensor& offer, const Tensor& self, const Tensor& exponent) {
+  static const Kernel kernel =
+      kernel_of<kNumbers, kLibrary>("pow", []<class T>(T a, T b) -> T { return power(a, b); });
+  if (is_number(exponent) && !is_number(self)) {
+    const Tensor base = cpu::converted(self, result_type({&self, &exponent}));
+    if (is_integral(base.dtype())) {
+      cpu::check_fits("pow", exponent.item(), base.dtype());
+    }
+    if (Tensor result = simple_power(offer, base, exponent.item()); result.defined()) {
+      return result;
+    }
+  }
+  return kernel(offer, {&self, &exponent});
+}
+
+Tensor base_gradient(const Tensor& grad, const Tensor& self, const Tensor& exponent) {
+  if (!is_number(exponent)) {
+    const Tensor wide = to(exponent, grad.dtype());
+    return where(exponent == 0, 0, chain(grad, wide * pow(self, wide - 1)));
+  }
+  const Scalar value = exponent.item();
+  if (value == 0) {
+    return zero_gradient(grad);
+  }
+  const Scalar lower =
+      is_complex(value.dtype()) ? Scalar(value.to_complex() - 1.0) : value.to_double() - 1;
+  return chain(grad, (lower == 1 ? self : pow(self, lower)) * value);
+}
+
+Tensor exponent_gradient(const Tensor& grad, const Tensor& self, const Tensor& exponent,
+                         const Tensor& result) {
+  const Tensor base = to(self, result.dtype());
+  const Tensor flat =
+      is_complex(exponent.dtype()) ? (imag(exponent) == 0) & (real(exponent) >= 0) : exponent >= 0;
+  return chain(grad, where((base == 0) & flat, 0, result * log(base)));
+}
+
+void define_powers() {
+  define_pointwise("pow[_](Operand self, Operand exponent)", "`self` to the power of `exponent`.")
+      .writer(raised)
+      .derivative("self: self, exponent", base_gradient)
+      .derivative("exponent: self, exponent, result", exponent_gradient);
+
+  define_pointwise("float_power[_](Operand self, Operand exponent)",
+                   "A power, in double precision.")
+      .composite([](const Tensor& self, const Tensor& exponent) {
+        const DType dtype = is_complex(self.dtype()) || is_complex(exponent.dtype())
+                                ? DType::complex128
+                                : DType::float64;
+        return pow(to(self, dtype), is_number(exponent) ? exponent : to(exponent, dtype));
+      });
+
+  define_map<kInexact, kFloating | kLibrary>("sqrt[_](Tensor self)", "The square root.",
+                                             []<class T>(T x) -> T { return std::sqrt(x); })
+      .derivative("self: result", [](const Tensor& grad, const Tensor& result) {
+        return chain_over(grad, result * 2);
+      });
+
+  define_map<kInexact, kFloating | kLibrary>(
+      "rsqrt[_](Tensor self)", "`1 / sqrt(self)`.",
+      []<class T>(T x) -> T { return over(T(1), std::sqrt(x)); })
+      .derivative("self: result", [](const Tensor& grad, const Tensor& result) {
+        return chain(grad * -0.5, pow(result, 3));
+      });
+
+  define_map<kInexact, kFloating | kLibrary>("exp[_](Tensor self)", "e to the power of `self`.",
+                                             []<class T>(T x) -> T { return std::exp(x); })
+      .derivative("self: result",
+                  [](const Tensor& grad, const Tensor& result) { return chain(grad, result); });
+
+  define_map<kInexact, kFloating | kLibrary>("exp2[_](Tensor self)", "2 to the power of `self`.",
+                                             []<class T>(T x) -> T {
+                                               if constexpr (kIsComplex<T>) {
+                                                 return std::exp(x * Real<T>(ln2));
+                                               } else {
+                                                 return std::exp2(x);
+                                               }
+                                             })
+      .derivative("self: result", [](const Tensor& grad, const Tensor& result) {
+        return chain(grad, result) * ln2;
+      });
+
+  define_map<kInexact, kFloating | kLibrary>("expm1[_](Tensor self)",
+                                             "`exp(self) - 1`, accurate near zero.",
+                                             []<class T>(T x) -> T { return exp_minus_one(x); })
+      .derivative("self: result",
+                  [](const Tensor& grad, const Tensor& result) { return chain(grad, result + 1); });
+}
+
+void define_logarithms() {
+  define_map<kInexact, kFloating | kLibrary>("log[_](Tensor self)", "The natural logarithm.",
+                                             []<class T>(T x) -> T { return std::log(x); })
+      .derivative("self: self", chain_over);
+
+  define_map<kInexact, kFloating | kLibrary>("log2[_](Tensor self)", "The logarithm to base 2.",
+                                             []<class T>(T x) -> T {
+                                               if constexpr (kIsComplex<T>) {
+                                                 return std::log(x) / Real<T>(ln2);
+                                               } else {
+                                                 return std::log2(x);
+                                               }
+                                             })
+      .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
+        return chain_over(grad, self * ln2);
+      });
+
+  define_map<kInexact, kFloating | kLibrary>("log10[_](Tensor self)", "The logarithm to base 10.",
+                                             []<class T>(T x) -> T { return std::log10(x); })
+      .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
+        return chain_over(grad, self * ln10);
+      });
+
+  define_map<kInexact, kFloating | kLibrary>("log1p[_](Tensor self)",
+                                             "`log(1 + self)`, accurate near zero.",
+                                             []<class T>(T x) -> T { return log_one_plus(x); })
+      .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
+        return chain_over(grad, self + 1);
+      });
+
+  const auto share = [](const Tensor& grad, const Tensor& own, const Tensor& other) {
+    return chain_over(grad, 1 + exp(other - own));
+  };
+  define_map<kInexact, kSlow>("logaddexp(Tensor self, Tensor other)",
+                              "`log(exp(self) + exp(other))`, without overflow.",
+                              []<class T>(T a, T b) -> T { return log_of_sum(a, b, 1); })
+      .derivative("self: self, other", share)
+      .derivative("other: other, self", share);
+
+  const auto share2 = [](const Tensor& grad, const Tensor& own, const Tensor& other) {
+    return grad / (1 + exp2(other - own));
+  };
+  define_map<kFloats, kSlow>("logaddexp2(Tensor self, Tensor other)",
+                             "`log2(exp2(self) + exp2(other))`, without overflow.",
+                             []<class T>(T a, T b) -> T { return log_of_sum(a, b, T(ln2)); })
+      .derivative("self: self, other", share2)
+      .derivative("other: other, self", share2);
+
+  define_map<kFloats, kFloating | kSlow>(
+      "xlogy[_](Operand self, Operand other)", "`self * log(other)`, and 0 where `self` is 0.",
+      []<class T>(T x, T y) -> T { return x == 0 && !std::isnan(y) ? 0 : x * std::log(y); })
+      .derivative("self: self, other",
+                  [](const Tensor& grad, const Tensor& x, const Tensor& y) {
+                    return where((x == 0) & (y <= 0), 0, xlogy(grad, y));
+                  })
+      .derivative("other: self, other", [](const Tensor& grad, const Tensor& x, const Tensor& y) {
+        return grad * x / y;
+      });
+
+  define_map<kFloats, kFloating | kSlow>(
+      "xlog1py(Operand input, Operand other)", "`input * log1p(other)`, and 0 where `input` is 0.",
+      []<class T>(T x, T y) -> T { return x == 0 && !std::isnan(y) ? 0 : x * std::log1p(y); })
+      .derivative("input: input, other",
+                  [](const Tensor& grad, const Tensor& x, const Tensor& y) {
+                    return where((x == 0) & (y <= -1), 0, xlog1py(grad, y));
+                  })
+      .derivative("other: input, other", [](const Tensor& grad, const Tensor& x, const Tensor& y) {
+        return grad * x / (y + 1);
+      });
+}
+
+void define_exponents() {
+  define_pointwise("ldexp[_](Tensor self, Tensor other)", "`self * 2 ** other`.")
+      .composite([](const Tensor& self, const Tensor& other) {
+        if (is_floating(self.dtype()) && is_integral(other.dtype())) {
+          // The power alone may be out of the dtype's range.
+          return to(to(self, DType::float64) * pow(2.0, to(other, DType::float64)), self.dtype());
+        }
+        return self * pow(2.0, other);
+      });
+
+  define_pointwise("frexp(Tensor self) -> (mantissa, exponent)",
+                   "Splits each number into a fraction and a power of two.")
+      .kernel([](const Tensor& self) {
+        static const Kernel mantissa = kernel_of<kFloats, kSlow>("frexp", []<class T>(T x) -> T {
+          int exponent = 0;
+          return std::frexp(x, &exponent);
+        });
+        static const Kernel exponent =
+            kernel_of<kFloats, kSlow>("frexp", []<class T>(T x) -> std::int32_t {
+              return x == 0 || !std::isfinite(x) ? 0 : std::ilogb(x) + 1;
+            });
+        return std::tuple(mantissa({}, {&self}), exponent({}, {&self}));
+      })
+      .derivative("self: exponent", [](const Tensor& grad, const Tensor& exponent) {
+        return ldexp(grad, -exponent);
+      });
+}
+
 const Definitions kDefinitions([] {
-  define("pow[_](Operand self, Operand exponent)", "`self` to the power of `exponent`.");
-  define("float_power[_](Operand self, Operand exponent)", "A power, in double precision.");
-  define("sqrt[_](Tensor self)", "The square root.");
-  define("rsqrt[_](Tensor self)", "`1 / sqrt(self)`.");
-  define("exp[_](Tensor self)", "e to the power of `self`.");
-  define("exp2[_](Tensor self)", "2 to the power of `self`.");
-  define("expm1[_](Tensor self)", "`exp(self) - 1`, accurate near zero.");
-  define("log[_](Tensor self)", "The natural logarithm.");
-  define("log2[_](Tensor self)", "The logarithm to base 2.");
-  define("log10[_](Tensor self)", "The logarithm to base 10.");
-  define("log1p[_](Tensor self)", "`log(1 + self)`, accurate near zero.");
-  define("logaddexp(Tensor self, Tensor other)",
-         "`log(exp(self) + exp(other))`, without overflow.");
-  define("logaddexp2(Tensor self, Tensor other)",
-         "`log2(exp2(self) + exp2(other))`, without overflow.");
-  define("xlogy[_](Operand self, Operand other)", "`self * log(other)`, and 0 where `self` is 0.");
-  define("xlog1py(Operand input, Operand other)",
-         "`input * log1p(other)`, and 0 where `input` is 0.");
-  define("ldexp[_](Tensor self, Tensor other)", "`self * 2 ** other`.");
-  define("frexp(Tensor self) -> (mantissa, exponent)",
-         "Splits each number into a fraction and a power of two.");
+  define_powers();
+  define_logarithms();
+  define_exponents();
 });
 
 }  // namespace

@@ -1,33 +1,279 @@
-#include "tensor_engine/ops/kit.h"
+/// The logistic function, and the functions of statistics.
+#include <algorithm>
+#include <numbers>
+#include <optional>
+
+#include "tensor_engine/cpu/vector_math.h"
+#include "tensor_engine/ops/pointwise/elements.h"
+#include "tensor_engine/ops/pointwise/kernel.h"
+#include "tensor_engine/ops/pointwise/special_functions.h"
 
 namespace hr::ops {
 namespace {
 
+using namespace element;
+
+using std::numbers::inv_sqrtpi;
+using std::numbers::pi;
+using std::numbers::sqrt2;
+
+constexpr Traits kScalarFunction = kFloating | kSlow;
+
+/// `After(kMiddle(Before(inputs)))`, a block at a time, so that all three are vectorised.
+template <class T, class Before, void (*kMiddle)(T*, const T*, std::int64_t), class After>
+void staged(void* out, const void* const* in, std::int64_t count, void* /*context*/) {
+  static const auto before = cpu::at_best_level<Elementwise<Before, T>::run>();
+  static const auto after = cpu::at_best_level<Elementwise<After, T>::run>();
+  constexpr std::int64_t kBlock = 1024;
+  for (std::int64_t done = 0; done < count; done += kBlock) {
+    const std::int64_t length = std::min(kBlock, count - done);
+    std::array<const void*, arity_of<Before, T>()> sources;
+    for (std::size_t k = 0; k < sources.size(); ++k) {
+      sources[k] = static_cast<const T*>(in[k]) + done;
+    }
+    T* block = static_cast<T*>(out) + done;
+    before(block, sources.data(), length, nullptr);
+    kMiddle(block, block, length);
+    sources[0] = block;
+    after(block, sources.data(), length, nullptr);
+  }
+}
+
+Kernel logistic_kernel() {
+  const auto before = []<class T>(T x) -> T { return -x; };
+  const auto after = []<class T>(T power) -> T { return over(T(1), T(1) + power); };
+  using Before = decltype(before);
+  using After = decltype(after);
+  Kernel kernel = kernel_of<kComplexes, kFloating>(
+      "sigmoid", []<class T>(T x) -> T { return After()(std::exp(Before()(x))); });
+  kernel.add(DType::float32, DType::float32,
+             {staged<float, Before, cpu::exp, After>, nullptr, 1 << 15});
+  kernel.add(DType::float64, DType::float64,
+             {staged<double, Before, cpu::exp, After>, nullptr, 1 << 15});
+  return kernel;
+}
+
+Kernel logit_kernel() {
+  const auto odds = []<class T>(T x, T low, T high) -> T {
+    const T p = x < low ? low : x > high ? high : x;
+    return p / (1 - p);
+  };
+  const auto same = []<class T>(T x) -> T { return x; };
+  using Odds = decltype(odds);
+  using Same = decltype(same);
+  Kernel kernel("logit", kFloating, 3);
+  kernel.add(DType::float32, DType::float32,
+             {staged<float, Odds, cpu::log, Same>, nullptr, 1 << 15});
+  kernel.add(DType::float64, DType::float64,
+             {staged<double, Odds, cpu::log, Same>, nullptr, 1 << 15});
+  return kernel;
+}
+
+/// The functor of a function that is computed in double.
+template <double (*kFunction)(double)>
+struct InDouble {
+  template <class T>
+  T operator()(T x) const {
+    return static_cast<T>(kFunction(x));
+  }
+};
+
+void define_logistic() {
+  with_kernel(define_pointwise("sigmoid[_](Tensor self)", "`1 / (1 + exp(-self))`."),
+              logistic_kernel())
+      .derivative("self: result", _sigmoid_backward);
+
+  define_map<kInexact>(
+      "_sigmoid_backward(Tensor grad, Tensor output)", "`grad * conj(output * (1 - output))`.",
+      []<class T>(T grad, T y) -> T { return times(grad, conjugated(times(T(1) - y, y))); })
+      .derivative("grad: output",
+                  [](const Tensor& outer, const Tensor& y) {
+                    return _sigmoid_backward(outer, conjugate(y));
+                  })
+      .derivative("output: grad, output",
+                  [](const Tensor& outer, const Tensor& grad, const Tensor& y) {
+                    return chain(grad, outer * (1 - y * 2));
+                  });
+
+  define_pointwise("logit[_](Tensor self, float? eps=None)",
+                   "`log(p / (1 - p))`, where p is `self` kept `eps` away from 0 and 1.")
+      .writer([](const Tensor& offer, const Tensor& self, std::optional<double> eps) {
+        static const Kernel kernel = logit_kernel();
+        const double low = eps && *eps >= 0 ? *eps : -kInfinity<double>;
+        return kernel(offer, {&self}, {low, 1 - low});
+      })
+      .derivative("self: self, eps",
+                  [](const Tensor& grad, const Tensor& self, std::optional<double> eps) {
+                    const bool bounded = eps && *eps >= 0;
+                    const double low = bounded ? *eps : 0;
+                    return where((self < low) | (self > 1 - low), bounded ? 0 : kNaN<double>,
+                                 grad / (self * (1 - self)));
+                  });
+
+  define_map<kInexact, kScalarFunction>("sinc[_](Tensor self)",
+                                        "`sin(pi * self) / (pi * self)`, and 1 at zero.",
+                                        []<class T>(T x) -> T {
+                                          const T turn = x * Real<T>(pi);
+                                          return x == T() ? T(1) : over(std::sin(turn), turn);
+                                        })
+      .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
+        // Its series stands in at zero, so that the second derivative is right there too.
+        const Tensor zero = self == 0;
+        const Tensor x = where(zero, 1, self);
+        return chain(grad, where(zero, self * (-pi * pi / 3), (cos(x * pi) - sinc(x)) / x));
+      });
+
+  define_map<kFloats, kScalarFunction>(
+      "entr(Tensor input)", "`-input * log(input)`, 0 at zero and minus infinity below.",
+      []<class T>(T x) -> T {
+        return x < 0 ? -kInfinity<T> : x == 0 ? 0 : -x * std::log(x);
+      })
+      .derivative("input: input",
+                  [](const Tensor& grad, const Tensor& x) { return grad * (-1 - log(x)); });
+}
+
+void define_gaussian() {
+  define_map<kFloats, kFloating | kLibrary>("erf[_](Tensor self)", "The error function.",
+                                            []<class T>(T x) -> T { return std::erf(x); })
+      .derivative("self: self", [](const Tensor& grad, const Tensor& x) {
+        return exp(-(x * x)) * (2 * inv_sqrtpi) * grad;
+      });
+
+  define_map<kFloats, kFloating | kLibrary>("erfc[_](Tensor self)",
+                                            "`1 - erf(self)`, accurate for large values.",
+                                            []<class T>(T x) -> T { return std::erfc(x); })
+      .derivative("self: self", [](const Tensor& grad, const Tensor& x) {
+        return exp(-(x * x)) * (-2 * inv_sqrtpi) * grad;
+      });
+
+  define_map<kFloats, kScalarFunction>("erfcx(Tensor input)",
+                                       "`exp(input ** 2) * erfc(input)`, without overflow.",
+                                       InDouble<scaled_erfc>())
+      .derivative("input: input, result", [](const Tensor& grad, const Tensor& x, const Tensor& y) {
+        return (x * y - inv_sqrtpi) * 2 * grad;
+      });
+
+  define_map<kFloats, kScalarFunction>(
+      "erfinv[_](Tensor self)", "The inverse of the error function.", InDouble<inverse_erf>())
+      .derivative("self: result", [](const Tensor& grad, const Tensor& y) {
+        return exp(y * y) * (0.5 / inv_sqrtpi) * grad;
+      });
+
+  define_pointwise("ndtr(Tensor input)", "The standard normal distribution function.")
+      .composite([](const Tensor& x) { return erfc(x * (-1 / sqrt2)) * 0.5; });
+
+  define_map<kFloats, kScalarFunction>(
+      "log_ndtr(Tensor input)", "The logarithm of the standard normal distribution function.",
+      InDouble<log_normal_distribution>())
+      .derivative("input: input, result", [](const Tensor& grad, const Tensor& x, const Tensor& y) {
+        return exp(-(y + x * x / 2)) * (inv_sqrtpi / sqrt2) * grad;
+      });
+
+  define_map<kFloats, kScalarFunction>("ndtri(Tensor input)",
+                                       "The quantiles of the standard normal distribution.",
+                                       InDouble<normal_quantile>())
+      .derivative("input: result", [](const Tensor& grad, const Tensor& y) {
+        return exp(y * y / 2) * (sqrt2 / inv_sqrtpi) * grad;
+      });
+}
+
+void define_gammas() {
+  define_map<kFloats, kScalarFunction>("lgamma[_](Tensor self)",
+                                       "The logarithm of the gamma function's magnitude.",
+                                       InDouble<log_gamma>())
+      .derivative("self: self",
+                  [](const Tensor& grad, const Tensor& x) { return grad * digamma(x); });
+
+  define_pointwise("mvlgamma[_](Tensor self, int p)",
+                   "The logarithm of the multivariate gamma function of dimension `p`.")
+      .composite([](const Tensor& self, std::int64_t p) {
+        require(p >= 1, "mvlgamma: p must be at least 1, not {}", p);
+        require(self.dtype() != DType::boolean, "mvlgamma does not support bool");
+        const DType dtype = is_integral(self.dtype()) ? get_default_dtype() : self.dtype();
+        const Tensor halves = arange(p, {.dtype = cpu::compute_dtype(dtype)}) * 0.5;
+        const auto order = static_cast<double>(p);
+        return to(
+            sum(lgamma(unsqueeze(self, -1) - halves), -1) + order * (order - 1) * std::log(pi) / 4,
+            dtype);
+      });
+
+  define_map<kFloats, kScalarFunction>("digamma[_](Tensor self)", "The derivative of `lgamma`.",
+                                       InDouble<psi>())
+      .derivative("self: self",
+                  [](const Tensor& grad, const Tensor& x) { return grad * polygamma(x, 1); });
+
+  define_pointwise("Tensor.polygamma[_](Tensor self, int n)",
+                   "The derivative of order `n` of `digamma`.")
+      .writer([](const Tensor& offer, const Tensor& self, std::int64_t n) {
+        static const Kernel kernel = kernel_of<kFloats, kScalarFunction>(
+            "polygamma",
+            []<class T>(T x, T order) -> T { return static_cast<T>(psi_derivative(order, x)); });
+        require(n >= 0, "polygamma: n must not be negative, but is {}", n);
+        return kernel(offer, {&self}, {n});
+      })
+      .derivative("self: self, n", [](const Tensor& grad, const Tensor& x, std::int64_t n) {
+        return grad * polygamma(x, plus<std::int64_t>(n, 1));
+      });
+
+  define_pointwise("polygamma(int n, Tensor input)", "The derivative of order `n` of `digamma`.")
+      .composite([](std::int64_t n, const Tensor& input) { return polygamma(input, n); });
+
+  define_map<kFloats, kScalarFunction>(
+      "zeta(Operand input, Operand other)", "The Hurwitz zeta function.",
+      []<class T>(T s, T q) -> T { return static_cast<T>(hurwitz_zeta(s, q)); })
+      .derivative("input",
+                  [](const Tensor& /*grad*/) -> Tensor {
+                    throw Error("zeta has no derivative for its first argument");
+                  })
+      .derivative("other: input, other", [](const Tensor& grad, const Tensor& s, const Tensor& q) {
+        const Tensor order = to(s, grad.dtype());
+        return grad * -order * zeta(order + 1, q);
+      });
+}
+
+/// `i0 - i1 / x`, or the same of the scaled functions, with its limit at zero.
+Tensor slope_of_first(const Tensor& x, const Tensor& zeroth, const Tensor& first) {
+  const Tensor zero = x == 0;
+  return where(zero, 0.5, zeroth - first / where(zero, 1, x));
+}
+
+void define_bessel() {
+  define_map<kFloats, kScalarFunction>(
+      "i0[_](Tensor self)", "The modified Bessel function of the first kind and order 0.",
+      []<class T>(T x) -> T {
+        return static_cast<T>(std::exp(std::abs(double{x})) * scaled_bessel(0, x));
+      })
+      .derivative("self: self", [](const Tensor& grad, const Tensor& x) { return grad * i1(x); });
+
+  define_map<kFloats, kScalarFunction>(
+      "i0e(Tensor input)", "`exp(-abs(input)) * i0(input)`.",
+      []<class T>(T x) -> T { return static_cast<T>(scaled_bessel(0, x)); })
+      .derivative("input: input, result", [](const Tensor& grad, const Tensor& x, const Tensor& y) {
+        return grad * (i1e(x) - sgn(x) * y);
+      });
+
+  define_map<kFloats, kScalarFunction>(
+      "i1(Tensor input)", "The modified Bessel function of the first kind and order 1.",
+      []<class T>(T x) -> T {
+        return static_cast<T>(std::exp(std::abs(double{x})) * scaled_bessel(1, x));
+      })
+      .derivative("input: input, result", [](const Tensor& grad, const Tensor& x, const Tensor& y) {
+        return grad * slope_of_first(x, i0(x), y);
+      });
+
+  define_map<kFloats, kScalarFunction>(
+      "i1e(Tensor input)", "`exp(-abs(input)) * i1(input)`.",
+      []<class T>(T x) -> T { return static_cast<T>(scaled_bessel(1, x)); })
+      .derivative("input: input, result", [](const Tensor& grad, const Tensor& x, const Tensor& y) {
+        return grad * (slope_of_first(x, i0e(x), y) - sgn(x) * y);
+      });
+}
+
 const Definitions kDefinitions([] {
-  define("sigmoid[_](Tensor self)", "`1 / (1 + exp(-self))`.");
-  define("_sigmoid_backward(Tensor grad, Tensor output)", "`grad * conj(output * (1 - output))`.");
-  define("logit[_](Tensor self, float? eps=None)",
-         "`log(p / (1 - p))`, where p is `self` kept `eps` away from 0 and 1.");
-  define("sinc[_](Tensor self)", "`sin(pi * self) / (pi * self)`, and 1 at zero.");
-  define("entr(Tensor input)", "`-input * log(input)`, 0 at zero and minus infinity below.");
-  define("erf[_](Tensor self)", "The error function.");
-  define("erfc[_](Tensor self)", "`1 - erf(self)`, accurate for large values.");
-  define("erfcx(Tensor input)", "`exp(input ** 2) * erfc(input)`, without overflow.");
-  define("erfinv[_](Tensor self)", "The inverse of the error function.");
-  define("ndtr(Tensor input)", "The standard normal distribution function.");
-  define("log_ndtr(Tensor input)", "The logarithm of the standard normal distribution function.");
-  define("ndtri(Tensor input)", "The quantiles of the standard normal distribution.");
-  define("lgamma[_](Tensor self)", "The logarithm of the gamma function's magnitude.");
-  define("mvlgamma[_](Tensor self, int p)",
-         "The logarithm of the multivariate gamma function of dimension `p`.");
-  define("digamma[_](Tensor self)", "The derivative of `lgamma`.");
-  define("Tensor.polygamma[_](Tensor self, int n)", "The derivative of order `n` of `digamma`.");
-  define("polygamma(int n, Tensor input)", "The derivative of order `n` of `digamma`.");
-  define("zeta(Operand input, Operand other)", "The Hurwitz zeta function.");
-  define("i0[_](Tensor self)", "The modified Bessel function of the first kind and order 0.");
-  define("i0e(Tensor input)", "`exp(-abs(input)) * i0(input)`.");
-  define("i1(Tensor input)", "The modified Bessel function of the first kind and order 1.");
-  define("i1e(Tensor input)", "`exp(-abs(input)) * i1(input)`.");
+  define_logistic();
+  define_gaussian();
+  define_gammas();
+  define_bessel();
 });
 
 }  // namespace

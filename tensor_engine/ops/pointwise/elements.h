@@ -1,0 +1,125 @@
+/// Arithmetic on single elements that is defined for every value: integers wrap, and complex
+/// numbers follow NumPy's formulas rather than C's slow recovery of infinities.
+#pragma once
+
+#include <cmath>
+#include <complex>
+#include <limits>
+#include <type_traits>
+
+#include "tensor_engine/cpu/dtypes.h"
+
+namespace hr::ops::element {
+
+/// An unsigned type that is not promoted to int.
+template <class T>
+using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+
+template <class T>
+inline constexpr T kNaN = std::numeric_limits<T>::quiet_NaN();
+template <class T>
+inline constexpr T kInfinity = std::numeric_limits<T>::infinity();
+
+template <class T>
+bool is_nan(T x) {
+  if constexpr (cpu::kIsComplex<T>) {
+    return std::isnan(x.real()) || std::isnan(x.imag());
+  } else if constexpr (std::is_floating_point_v<T>) {
+    return std::isnan(x);
+  } else {
+    return false;
+  }
+}
+
+template <class T>
+bool is_negative([[maybe_unused]] T x) {
+  if constexpr (std::is_signed_v<T>) {
+    return x < 0;
+  } else {
+    return false;
+  }
+}
+
+template <class T>
+T plus(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(static_cast<Bits<T>>(a) + static_cast<Bits<T>>(b));
+  } else {
+    return a + b;
+  }
+}
+
+template <class T>
+T negative(T x) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(0 - static_cast<Bits<T>>(x));
+  } else {
+    return -x;
+  }
+}
+
+template <class T>
+T times(T a, T b) {
+  if constexpr (std::is_same_v<T, bool>) {
+    return a && b;
+  } else if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(static_cast<Bits<T>>(a) * static_cast<Bits<T>>(b));
+  } else if constexpr (cpu::kIsComplex<T>) {
+    return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+  } else {
+    return a * b;
+  }
+}
+
+/// For floats and complex numbers. Smith's method scales by the divisor's larger part.
+template <class T>
+T over(T a, T b) {
+  if constexpr (cpu::kIsComplex<T>) {
+    if (b == T()) {
+      return {a.real() / std::abs(b.real()), a.imag() / std::abs(b.imag())};
+    }
+    if (std::abs(b.real()) < std::abs(b.imag())) {
+      a = {a.imag(), -a.real()};
+      b = {b.imag(), -b.real()};
+    }
+    const auto ratio = b.imag() / b.real();
+    const auto scale = b.real() + b.imag() * ratio;
+    return {(a.real() + a.imag() * ratio) / scale, (a.imag() - a.real() * ratio) / scale};
+  } else {
+    return a / b;
+  }
+}
+
+template <class T>
+T conjugated(T x) {
+  if constexpr (cpu::kIsComplex<T>) {
+    return std::conj(x);
+  } else {
+    return x;
+  }
+}
+
+/// NaN if either is.
+template <class T>
+T larger(T a, T b) {
+  const T ordered = a > b ? a : b;
+  return is_nan(a) ? a : ordered;
+}
+
+template <class T>
+T smaller(T a, T b) {
+  const T ordered = a < b ? a : b;
+  return is_nan(a) ? a : ordered;
+}
+
+template <class T>
+T sign(T x) {
+  return x > T() ? T(1) : is_negative(x) ? static_cast<T>(-1) : T();
+}
+
+/// T, or the type of its parts.
+template <class T>
+using Real = std::conditional_t<std::is_same_v<T, std::complex<float>>, float,
+                                std::conditional_t<cpu::kIsComplex<T>, double, T>>;
+
+}  // namespace hr::ops::element
