@@ -6,6 +6,7 @@
 
 #include "base/cpu_count.h"
 #include "base/text.h"
+#include "cli/seek_index.h"
 #include "cli/values.h"
 #include "cli/vocabulary.h"
 
@@ -33,6 +34,7 @@ struct Line {
   int quality = 0;
   std::uint64_t samples = 0;
   bool json = false;
+  bool seek = false;
 };
 
 class Grammar {
@@ -173,7 +175,9 @@ class Grammar {
     add_reading();
 
     begin_reading("index", "Write the indexes and the manifest of shards that exist",
-                  "  headrace index shards/\n  headrace index s3://bucket/shards");
+                  "  headrace index shards/\n  headrace index s3://bucket/shards\n"
+                  "  headrace index --seek photos/");
+    flag("--seek", line_.seek, "Write a seek index of the JPEGs instead, for faster crops");
     add_reading();
 
     PreviewArguments& preview = line_.preview;
@@ -262,7 +266,7 @@ Report run(const std::string& command, const Line& line) {
   return command == "convert"   ? convert(line.input, line.convert)
          : command == "join"    ? join(line.convert.destination)
          : command == "verify"  ? verify(line.input)
-         : command == "index"   ? index(line.input)
+         : command == "index"   ? (line.seek ? index_for_seeking : index)(line.input)
          : command == "preview" ? preview(line.input, line.preview)
                                 : bench(line.input, line.bench);
 }

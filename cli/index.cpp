@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "cli/arguments.h"
+#include "cli/samples.h"
 #include "cli/sweep.h"
 #include "cli/terminal.h"
 #include "datapipes/datasets/sources.h"
@@ -22,14 +23,6 @@
 
 namespace hr::cli {
 namespace {
-
-bool is_named_as_shard(const std::string& path) {
-  const std::string name = lower_case(base_name(path));
-  return std::ranges::any_of(
-      std::initializer_list<std::string_view>{".tar", ".tgz", ".tar.gz", ".tar.zst", ".tar.xz",
-                                              ".tar.bz2", ".zip"},
-      [&](std::string_view end) { return name.ends_with(end); });
-}
 
 /// The names of the shards in each folder. A folder is listed anew, whatever its manifest says.
 std::map<std::string, std::set<std::string>> find_shards(const Input& input) {
@@ -44,8 +37,9 @@ std::map<std::string, std::set<std::string>> find_shards(const Input& input) {
       paths = found.layout.paths;
     }
     if (paths.empty() || is_pipe(paths.front())) {
-      throw Error(quote(public_name(given)) +
-                  " holds no tar or zip shards. Other formats need no index.");
+      throw Error(
+          quote(public_name(given)) +
+          " holds no tar or zip shards. Other formats need no index, but JPEGs gain by --seek.");
     }
     for (const std::string& path : paths) {
       const std::string name(base_name(path));

@@ -12,6 +12,7 @@ cli_sources = files(
   'preview.cpp',
   'reencode.cpp',
   'samples.cpp',
+  'seek_index.cpp',
   'sweep.cpp',
   'terminal.cpp',
   'values.cpp',

@@ -19,6 +19,14 @@ datasets::Dataset open_input(const Input& input) {
   return datasets::open(input.paths, input.options);
 }
 
+bool is_named_as_shard(const std::string& path) {
+  const std::string name = lower_case(base_name(path));
+  return std::ranges::any_of(
+      std::initializer_list<std::string_view>{".tar", ".tgz", ".tar.gz", ".tar.zst", ".tar.xz",
+                                              ".tar.bz2", ".zip"},
+      [&](std::string_view end) { return name.ends_with(end); });
+}
+
 bool is_bookkeeping(const std::string& field) {
   return field == "__key__" || field == "__url__";
 }

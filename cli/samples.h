@@ -14,6 +14,9 @@ namespace hr::cli {
 
 datasets::Dataset open_input(const Input& input);
 
+/// Whether it ends as a tar or a zip does.
+bool is_named_as_shard(const std::string& path);
+
 /// Whether it is `__key__` or `__url__`.
 bool is_bookkeeping(const std::string& field);
 

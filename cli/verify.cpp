@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "base/url.h"
 #include "cli/samples.h"
+#include "cli/seek_index.h"
 #include "cli/sweep.h"
 #include "cli/terminal.h"
 #include "datapipes/datasets/sources.h"
@@ -71,6 +72,7 @@ class Verification {
     } else {
       check_dataset(input_.paths);
     }
+    check_seek_indexes(input_, faults_);
     return {{{"format", format_},
              {"samples", samples_},
              {"checksums", checksums_},

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/stage_clock.h"
 #include "base/text.h"
 #include "datapipes/codecs/bmp.h"
 #include "datapipes/codecs/byte_order.h"
@@ -152,13 +153,14 @@ class PlanarSink final : public RowSink {
 /// An image whose header has been read and checked, to be decoded once.
 class OpenImage {
  public:
-  OpenImage(std::span<const std::uint8_t> bytes, std::string_view name, const ImageOptions& options)
-      : mode_(options.mode) {
+  OpenImage(std::span<const std::uint8_t> bytes, std::string_view name, const ImageOptions& options,
+            const Shortcuts& shortcuts = {})
+      : mode_(options.mode), reduction_(shortcuts.reduction) {
     const std::optional<MediaFormat> format = format_by_signature(as_text(bytes));
     if (!format || !is_image(*format)) {
       throw_unrecognized(as_text(bytes), name, "a JPEG, PNG, WebP, TIFF, BMP or PNM image");
     }
-    reader_ = reader_of({as_text(bytes), name, *format, options.allow_truncated});
+    reader_ = reader_of({as_text(bytes), name, *format, options.allow_truncated, shortcuts});
     header_ = reader_->header();
     check_limits(header_, name);
     check_mode(header_, mode_, name);
@@ -167,6 +169,16 @@ class OpenImage {
 
   const Header& header() const { return header_; }
   Size size() const { return upright_size(header_.size, header_.orientation); }
+
+  Abilities abilities() const {
+    Abilities found = reader_->abilities();
+    // Turning would move a partial pixel from the far edge to the near one, and all others with it.
+    const std::int64_t edges = header_.size.height | header_.size.width;
+    while (header_.orientation != 1 && edges % found.largest_reduction != 0) {
+      found.largest_reduction /= 2;
+    }
+    return found;
+  }
 
   void read(const Rect& region, RowSink& sink) {
     const bool gray = mode_ == ImageMode::gray || mode_ == ImageMode::gray_alpha;
@@ -197,7 +209,8 @@ class OpenImage {
       reader_->read(region, sink);
       return;
     }
-    const Rect source = stored_region(region, header_.size, header_.orientation);
+    const Size stored{header_.size.height / reduction_, header_.size.width / reduction_};
+    const Rect source = stored_region(region, stored, header_.orientation);
     const Tensor pixels = collect_rows({source.height, source.width}, kPixelBytes,
                                        [&](RowSink& rows) { reader_->read(source, rows); });
     send_rows({.pixels = upright(pixels, header_.orientation), .alpha = header_.transparent},
@@ -205,6 +218,7 @@ class OpenImage {
   }
 
   ImageMode mode_;
+  int reduction_;
   std::unique_ptr<ImageReader> reader_;
   Header header_;
 };
@@ -221,13 +235,29 @@ Size read_size(std::span<const std::uint8_t> bytes, std::string_view name,
   return OpenImage(bytes, name, options).size();
 }
 
+Outline read_outline(std::span<const std::uint8_t> bytes, std::string_view name,
+                     const ImageOptions& options) {
+  const OpenImage image(bytes, name, options);
+  return {image.size(), image.abilities()};
+}
+
 void decode(std::span<const std::uint8_t> bytes, std::string_view name, const Rect& region,
-            RowSink& sink, const ImageOptions& options) {
-  OpenImage(bytes, name, options).read(region, sink);
+            RowSink& sink, const ImageOptions& options, const Shortcuts& shortcuts) {
+  const Timed timed(Activity::decode);
+  OpenImage(bytes, name, options, shortcuts).read(region, sink);
+}
+
+void learn_seek_table(std::span<const std::uint8_t> bytes, std::string_view name,
+                      SeekKeeper& keeper) {
+  if (format_by_signature(as_text(bytes)) == MediaFormat::jpeg &&
+      read_outline(bytes, name).abilities.seeks) {
+    with_scratch([&] { learn_seek_table({as_text(bytes), name, MediaFormat::jpeg}, keeper); });
+  }
 }
 
 Tensor decode(std::span<const std::uint8_t> bytes, std::string_view name,
               const ImageOptions& options) {
+  const Timed timed(Activity::decode);
   Tensor pixels;
   with_scratch([&] { pixels = OpenImage(bytes, name, options).planes(); });
   return pixels;

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "datapipes/codecs/raster.h"
+#include "datapipes/codecs/shortcuts.h"
 
 namespace hr::image {
 
@@ -14,6 +15,7 @@ struct Encoded {
   std::string_view name;
   MediaFormat format{};
   bool allow_truncated = false;
+  Shortcuts shortcuts = {};
 
   const std::uint8_t* data() const { return reinterpret_cast<const std::uint8_t*>(bytes.data()); }
 
@@ -34,6 +36,8 @@ class ImageReader {
   /// Without the orientation, which takes a search that few callers need.
   virtual Header header() const = 0;
   virtual int orientation() const { return 1; }
+
+  virtual Abilities abilities() { return {}; }
 
   /// With the channels and dtype of the header.
   virtual Raster stored() = 0;

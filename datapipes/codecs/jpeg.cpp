@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <memory>
 #include <optional>
+#include <span>
 
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "datapipes/codecs/byte_order.h"
-#include "datapipes/codecs/jpeg_entropy.h"
+#include "datapipes/codecs/jpeg_decompressor.h"
+#include "datapipes/codecs/jpeg_rows.h"
 #include "datapipes/codecs/libjpeg.h"
 #include "datapipes/codecs/orientation.h"
 #include "datapipes/codecs/scratch.h"
@@ -57,18 +60,10 @@ void cmyk_to_rgb(std::uint8_t* pixels, std::size_t count) {
   }
 }
 
-/// One for each image: a decompressor that is reused lends the tables of one file to the next
-/// that lacks them, and pixels would depend on the order of work. Errors are thrown through
-/// libjpeg's frames, which own nothing that `jpeg_destroy` does not free.
+/// Errors are thrown through libjpeg's frames, which own nothing that `jpeg_abort` does not free.
 class JpegReader final : public ImageReader {
  public:
   explicit JpegReader(const Encoded& file) : file_(file) {
-    info_.err = jpeg_std_error(&errors_);
-    errors_.error_exit = &fail;
-    errors_.emit_message = &warn;
-    info_.client_data = this;
-    jpeg_create_decompress(&info_);
-    owner_.reset(&info_);
     progress_.progress_monitor = &watch;
     info_.progress = &progress_;
     jpeg_mem_src(&info_, file.data(), file.bytes.size());
@@ -101,6 +96,34 @@ class JpegReader final : public ImageReader {
       at += code == 0xFF || code == 0 ? 1 : 2 + length;
     }
     return 1;
+  }
+
+  Abilities abilities() override {
+    // A lossless file cannot be scaled.
+    const bool has_blocks = info_.Ss == 0 || info_.progressive_mode != 0;
+    // libjpeg reduces chroma by less than luma, but only by what is less on both axes.
+    int coarseness = 1;
+    for (const jpeg_component_info& component :
+         std::span(info_.comp_info, static_cast<std::size_t>(info_.num_components))) {
+      const int across = info_.max_h_samp_factor / component.h_samp_factor;
+      const int down = info_.max_v_samp_factor / component.v_samp_factor;
+      coarseness = std::max({coarseness, across / down, down / across});
+    }
+    return {.largest_reduction = has_blocks ? DCTSIZE : 1,
+            .coarseness = static_cast<int>(std::bit_ceil(static_cast<unsigned>(coarseness))),
+            .seeks = suits_own_decoder(info_) && info_.num_components <= 3};
+  }
+
+  void learn(SeekKeeper& keeper) {
+    if (!abilities().seeks) {
+      return;
+    }
+    jpeg_start_decompress(&info_);
+    if (EntropyDecoder* decoder = use_own_decoder(info_, 0, info_.output_height)) {
+      decoder->recall(keeper, file_.bytes.size());
+      decoder->walk_to_end();
+      decoder->remember(keeper);
+    }
   }
 
   /// CMYK stays inverted, as in torchvision.
@@ -141,16 +164,24 @@ class JpegReader final : public ImageReader {
 
   void decode(const Rect& region, RowSink& sink) {
     info_.out_color_space = info_.num_components == 4 ? JCS_CMYK : JCS_EXT_RGBA;
+    info_.scale_num = 1;
+    info_.scale_denom = static_cast<unsigned>(file_.shortcuts.reduction);
     jpeg_start_decompress(&info_);
     const JDIMENSION left = narrow_to(region);
-    if (!lenient_) {
-      use_fast_entropy_decoder(info_, left);
+    const auto end_row = static_cast<JDIMENSION>(region.top + region.height);
+    EntropyDecoder* decoder = lenient_ ? nullptr : use_own_decoder(info_, left, end_row);
+    SeekKeeper* keeper = decoder != nullptr ? file_.shortcuts.keeper : nullptr;
+    if (keeper != nullptr) {
+      decoder->recall(*keeper, file_.bytes.size());
     }
     if (region.top > 0) {
       jpeg_skip_scanlines(&info_, static_cast<JDIMENSION>(region.top));
     }
     read_rows(static_cast<std::size_t>(region.left - left), static_cast<std::size_t>(region.height),
               sink);
+    if (keeper != nullptr) {
+      decoder->remember(*keeper);
+    }
   }
 
   /// Limits decoding to the columns of `region` and a margin, and returns the first of them.
@@ -161,7 +192,8 @@ class JpegReader final : public ImageReader {
     }
     // Chroma is interpolated from its neighbours, and in another way if under three are left.
     const std::int64_t margin = info_.max_h_samp_factor == 1 ? 0 : 3 * info_.max_h_samp_factor;
-    const std::int64_t end = std::min(region.left + region.width + margin, size().width);
+    const std::int64_t end =
+        std::min<std::int64_t>(region.left + region.width + margin, info_.output_width);
     auto left = static_cast<JDIMENSION>(std::max<std::int64_t>(region.left - margin, 0));
     auto width = static_cast<JDIMENSION>(end - left);
     jpeg_crop_scanline(&info_, &left, &width);
@@ -188,6 +220,14 @@ class JpegReader final : public ImageReader {
       sink.take({strip + margin * kPixelBytes, stride, count});
       rows_given_ += static_cast<std::int64_t>(count);
     }
+  }
+
+  static jpeg_error_mgr error_handlers() {
+    jpeg_error_mgr errors{};
+    jpeg_std_error(&errors);
+    errors.error_exit = &fail;
+    errors.emit_message = &warn;
+    return errors;
   }
 
   static JpegReader& of(j_common_ptr info) { return *static_cast<JpegReader*>(info->client_data); }
@@ -227,17 +267,20 @@ class JpegReader final : public ImageReader {
   bool lenient_ = false;
   bool keep_inks_ = false;
   std::int64_t rows_given_ = 0;
-  jpeg_error_mgr errors_{};
+  jpeg_error_mgr errors_ = error_handlers();
   jpeg_progress_mgr progress_{};
-  jpeg_decompress_struct info_{};
-  std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> owner_{
-      nullptr, &jpeg_destroy_decompress};
+  Decompressor decompressor_{errors_, this};
+  jpeg_decompress_struct& info_ = decompressor_.info();
 };
 
 }  // namespace
 
 std::unique_ptr<ImageReader> open_jpeg(const Encoded& file) {
   return std::make_unique<JpegReader>(file);
+}
+
+void learn_seek_table(const Encoded& file, SeekKeeper& keeper) {
+  JpegReader(file).learn(keeper);
 }
 
 }  // namespace hr::image

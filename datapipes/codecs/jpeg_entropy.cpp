@@ -1,110 +1,12 @@
 #include "datapipes/codecs/jpeg_entropy.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
-#include <cstring>
-#include <memory>
-#include <vector>
 
-#include "datapipes/codecs/huffman_table.h"
-#include "datapipes/codecs/scratch.h"
+#include "base/cancellation.h"
+#include "datapipes/codecs/jpeg_blocks.h"
 
 namespace hr::image {
 namespace {
-
-/// The most that one MCU can read: 31 bits for each coefficient. With this much padding after the
-/// data, bounds are checked once for each MCU and not for each symbol.
-constexpr std::size_t kPadding = std::size_t{D_MAX_BLOCKS_IN_MCU} * DCTSIZE2 * 4 + 32;
-
-/// From zigzag order to rows. What passes the end of a block lands on its last coefficient, as in
-/// libjpeg; that is also where the end-of-block symbol harmlessly writes its zero.
-constexpr std::array<std::uint8_t, 128> kUnzigzag = [] {
-  std::array<std::uint8_t, 128> order{};
-  order.fill(63);
-  std::size_t next = 0;
-  for (int diagonal = 0; diagonal < 15; ++diagonal) {
-    for (int i = std::max(0, diagonal - 7); i <= std::min(diagonal, 7); ++i) {
-      const int row = diagonal % 2 == 1 ? i : diagonal - i;
-      order[next++] = static_cast<std::uint8_t>(8 * row + diagonal - row);
-    }
-  }
-  return order;
-}();
-
-class BitReader {
- public:
-  BitReader() = default;
-  explicit BitReader(const std::uint8_t* data) : next_(data) { refill(); }
-
-  /// The coming bits, from the top. At least 56 are valid after `refill`. A step skips at most 31,
-  /// so the next lookup need not wait for the next refill.
-  std::uint64_t peek() const { return bits_; }
-
-  /// The next `count` bits, from 1 up, as a number.
-  std::uint64_t peek(unsigned count) const { return bits_ >> (-count & 63U); }
-
-  void skip(unsigned count) {
-    bits_ <<= count;
-    count_ -= count;
-  }
-
-  void refill() {
-    std::uint64_t word = 0;
-    std::memcpy(&word, next_, sizeof word);
-    bits_ |=
-        (std::endian::native == std::endian::little ? __builtin_bswap64(word) : word) >> count_;
-    next_ += (count_ ^ 63U) / 8;
-    count_ |= 56U;
-  }
-
-  /// Whether a bit at or after `end` has been skipped.
-  bool passed(const std::uint8_t* end) const { return next_ - count_ / 8 > end; }
-
- private:
-  const std::uint8_t* next_ = nullptr;
-  std::uint64_t bits_ = 0;
-  unsigned count_ = 0;
-};
-
-/// A scan's data without its stuffed bytes and restart markers.
-class Scan {
- public:
-  /// False if the restart markers are out of order.
-  bool assign(const std::uint8_t* data, std::size_t size, bool restarts) {
-    std::uint8_t* clean = memory_.reserve(size + kPadding);
-    const std::uint8_t* const end = data + size;
-    bounds_.assign(1, clean);
-    while (data < end) {
-      const auto* marker = static_cast<const std::uint8_t*>(
-          std::memchr(data, 0xFF, static_cast<std::size_t>(end - data)));
-      marker = marker == nullptr ? end : marker;
-      clean = std::copy(data, marker, clean);
-      data = std::find_if(marker, end, [](std::uint8_t byte) { return byte != 0xFF; });
-      const int code = data < end ? *data++ : JPEG_EOI;
-      if (code == 0) {
-        *clean++ = 0xFF;
-      } else if (!restarts || code < JPEG_RST0 || code > JPEG_RST0 + 7) {
-        break;
-      } else if (code == JPEG_RST0 + static_cast<int>((bounds_.size() - 1) % 8)) {
-        bounds_.push_back(clean);
-      } else {
-        return false;
-      }
-    }
-    bounds_.push_back(clean);
-    std::fill_n(clean, kPadding, 0);
-    return true;
-  }
-
-  /// An interval is what lies between two restart markers.
-  std::size_t intervals() const { return bounds_.size() - 1; }
-  const std::uint8_t* start_of(std::size_t interval) const { return bounds_[interval]; }
-
- private:
-  Scratch memory_;
-  std::vector<const std::uint8_t*> bounds_;
-};
 
 HuffmanSpec spec_of(const JHUFF_TBL& table) {
   HuffmanSpec spec;
@@ -113,186 +15,268 @@ HuffmanSpec spec_of(const JHUFF_TBL& table) {
   return spec;
 }
 
-/// Reads the AC coefficients of one block, into `block` if `kKeep`. False at an unknown code.
-template <bool kKeep>
-[[gnu::always_inline]] inline bool read_ac(BitReader& reader, const AcTable& table, JCOEF* block) {
-  std::size_t next = 1;
-  std::uint64_t ahead = reader.peek();
-  unsigned length = table.length(ahead);
-  do {
-    const AcStep& step = table.step(ahead);
-    reader.refill();
-    // Without a lead this puts a zero over a zero, which costs less than asking.
-    const std::size_t lead_place = kUnzigzag[next + step.lead_zeros];
-    // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is a number
-    const auto lead_value = static_cast<JCOEF>(step.lead_value);
-    std::int32_t mask = step.mask;
-    if (next + step.lead_advance < DCTSIZE2) [[likely]] {
-      next += step.advance;
-    } else if (length != 0) {
-      if constexpr (kKeep) {
-        block[lead_place] = lead_value;
-      }
-      reader.skip(step.lead_bits);
-      break;
-    } else {
-      const AcStep single = table.long_step(reader.peek());
-      if (single.bits == 0) {
-        return false;
-      }
-      length = single.bits;
-      mask = single.mask;
-      next += single.advance;
-    }
-    const auto value = static_cast<JCOEF>(signed_value(reader.peek(length), mask));
-    const std::size_t place = kUnzigzag[next - 1];
-    reader.skip(length);
-    // Before the stores: some processors hold a load back until their addresses are known.
-    ahead = reader.peek();
-    length = table.length(ahead);
+}  // namespace
+
+struct EntropyDecoder::Runs {
+  template <bool kKeep>
+  [[gnu::always_inline]] static void start_block(BlockReader& reader, const Block& block,
+                                                 Cursor& cursor, CodedBlock& target, bool& failed) {
+    std::int16_t& prediction = cursor.point.predictions[block.component];
+    prediction = static_cast<std::int16_t>(prediction + reader.start(*block.dc, failed));
     if constexpr (kKeep) {
-      block[lead_place] = lead_value;
-      block[place] = value;
-    }
-  } while (next < DCTSIZE2);
-  return true;
-}
-
-class EntropyDecoder : public jpeg_entropy_decoder {
- public:
-  bool attach(jpeg_decompress_struct& info, JDIMENSION first_column) {
-    const std::size_t mcus = std::size_t{info.MCUs_per_row} * info.MCU_rows_in_scan;
-    interval_mcus_ = info.restart_interval != 0 ? info.restart_interval : mcus;
-    if (!scan_.assign(info.src->next_input_byte, info.src->bytes_in_buffer,
-                      info.restart_interval != 0) ||
-        scan_.intervals() * interval_mcus_ < mcus) {
-      return false;
-    }
-    next_interval_ = 0;
-    mcus_left_ = 0;
-    load_tables(info);
-
-    const auto blocks_across = info.comps_in_scan == 1 ? 1 : info.max_h_samp_factor;
-    const auto mcu_width = static_cast<JDIMENSION>(DCTSIZE * blocks_across);
-    column_ = 0;
-    first_wanted_ = first_column / mcu_width;
-    last_wanted_ = (first_column + info.output_width - 1) / mcu_width;
-
-    static_cast<jpeg_entropy_decoder&>(*this) = {};
-    decode_mcu = best_callback();
-    info.entropy = this;
-    return true;
-  }
-
- private:
-  using Callback = boolean (*)(j_decompress_ptr, JBLOCKROW*);
-
-  struct Block {
-    const DcTable* dc;
-    const AcTable* ac;
-    std::size_t component;
-  };
-
-  void load_tables(const jpeg_decompress_struct& info) {
-    blocks_.clear();
-    for (int i = 0; i < info.blocks_in_MCU; ++i) {
-      const int component = info.MCU_membership[i];
-      const auto dc = static_cast<std::size_t>(info.cur_comp_info[component]->dc_tbl_no);
-      const auto ac = static_cast<std::size_t>(info.cur_comp_info[component]->ac_tbl_no);
-      dc_.at(dc).assign(spec_of(*info.dc_huff_tbl_ptrs[dc]));
-      ac_.at(ac).assign(spec_of(*info.ac_huff_tbl_ptrs[ac]));
-      blocks_.push_back({&dc_[dc], &ac_[ac], static_cast<std::size_t>(component)});
+      target.dc() = prediction;
     }
   }
 
   template <bool kKeep>
-  [[gnu::always_inline]] bool read_blocks(JBLOCKROW* target) {
-    // A local, so that it stays in registers.
-    BitReader reader = reader_;
-    for (const Block& block : blocks_) {
-      const HuffmanSpec::Match dc = block.dc->match(reader.peek());
-      reader.refill();
-      if (dc.length == 0) {
-        return false;
+  [[gnu::always_inline]] static void read_one(EntropyDecoder& self, Cursor& cursor, bool& failed) {
+    BlockReader reader(self.scan_.data(), cursor.point.position);
+    CodedBlock* target = self.coded_.data();
+    for (const Block& block : self.blocks_) {
+      start_block<kKeep>(reader, block, cursor, *target, failed);
+      if (kKeep && block.has_detail) {
+        read_ac<true>(reader, *block.ac, target, failed);
+      } else {
+        read_ac<false>(reader, *block.ac, target, failed);
       }
-      const unsigned bits = dc.length + dc.symbol;
-      JCOEF& prediction = predictions_[block.component];
-      prediction =
-          static_cast<JCOEF>(prediction + signed_value(reader.peek(bits), (1 << dc.symbol) - 1));
-      reader.skip(bits);
-      JCOEF* coefficients = nullptr;
-      if constexpr (kKeep) {
-        coefficients = **target++;
-        coefficients[0] = prediction;
-      }
-      if (!read_ac<kKeep>(reader, *block.ac, coefficients)) {
-        return false;
-      }
+      target += 2;
     }
-    reader_ = reader;
-    return true;
+    cursor.point.position = reader.position();
   }
 
-  /// libjpeg asks for every MCU in turn. It has zeroed `target`, or passes none for a skipped row.
-  [[gnu::always_inline]] void read_mcu(j_decompress_ptr info, JBLOCKROW* target) {
-    if (mcus_left_ == 0) {
-      reader_ = BitReader(scan_.start_of(next_interval_++));
-      predictions_ = {};
-      mcus_left_ = interval_mcus_;
+  template <bool kKeep>
+  [[gnu::always_inline]] static void read_two(EntropyDecoder& self, Cursor* cursors, bool& failed) {
+    BlockReader first(self.scan_.data(), cursors[0].point.position);
+    BlockReader second(self.scan_.data(), cursors[1].point.position);
+    CodedBlock* targets = self.coded_.data();
+    for (const Block& block : self.blocks_) {
+      start_block<kKeep>(first, block, cursors[0], targets[0], failed);
+      start_block<kKeep>(second, block, cursors[1], targets[1], failed);
+      if (kKeep && block.has_detail) {
+        read_ac<true>(first, second, *block.ac, targets, failed);
+      } else {
+        read_ac<false>(first, second, *block.ac, targets, failed);
+      }
+      targets += 2;
     }
-    --mcus_left_;
-    const bool wanted = target != nullptr && column_ >= first_wanted_ && column_ <= last_wanted_;
-    column_ = column_ + 1 == info->MCUs_per_row ? 0 : column_ + 1;
-    const bool known_codes = wanted ? read_blocks<true>(target) : read_blocks<false>(nullptr);
-    if (!known_codes) {
-      ERREXIT(info, JWRN_HUFF_BAD_CODE);
-    }
-    if (reader_.passed(scan_.start_of(next_interval_))) {
-      ERREXIT(info, JWRN_HIT_MARKER);
-    }
+    cursors[0].point.position = first.position();
+    cursors[1].point.position = second.position();
   }
 
-  static boolean plain_callback(j_decompress_ptr info, JBLOCKROW* target) {
-    static_cast<EntropyDecoder*>(info->entropy)->read_mcu(info, target);
-    return TRUE;
+  static void deliver(EntropyDecoder& self, std::size_t lane, std::size_t column, McuSink& sink) {
+    for (std::size_t i = 0; i < self.blocks_.size(); ++i) {
+      CodedBlock& coded = self.coded_[2 * i + lane];
+      if (self.blocks_[i].has_detail) {
+        coded.move_to_rows(&self.mcu_[i * DCTSIZE2]);
+      } else {
+        self.mcu_[i * DCTSIZE2] = coded.dc();
+      }
+    }
+    sink.take(lane, column, self.mcu_.data());
+  }
+
+  template <std::size_t kLanes, bool kKeep>
+  [[gnu::always_inline]] static int run(EntropyDecoder& self, Cursor* cursors, std::size_t column,
+                                        std::size_t count, McuSink* sink) {
+    self.failed_ = false;
+    for (const std::size_t end = column + count; column < end; ++column) {
+      if constexpr (kLanes == 1) {
+        read_one<kKeep>(self, *cursors, self.failed_);
+      } else {
+        read_two<kKeep>(self, cursors, self.failed_);
+      }
+      if (self.failed_) {
+        return JWRN_HUFF_BAD_CODE;
+      }
+      for (std::size_t lane = 0; lane < kLanes; ++lane) {
+        Cursor& cursor = cursors[lane];
+        if (cursor.point.position > self.scan_.start_of(cursor.interval + 1)) {
+          return JWRN_HIT_MARKER;
+        }
+        if (--cursor.remaining == 0) {
+          ++cursor.interval;
+          cursor.point = {.position = self.scan_.start_of(cursor.interval)};
+          cursor.remaining = self.interval_mcus_;
+        }
+        if constexpr (kKeep) {
+          deliver(self, lane, column, *sink);
+        }
+      }
+    }
+    return 0;
+  }
+
+  template <std::size_t kLanes, bool kKeep>
+  static int plain(EntropyDecoder& self, Cursor* cursors, std::size_t column, std::size_t count,
+                   McuSink* sink) {
+    return run<kLanes, kKeep>(self, cursors, column, count, sink);
   }
 
 #ifdef __x86_64__
   /// The same code, with shifts that take their count from any register.
-  [[gnu::target("bmi2")]] static boolean bmi2_callback(j_decompress_ptr info, JBLOCKROW* target) {
-    static_cast<EntropyDecoder*>(info->entropy)->read_mcu(info, target);
-    return TRUE;
+  template <std::size_t kLanes, bool kKeep>
+  [[gnu::target("avx2,bmi,bmi2,movbe")]] static int modern(EntropyDecoder& self, Cursor* cursors,
+                                                           std::size_t column, std::size_t count,
+                                                           McuSink* sink) {
+    return run<kLanes, kKeep>(self, cursors, column, count, sink);
   }
-
-  static Callback best_callback() {
-    return __builtin_cpu_supports("bmi2") ? &bmi2_callback : &plain_callback;
-  }
-#else
-  static Callback best_callback() { return &plain_callback; }
 #endif
 
-  BitReader reader_;
-  std::array<JCOEF, MAX_COMPS_IN_SCAN> predictions_{};
-  std::vector<Block> blocks_;
-  JDIMENSION column_ = 0;
-  JDIMENSION first_wanted_ = 0;
-  JDIMENSION last_wanted_ = 0;
-  std::size_t interval_mcus_ = 0;
-  std::size_t mcus_left_ = 0;
-  std::size_t next_interval_ = 0;
-  Scan scan_;
-  std::array<DcTable, NUM_HUFF_TBLS> dc_;
-  std::array<AcTable, NUM_HUFF_TBLS> ac_;
+  /// Reads `count` MCUs at each of `kLanes` cursors, or steps over them if there is no sink.
+  /// Returns 0, or libjpeg's code for the damage.
+  template <std::size_t kLanes>
+  static int best(EntropyDecoder& self, Cursor* cursors, std::size_t column, std::size_t count,
+                  McuSink* sink) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
+      return (sink != nullptr ? modern<kLanes, true> : modern<kLanes, false>)(self, cursors, column,
+                                                                              count, sink);
+    }
+#endif
+    return (sink != nullptr ? plain<kLanes, true> : plain<kLanes, false>)(self, cursors, column,
+                                                                          count, sink);
+  }
 };
 
-}  // namespace
-
-bool use_fast_entropy_decoder(jpeg_decompress_struct& info, JDIMENSION first_column) {
-  if (info.progressive_mode != 0 || info.arith_code != 0 || jpeg_has_multiple_scans(&info) != 0) {
+bool EntropyDecoder::assign(jpeg_decompress_struct& info) {
+  info_ = &info;
+  columns_ = info.MCUs_per_row;
+  rows_ = info.MCU_rows_in_scan;
+  interval_mcus_ = info.restart_interval != 0 ? info.restart_interval : columns_ * rows_;
+  if (!scan_.assign({info.src->next_input_byte, info.src->bytes_in_buffer},
+                    info.restart_interval != 0) ||
+      scan_.intervals() * interval_mcus_ < columns_ * rows_) {
     return false;
   }
-  thread_local const auto decoder = std::make_unique<EntropyDecoder>();
-  return decoder->attach(info, first_column);
+  load_tables();
+  learning_ = false;
+  forget();
+  return true;
+}
+
+void EntropyDecoder::load_tables() {
+  blocks_.clear();
+  for (int i = 0; i < info_->blocks_in_MCU; ++i) {
+    const int number = info_->MCU_membership[i];
+    const jpeg_component_info& component = *info_->cur_comp_info[number];
+    const auto dc = static_cast<std::size_t>(component.dc_tbl_no);
+    const auto ac = static_cast<std::size_t>(component.ac_tbl_no);
+    dc_.at(dc).assign(spec_of(*info_->dc_huff_tbl_ptrs[dc]));
+    ac_.at(ac).assign(spec_of(*info_->ac_huff_tbl_ptrs[ac]));
+    blocks_.push_back(
+        {&dc_[dc], &ac_[ac], static_cast<std::size_t>(number), scaled_block_size(component) > 1});
+  }
+}
+
+void EntropyDecoder::forget() {
+  table_.known_rows = 0;
+  recalled_rows_ = 0;
+  frontier_ = {.remaining = interval_mcus_};
+  frontier_row_ = 0;
+  // Damage leaves coefficients behind.
+  coded_ = {};
+}
+
+void EntropyDecoder::recall(SeekKeeper& keeper, std::size_t file_bytes) {
+  if (info_->comps_in_scan > 3 || !table_.lay_out(columns_, rows_, file_bytes)) {
+    return;
+  }
+  learning_ = true;
+  keeper.recall(table_);
+  recalled_rows_ = frontier_row_ = table_.known_rows;
+  if (frontier_row_ > rows_ ||
+      (frontier_row_ > 0 && frontier_row_ < rows_ && !place(frontier_, frontier_row_, 0))) {
+    forget();
+  }
+}
+
+void EntropyDecoder::remember(SeekKeeper& keeper) const {
+  if (table_.known_rows > recalled_rows_) {
+    keeper.remember(table_);
+  }
+}
+
+/// False if the point lies outside its interval, as only a forged one can.
+bool EntropyDecoder::place(Cursor& cursor, std::size_t row, std::size_t point) const {
+  const std::size_t mcu = row * columns_ + point * table_.stride;
+  cursor = {.point = SeekPoint::unpack(table_.points[row * table_.per_row + point]),
+            .interval = mcu / interval_mcus_,
+            .remaining = interval_mcus_ - mcu % interval_mcus_};
+  return cursor.point.position <= scan_.start_of(cursor.interval + 1);
+}
+
+std::size_t EntropyDecoder::read(std::size_t row, std::size_t first, std::size_t end, bool or_two,
+                                 McuSink& sink) {
+  if (row < table_.known_rows) {
+    const bool two = or_two && row + 1 < table_.known_rows;
+    if (two ? read_known<2>(row, first, end, sink) : read_known<1>(row, first, end, sink)) {
+      return two ? 2 : 1;
+    }
+    forget();
+  }
+  walk_to(row);
+  while (!walk_row(first, end, &sink)) {
+    walk_to(row);
+  }
+  return 1;
+}
+
+template <std::size_t kLanes>
+bool EntropyDecoder::read_known(std::size_t row, std::size_t first, std::size_t end,
+                                McuSink& sink) {
+  const std::size_t point = first / table_.stride;
+  std::array<Cursor, kLanes> cursors;
+  for (std::size_t lane = 0; lane < kLanes; ++lane) {
+    if (!place(cursors[lane], row + lane, point)) {
+      return false;
+    }
+  }
+  return Runs::best<kLanes>(*this, cursors.data(), 0, first % table_.stride, nullptr) == 0 &&
+         Runs::best<kLanes>(*this, cursors.data(), first, end - first, &sink) == 0;
+}
+
+void EntropyDecoder::walk_to(std::size_t row) {
+  while (frontier_row_ < row) {
+    if (frontier_row_ % 64 == 63) {
+      check_cancelled();
+    }
+    walk_row(0, 0, nullptr);
+  }
+}
+
+/// False if it met damage after starting from a recalled point, which it then no longer believes.
+bool EntropyDecoder::walk_row(std::size_t first, std::size_t end, McuSink* sink) {
+  const auto note = [&](std::size_t point) {
+    const std::optional<std::uint64_t> packed = frontier_.point.pack();
+    learning_ = packed.has_value();
+    table_.points[frontier_row_ * table_.per_row + point] = packed.value_or(0);
+  };
+  for (std::size_t column = 0, point = 0; column < columns_;) {
+    if (learning_ && column == point * table_.stride) {
+      note(point++);
+    }
+    const bool wanted = column >= first && column < end;
+    const std::size_t stop = std::min(wanted           ? end
+                                      : column < first ? first
+                                                       : columns_,
+                                      learning_ ? point * table_.stride : columns_);
+    const int damage =
+        Runs::best<1>(*this, &frontier_, column, stop - column, wanted ? sink : nullptr);
+    if (damage != 0 && recalled_rows_ > 0) {
+      forget();
+      return false;
+    }
+    if (damage != 0) {
+      ERREXIT(info_, damage);
+    }
+    column = stop;
+  }
+  if (learning_) {
+    note(table_.per_row);
+  }
+  ++frontier_row_;
+  table_.known_rows = learning_ ? frontier_row_ : table_.known_rows;
+  return true;
 }
 
 }  // namespace hr::image

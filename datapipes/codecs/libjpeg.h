@@ -6,5 +6,4 @@
 // clang-format off
 #include <jpeglib.h>
 #include <jerror.h>
-#include <jpegint.h>
 // clang-format on

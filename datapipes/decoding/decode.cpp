@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "base/stage_clock.h"
 #include "base/text.h"
 #include "datapipes/codecs/audio.h"
 #include "datapipes/codecs/json.h"
@@ -13,6 +14,7 @@
 #include "datapipes/codecs/plain_text.h"
 #include "datapipes/codecs/recognize.h"
 #include "datapipes/formats/archives/archive.h"
+#include "datapipes/seeking/keeper.h"
 #include "datapipes/stages/map.h"
 #include "datapipes/storage/access.h"
 #include "datapipes/storage/path.h"
@@ -120,6 +122,7 @@ class Decoding final : public Transform {
   Decoding(DecodeOptions options, Unpickling pickles)
       : options_(std::move(options)), pickles_(std::move(pickles)) {
     audio::check_options(options_.audio);
+    seeking::prepare_to_learn();
   }
 
   Value apply(Value sample, const Draws& draws) const override {
@@ -229,6 +232,7 @@ class Decoding final : public Transform {
     const std::string extension = extension_of(name);
     for (const auto& [known, decoder] : kDecoders) {
       if (known == extension && !mode) {
+        const Timed timed(Activity::decode);
         return decoder(file);
       }
     }
@@ -245,6 +249,7 @@ class Decoding final : public Transform {
       return lazy_image(lazy_bytes(std::move(file)), std::move(full_name), image);
     }
     if (content == Content::audio) {
+      const Timed timed(Activity::decode);
       audio::Sound sound = audio::decode(file.read().span(), file.full_name(), options_.audio);
       return tuple_of(std::move(sound.samples), sound.sample_rate);
     }

@@ -4,6 +4,7 @@
 
 #include "datapipes/codecs/audio.h"
 #include "datapipes/codecs/image_codec.h"
+#include "datapipes/seeking/seek_memory.h"
 #include "datapipes/storage/file.h"
 
 namespace hr::io {
@@ -24,6 +25,15 @@ Tensor decode_image(std::span<const std::uint8_t> bytes, const ImageOptions& opt
 Tensor decode_image(const std::string& path, const ImageOptions& options) {
   const File file = File::at(path);
   return image::decode(file.read().span(), file.full_name(), options);
+}
+
+std::uint64_t set_seek_memory(std::uint64_t bytes) {
+  return seeking::SeekMemory::set_budget(bytes);
+}
+
+std::uint64_t seek_memory_used() {
+  const std::shared_ptr<seeking::SeekMemory> memory = seeking::SeekMemory::current();
+  return memory == nullptr ? 0 : memory->bytes_used();
 }
 
 Audio decode_audio(std::span<const std::uint8_t> bytes, const AudioOptions& options) {

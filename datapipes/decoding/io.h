@@ -15,6 +15,13 @@ namespace hr::io {
 Tensor decode_image(std::span<const std::uint8_t> bytes, const ImageOptions& options = {});
 Tensor decode_image(const std::string& path, const ImageOptions& options = {});
 
+/// Sets how much memory may hold the seek index that decoding learns, for this process and the
+/// workers that it forks later, and returns how much it was. What has been learned is forgotten.
+std::uint64_t set_seek_memory(std::uint64_t bytes);
+
+/// How much of it is in use.
+std::uint64_t seek_memory_used();
+
 struct Audio {
   /// float32 [channels, frames], with full scale at 1.
   Tensor samples;

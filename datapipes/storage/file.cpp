@@ -13,6 +13,7 @@
 #include "datapipes/remote/hints.h"
 #include "datapipes/remote/remote_file.h"
 #include "datapipes/storage/access.h"
+#include "datapipes/storage/lazy_file.h"
 #include "datapipes/storage/local_file.h"
 #include "datapipes/storage/named_pipe.h"
 #include "datapipes/storage/opening.h"
@@ -273,6 +274,11 @@ Value lazy_bytes(File file) {
 
 Value lazy_stream(File file) {
   return std::make_shared<FileObject>(std::move(file), true);
+}
+
+const File* file_behind(const Value& value) {
+  const auto* object = value.object_if<FileObject>();
+  return object == nullptr ? nullptr : &object->file();
 }
 
 std::optional<File> file_in(const Value& value, const std::string& name) {

@@ -11,6 +11,8 @@
 #include "base/stage_clock.h"
 #include "base/text.h"
 #include "datapipes/codecs/image_codec.h"
+#include "datapipes/seeking/keeper.h"
+#include "datapipes/storage/lazy_file.h"
 #include "value/wire.h"
 
 namespace hr::image {
@@ -58,7 +60,7 @@ class LazyImage::Source {
 
   Size size() const {
     if (origin_.kind() != Value::Kind::tensor) {
-      return loaded().size;
+      return loaded().outline.size;
     }
     const Tensor& pixels = origin_.as_tensor();
     if (pixels.dim() != 3 || pixels.size(0) != channels() || pixels.numel() == 0) {
@@ -72,24 +74,32 @@ class LazyImage::Source {
     return std::max(hr::footprint(origin_), loaded_ ? loaded_->bytes.size() : 0) + pixels_.size();
   }
 
-  void read(const Rect& region, RowSink& sink) const {
-    if (origin_.kind() == Value::Kind::tensor) {
-      read_tensor_rows(origin_.as_tensor(), region, sink);
-    } else if (views_ > 1) {
+  /// By how much the image may be shrunk as it is decoded, for this recipe.
+  int reduction_for(const Recipe& recipe) const {
+    if (!options_.fast) {
+      return 1;
+    }
+    const Abilities can = loaded().outline.abilities;
+    return std::clamp(recipe.largest_reduction() / can.coarseness, 1, can.largest_reduction);
+  }
+
+  /// For a source that is encoded.
+  void read(const Rect& region, RowSink& sink, int reduction) const {
+    if (reduction == 1 && views_ > 1 && (views_ > 2 || !loaded().outline.abilities.seeks)) {
       const std::size_t stride = static_cast<std::size_t>(size().width) * kPixelBytes;
       const Buffer pixels = decoded_once();
       sink.take({pixels.data() + static_cast<std::size_t>(region.top) * stride +
                      static_cast<std::size_t>(region.left) * kPixelBytes,
                  stride, static_cast<std::size_t>(region.height)});
     } else {
-      decode(loaded().bytes.span(), name_, region, sink, options_);
+      decode_region(loaded(), region, sink, reduction);
     }
   }
 
  private:
   struct Loaded {
     Buffer bytes;
-    Size size;
+    Outline outline;
   };
 
   [[noreturn]] void not_an_image(const Value& found) const {
@@ -105,12 +115,21 @@ class LazyImage::Source {
     if (bytes.kind() != Value::Kind::bytes) {
       not_an_image(bytes);
     }
-    Loaded fresh{bytes.as_bytes(), read_size(bytes.as_bytes().span(), name_, options_)};
+    Loaded fresh{bytes.as_bytes(), read_outline(bytes.as_bytes().span(), name_, options_)};
     const std::scoped_lock lock(mutex_);
     if (!loaded_) {
       loaded_ = std::move(fresh);
     }
     return *loaded_;
+  }
+
+  void decode_region(const Loaded& file, const Rect& region, RowSink& sink, int reduction) const {
+    std::optional<seeking::Keeper> keeper;
+    const bool seeks =
+        file.outline.abilities.seeks &&
+        keeper.emplace(file.bytes.span(), file_behind(origin_), views_ > 1).is_useful();
+    decode(file.bytes.span(), name_, region, sink, options_,
+           {reduction, seeks ? &*keeper : nullptr});
   }
 
   /// All rows, with no gap between them.
@@ -119,12 +138,12 @@ class LazyImage::Source {
       return pixels_;
     }
     const Loaded file = loaded();
-    const auto [height, width] = file.size;
+    const auto [height, width] = file.outline.size;
     const std::size_t stride = static_cast<std::size_t>(width) * kPixelBytes;
     const auto [pixels, data] =
         Buffer::allocate(static_cast<std::size_t>(height) * stride + kRowSlack);
     KeepingSink sink(data, stride);
-    decode(file.bytes.span(), name_, {0, 0, height, width}, sink, options_);
+    decode_region(file, {0, 0, height, width}, sink, 1);
     const std::scoped_lock lock(mutex_);
     pixels_ = pixels;
     return pixels;
@@ -227,8 +246,15 @@ void LazyImage::render(const Tensor& target) const {
       plan.columns.crop.start > size.width - plan.columns.crop.length) {
     throw DataError(quote(name()) + " changed while it was being loaded");
   }
-  const auto read = [this](const Rect& region, RowSink& sink) { source_->read(region, sink); };
-  image::render(plan, read, target);
+  if (source_->origin().kind() == Value::Kind::tensor) {
+    image::render(plan, source_->origin().as_tensor(), target);
+    return;
+  }
+  const int reduction = source_->reduction_for(plan);
+  const auto read = [this, reduction](const Rect& region, RowSink& sink) {
+    source_->read(region, sink, reduction);
+  };
+  image::render(plan, read, target, reduction);
 }
 
 std::string LazyImage::describe() const {

@@ -5,6 +5,7 @@
 #include "datapipes/codecs/audio.h"
 #include "datapipes/codecs/image_codec.h"
 #include "datapipes/decoding/decode.h"
+#include "datapipes/decoding/io.h"
 #include "datapipes/pipe.h"
 #include "datapipes/storage/file.h"
 #include "datapipes/transforms/image.h"
@@ -17,11 +18,11 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-ImageOptions image_options(int mode, bool apply_exif_orientation, bool allow_truncated) {
+ImageOptions image_options(int mode, bool apply_exif_orientation, bool allow_truncated, bool fast) {
   if (mode < 0 || mode > static_cast<int>(ImageMode::palette)) {
     throw std::invalid_argument("there is no image mode " + std::to_string(mode));
   }
-  return {static_cast<ImageMode>(mode), apply_exif_orientation, allow_truncated};
+  return {static_cast<ImageMode>(mode), apply_exif_orientation, allow_truncated, fast};
 }
 
 /// `data` is bytes or a file object called `name`, or None for the file at that path.
@@ -55,11 +56,14 @@ void bind_media(py::module_& module) {
                              [](const ImageOptions& self) { return stays_lazy(self.mode); })
       .def("__repr__", [](const ImageOptions& self) { return describe(self); })
       .def("__reduce__", [](const ImageOptions& self) {
-        return py::make_tuple(py::type::of<ImageOptions>(),
-                              py::make_tuple(static_cast<int>(self.mode),
-                                             self.apply_exif_orientation, self.allow_truncated));
+        return py::make_tuple(
+            py::type::of<ImageOptions>(),
+            py::make_tuple(static_cast<int>(self.mode), self.apply_exif_orientation,
+                           self.allow_truncated, self.fast));
       });
   module.def("decode", &decode);
+  module.def("set_seek_memory", &io::set_seek_memory);
+  module.def("seek_memory_used", &io::seek_memory_used);
   module.def("decode_image",
              [](py::handle data, const std::string& name, const ImageOptions& options) {
                const File file = file_of(data, name);

@@ -24,7 +24,10 @@ _MODES |= {"L": 1, "LA": 2, "RGBA": 4, "P": 5}
 
 
 def options(
-    mode: Mode = "RGB", apply_exif_orientation: bool = False, allow_truncated: bool = False
+    mode: Mode = "RGB",
+    apply_exif_orientation: bool = False,
+    allow_truncated: bool = False,
+    fast: bool = False,
 ) -> _C.ImageOptions:
     """The decoder's options in their native form. An enum counts by its name."""
     name = mode.name if isinstance(mode, enum.Enum) else mode
@@ -33,7 +36,7 @@ def options(
     if name.upper() not in _MODES:
         raise ValueError(f"there is no image mode {name!r}; the modes are {', '.join(_MODES)}")
     number = _MODES[name.upper()]
-    return _C.ImageOptions(number, bool(apply_exif_orientation), bool(allow_truncated))
+    return _C.ImageOptions(number, bool(apply_exif_orientation), bool(allow_truncated), bool(fast))
 
 
 class Placement(NamedTuple):

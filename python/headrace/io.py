@@ -10,7 +10,7 @@ from typing import Any
 from . import _C, _images, _paths
 from ._tensor import as_tensor
 
-__all__ = ["ImageReadMode", "decode_audio", "decode_image"]
+__all__ = ["ImageReadMode", "decode_audio", "decode_image", "seek_memory_used", "set_seek_memory"]
 
 
 class ImageReadMode(enum.Enum):
@@ -67,6 +67,22 @@ def decode_image(
     """
     options = _images.options(mode, apply_exif_orientation, allow_truncated)
     return _C.decode_image(*_source(data), options)
+
+
+def set_seek_memory(size: int) -> int:
+    """Sets the bytes that may hold the seek index which decoding learns, and gives the old budget.
+
+    It counts for this process and the workers that it forks later. What has been learned is
+    forgotten, and with 0 nothing is learned.
+    """
+    if not 0 <= operator.index(size) < 2**63:
+        raise ValueError(f"the seek memory must be a number of bytes from 0 up, not {size}")
+    return _C.set_seek_memory(operator.index(size))
+
+
+def seek_memory_used() -> int:
+    """The bytes of seek index that this process and its workers have learned."""
+    return _C.seek_memory_used()
 
 
 def decode_audio(

@@ -9,9 +9,11 @@
 #include <stdexcept>
 #include <vector>
 
+#include "base/error.h"
 #include "base/philox.h"
 #include "datapipes/codecs/image_codec.h"
 #include "datapipes/codecs/libjpeg.h"
+#include "datapipes/codecs/seek_table.h"
 
 namespace hr::test {
 
@@ -106,7 +108,7 @@ inline Bytes make_jpeg(const JpegOptions& options, Rng& rng) {
 }
 
 /// The whole image as RGB. Nothing if libjpeg fails, warns, or has no RGB for it.
-inline std::optional<Bytes> decode_with_libjpeg(const Bytes& file) {
+inline std::optional<Bytes> decode_with_libjpeg(const Bytes& file, int reduction = 1) {
   jpeg_error_mgr errors{};
   jpeg_decompress_struct info{};
   info.err = jpeg_std_error(&errors);
@@ -119,6 +121,8 @@ inline std::optional<Bytes> decode_with_libjpeg(const Bytes& file) {
     jpeg_mem_src(&info, file.data(), file.size());
     jpeg_read_header(&info, TRUE);
     info.out_color_space = JCS_RGB;
+    info.scale_num = 1;
+    info.scale_denom = static_cast<unsigned>(reduction);
     jpeg_start_decompress(&info);
     Bytes pixels(std::size_t{3} * info.output_width * info.output_height);
     while (info.output_scanline < info.output_height) {
@@ -141,7 +145,8 @@ inline Bytes cut_out(const Bytes& pixels, image::Size size, const image::Rect& r
 }
 
 /// A region as RGB, by the code under test.
-inline Bytes decode_region(const Bytes& file, const image::Rect& region) {
+inline Bytes decode_region(const Bytes& file, const image::Rect& region,
+                           const image::Shortcuts& shortcuts = {}) {
   struct Collector final : image::RowSink {
     void take(const image::Rows& rows) override {
       for (std::size_t row = 0; row < rows.count; ++row) {
@@ -156,8 +161,35 @@ inline Bytes decode_region(const Bytes& file, const image::Rect& region) {
   Bytes pixels(static_cast<std::size_t>(3 * region.height * region.width));
   collector.width = static_cast<std::size_t>(region.width);
   collector.next = pixels.data();
-  image::decode(file, "sample.jpg", region, collector);
+  image::decode(file, "sample.jpg", region, collector, {}, shortcuts);
   return pixels;
+}
+
+/// The same, or nothing if it is refused.
+inline std::optional<Bytes> outcome(const Bytes& file, const image::Rect& region,
+                                    const image::Shortcuts& shortcuts = {}) {
+  try {
+    return decode_region(file, region, shortcuts);
+  } catch (const DataError&) {
+    return std::nullopt;
+  }
+}
+
+/// Keeps one file's table as it is, with no checksum.
+struct PlainKeeper final : image::SeekKeeper {
+  void recall(image::SeekTable& wanted) override {
+    if (!table.points.empty()) {
+      wanted = table;
+    }
+  }
+  void remember(const image::SeekTable& learned) override { table = learned; }
+
+  image::SeekTable table;
+};
+
+/// Bytes after the end pay for a seek table, which a file this small could not afford.
+inline void pad(Bytes& file, Rng& rng) {
+  file.resize(file.size() + 4000 + rng.below(30'000), 0);
 }
 
 }  // namespace hr::test

@@ -1,8 +1,13 @@
 #include <doctest/doctest.h>
 
+#include <thread>
+
 #include "base/error.h"
-#include "datapipes/codecs/jpeg_entropy.h"
+#include "datapipes/codecs/jpeg_rows.h"
+#include "datapipes/seeking/seek_file.h"
+#include "datapipes/seeking/seek_memory.h"
 #include "tests/datapipes/jpeg_samples.h"
+#include "tests/datapipes/scratch_files.h"
 
 namespace hr::test {
 namespace {
@@ -15,7 +20,7 @@ bool takes_fast_path(const Bytes& file) {
   jpeg_mem_src(&info, file.data(), file.size());
   jpeg_read_header(&info, TRUE);
   jpeg_start_decompress(&info);
-  const bool fast = image::use_fast_entropy_decoder(info, 0);
+  const bool fast = image::use_own_decoder(info, 0, info.output_height) != nullptr;
   jpeg_destroy_decompress(&info);
   return fast;
 }
@@ -155,6 +160,163 @@ TEST_CASE("a progressive JPEG of endless scans is refused") {
   }
   CHECK_THROWS_WITH_AS(decode_region(file, {0, 0, 8, 8}), doctest::Contains("more than 500 scans"),
                        DataError);
+}
+
+TEST_CASE("crops that learn and use a seek table have libjpeg's pixels at every scale") {
+  Rng rng(Key(9));
+  int sought = 0;
+  for (int trial = 0; trial < 400; ++trial) {
+    CAPTURE(trial);
+    const JpegOptions options = random_options(rng);
+    Bytes file = make_jpeg(options, rng);
+    pad(file, rng);
+    PlainKeeper keeper;
+    for (const int reduction : {1, 2 << pick(rng, 3)}) {
+      CAPTURE(reduction);
+      const image::Size size{(options.height + reduction - 1) / reduction,
+                             (options.width + reduction - 1) / reduction};
+      const Bytes whole = decode_with_libjpeg(file, reduction).value();
+      for (int crop = 0; crop < 8; ++crop) {
+        const image::Rect region = random_region(rng, size);
+        sought += keeper.table.known_rows > 1 && keeper.table.per_row > 1 ? 1 : 0;
+        REQUIRE(decode_region(file, region, {reduction, &keeper}) == cut_out(whole, size, region));
+      }
+    }
+  }
+  CHECK(sought > 2500);
+}
+
+TEST_CASE("a seek table has no say in whether a mutated JPEG is refused") {
+  Rng rng(Key(10));
+  int refused_with_table = 0;
+  for (int trial = 0; trial < 1000; ++trial) {
+    CAPTURE(trial);
+    const JpegOptions options = random_options(rng);
+    Bytes file = make_jpeg(options, rng);
+    const auto header = find_marker(file, 0xDA) - file.begin() + 14;
+    Bytes coded(file.begin() + header, file.end());
+    coded.push_back(0);
+    mutate(coded, rng);
+    file.resize(static_cast<std::size_t>(header));
+    file.insert(file.end(), coded.begin(), coded.end());
+    pad(file, rng);
+    PlainKeeper keeper;
+    for (int crop = 0; crop < 6; ++crop) {
+      const image::Rect region = random_region(rng, {options.height, options.width});
+      const std::optional<Bytes> expected = outcome(file, region);
+      REQUIRE(outcome(file, region, {.keeper = &keeper}) == expected);
+      refused_with_table += !expected && keeper.table.known_rows > 0 ? 1 : 0;
+    }
+  }
+  CHECK(refused_with_table > 50);
+}
+
+TEST_CASE("a forged seek table cannot make a good JPEG fail") {
+  Rng rng(Key(11));
+  for (int trial = 0; trial < 300; ++trial) {
+    CAPTURE(trial);
+    const JpegOptions options = random_options(rng);
+    Bytes file = make_jpeg(options, rng);
+    pad(file, rng);
+    PlainKeeper keeper;
+    image::learn_seek_table(file, "sample.jpg", keeper);
+    keeper.table.known_rows = rng.below(keeper.table.known_rows + 3);
+    for (std::uint64_t& point : keeper.table.points) {
+      point ^= pick(rng, 3) == 0 ? std::uint64_t{1} << pick(rng, 32) : 0;
+    }
+    REQUIRE(
+        outcome(file, random_region(rng, {options.height, options.width}), {.keeper = &keeper}));
+  }
+}
+
+TEST_CASE("blocks are put in rows alike with and without vectors") {
+  Rng rng(Key(12));
+  image::CodedBlock block;
+  for (std::int64_t left = -1; left <= 62; ++left) {
+    block.at(left) = static_cast<std::int16_t>(rng.bits());
+  }
+  std::array<std::int16_t, 64> expected{};
+  std::array<std::int16_t, 64> found{};
+  image::CodedBlock(block).move_to_rows_singly(expected.data());
+  CHECK(expected[8] == block.at(60));
+  block.move_to_rows(found.data());
+  CHECK(found == expected);
+  CHECK(block.values == image::CodedBlock().values);
+}
+
+image::SeekTable numbered_table(std::uint64_t number) {
+  return {.known_rows = number, .points = std::vector<std::uint64_t>(1 + number % 40, number)};
+}
+
+seeking::ContentKey key_of(std::uint64_t number) {
+  return seeking::ContentKey::of({reinterpret_cast<const std::uint8_t*>(&number), sizeof number});
+}
+
+seeking::Entry numbered_entry(std::uint64_t number) {
+  seeking::Entry entry;
+  seeking::pack_entry(key_of(number), numbered_table(number), entry);
+  return entry;
+}
+
+/// How many of the first `count` numbers `store` has. What passes the checksum must be right.
+template <class Store>
+std::uint64_t count_found(const Store& store, std::uint64_t count) {
+  std::uint64_t found = 0;
+  for (std::uint64_t number = 0; number < count; ++number) {
+    image::SeekTable table{.points = std::vector<std::uint64_t>(1 + number % 40)};
+    seeking::Entry entry(seeking::entry_words(table));
+    if (store.load(key_of(number), entry) && seeking::unpack_entry(key_of(number), entry, table)) {
+      REQUIRE(table.points == numbered_table(number).points);
+      REQUIRE(table.known_rows == number);
+      ++found;
+    }
+  }
+  return found;
+}
+
+TEST_CASE("seek memory keeps what threads give it until its budget is spent") {
+  seeking::SeekMemory roomy(std::uint64_t{8} << 20);
+  seeking::SeekMemory tight(50'000);
+  const auto fill = [&] {
+    for (std::uint64_t number = 0; number < 5000; ++number) {
+      roomy.store(numbered_entry(number));
+      tight.store(numbered_entry(number));
+    }
+  };
+  std::thread other(fill);
+  fill();
+  other.join();
+  CHECK(count_found(roomy, 6000) == 5000);
+  CHECK(count_found(tight, 6000) > 100);
+  CHECK(tight.bytes_used() <= 50'000);
+  CHECK(count_found(seeking::SeekMemory(100), 10) == 0);
+}
+
+TEST_CASE("a seek index gives what was written and nothing wrong once it is damaged") {
+  const testing::ScratchFiles folder;
+  const auto write = [&](std::uint64_t count) {
+    seeking::SeekFileWriter writer(folder / "index");
+    for (std::uint64_t number = 0; number < 2 * count; ++number) {
+      writer.add(numbered_entry(number / 2));
+    }
+    writer.commit();
+  };
+  for (const std::uint64_t count : {0U, 1U, 3000U, 9U}) {
+    write(count);
+    CHECK(count_found(seeking::SeekFile::open(folder / "index").value(), count + 50) == count);
+  }
+  const Buffer good = File::at(folder / "index").read();
+  Rng rng(Key(13));
+  for (int trial = 0; trial < 300; ++trial) {
+    Bytes bytes(good.span().begin(), good.span().end());
+    mutate(bytes, rng);
+    folder.write("index", std::string(bytes.begin(), bytes.end()));
+    if (const std::optional<seeking::SeekFile> index = seeking::SeekFile::open(folder / "index")) {
+      count_found(*index, 9);
+      folder.write("index", "cut while it is in use");
+      CHECK(count_found(*index, 9) == 0);
+    }
+  }
 }
 
 }  // namespace

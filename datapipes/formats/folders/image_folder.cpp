@@ -8,6 +8,7 @@
 
 #include "base/text.h"
 #include "datapipes/scans/identity.h"
+#include "datapipes/seeking/keeper.h"
 #include "datapipes/storage/access.h"
 #include "datapipes/storage/folder.h"
 #include "datapipes/storage/path.h"
@@ -35,7 +36,9 @@ class LabelledFilesStage final : public MapPipe {
         form_(form),
         description_(std::move(description)),
         image_(image),
-        remote_(files_->size() > 0 && is_url(files_->path(0))) {}
+        remote_(files_->size() > 0 && is_url(files_->path(0))) {
+    seeking::prepare_to_learn();
+  }
 
   std::string describe() const override { return description_; }
   std::uint64_t size() const override { return files_->size(); }

@@ -13,6 +13,7 @@
 #include "datapipes/formats/text/json_rows.h"
 #include "datapipes/scans/identity.h"
 #include "datapipes/scans/scan_cache.h"
+#include "datapipes/seeking/keeper.h"
 #include "datapipes/storage/access.h"
 #include "datapipes/storage/folder.h"
 #include "datapipes/storage/path.h"
@@ -207,7 +208,9 @@ class CocoImages final : public MapPipe, public HasClasses {
       : file_(std::move(file)),
         root_(std::move(root)),
         pairs_(pairs),
-        description_(std::move(description)) {}
+        description_(std::move(description)) {
+    seeking::prepare_to_learn();
+  }
 
   std::string describe() const override { return description_; }
   std::string identity() const override {

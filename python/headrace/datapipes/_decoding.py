@@ -45,7 +45,8 @@ class Decoder(_Stage):
     those of `hr.io.decode_image` and `decode_audio`, and `field_modes` gives fields a mode of
     their own: `{"mask.png": "P"}`. The fields named in `pickles` are unpickled, which can run any
     code. With `only`, other fields stay as they are. A name also stands for the fields that end in
-    a dot and that name.
+    a dot and that name. With `fast`, a JPEG that a later transform shrinks by half or more is
+    decoded at a smaller scale, which changes its pixels slightly.
     """
 
     def __init__(
@@ -56,12 +57,13 @@ class Decoder(_Stage):
         field_modes: Mapping[str, _images.Mode] | None = None,
         apply_exif_orientation: bool = False,
         allow_truncated: bool = False,
+        fast: bool = False,
         sample_rate: int | None = None,
         mono: bool = False,
         pickles: str | Iterable[str] = (),
         only: str | Iterable[str] | None = None,
     ) -> None:
-        self._image = _images.options(mode, apply_exif_orientation, allow_truncated)
+        self._image = _images.options(mode, apply_exif_orientation, allow_truncated, fast)
         modes = dict(field_modes or {})
         self._fields = {name: _images.options(modes[name]) for name in _names(modes, "field_modes")}
         self._audio = _rate(sample_rate), bool(mono)

@@ -33,6 +33,8 @@ class ImageFolder(Chainable):
     which matters when this split lacks some of the classes. `root` may be remote, a tar or zip, or
     a path into one, such as "data.zip/train"; `encoding` and `allow_missing_end` are for those.
     `mode`, `apply_exif_orientation` and `allow_truncated` are those of `hr.io.decode_image`.
+    With `fast`, a JPEG that the transform shrinks by half or more is decoded at a smaller scale,
+    which changes its pixels slightly.
     """
 
     # Whether functions are given PIL images, and the loader that native code can stand in for.
@@ -55,6 +57,7 @@ class ImageFolder(Chainable):
         mode: _images.Mode = "RGB",
         apply_exif_orientation: bool = False,
         allow_truncated: bool = False,
+        fast: bool = False,
         encoding: str | None = None,
         allow_missing_end: bool = False,
     ) -> None:
@@ -62,7 +65,7 @@ class ImageFolder(Chainable):
         self.transform = transform
         self.target_transform = target_transform
         self.loader = loader
-        self._image = _images.options(mode, apply_exif_orientation, allow_truncated)
+        self._image = _images.options(mode, apply_exif_orientation, allow_truncated, fast)
         if repr(self._image) != repr(RGB):
             if loader is not self._native_loader:
                 raise ValueError(f"only the default loader takes {self._image!r}")

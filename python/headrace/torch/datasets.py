@@ -27,6 +27,8 @@ class ImageFolder(_folder.ImageFolder, Dataset):  # type: ignore[misc]
     which matters when this split lacks some of the classes. `root` may be remote, a tar or zip, or
     a path into one, such as "data.zip/train"; `encoding` and `allow_missing_end` are for those.
     `mode`, `apply_exif_orientation` and `allow_truncated` are those of `hr.io.decode_image`.
+    With `fast`, a JPEG that the transform shrinks by half or more is decoded at a smaller scale,
+    which changes its pixels slightly.
     """
 
     _pil = True
@@ -45,6 +47,7 @@ class ImageFolder(_folder.ImageFolder, Dataset):  # type: ignore[misc]
         mode: _images.Mode = "RGB",
         apply_exif_orientation: bool = False,
         allow_truncated: bool = False,
+        fast: bool = False,
         encoding: str | None = None,
         allow_missing_end: bool = False,
     ) -> None:
@@ -59,6 +62,7 @@ class ImageFolder(_folder.ImageFolder, Dataset):  # type: ignore[misc]
             mode=mode,
             apply_exif_orientation=apply_exif_orientation,
             allow_truncated=allow_truncated,
+            fast=fast,
             encoding=encoding,
             allow_missing_end=allow_missing_end,
         )
