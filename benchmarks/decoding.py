@@ -1,12 +1,20 @@
-"""The processor time of `hr.io` in each format, beside Pillow's and soundfile's with soxr."""
+"""The processor time of `hr.io` in each format, beside Pillow's and soundfile's with soxr; and
+crops of JPEGs beside bare libjpeg-turbo, with and without a seek index and `fast=True`.
+
+To compare libjpeg-turbo 3: micromamba create -p DIR -c conda-forge 'libjpeg-turbo>=3', and then
+--libjpeg DIR.
+"""
 
 from __future__ import annotations
 
 import argparse
 import functools
 import io
+import shutil
+import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +22,7 @@ import soundfile  # type: ignore[import-untyped]
 import soxr  # type: ignore[import-untyped]
 from PIL import Image
 
+import jpeg_crops
 from harness import print_machine, print_table, spread
 from headrace.io import decode_audio, decode_image
 
@@ -55,11 +64,7 @@ def seconds(decode: Decode, data: bytes, repeats: int) -> float:
     return (time.process_time() - start) / repeats
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--repeats", type=int, default=50)
-    parser.add_argument("--rounds", type=int, default=5)
-    arguments = parser.parse_args()
+def formats(arguments: argparse.Namespace) -> None:
     images = {format: image_file(format) for format in ("JPEG", "PNG", "WebP", "BMP", "PPM")}
     images["TIFF, LZW"] = image_file("TIFF", compression="tiff_lzw")
     cases: list[tuple[str, bytes, Decode, Decode]] = [
@@ -69,7 +74,6 @@ def main() -> None:
     for format in ("WAV", "FLAC", "OGG", "MP3"):
         cases.append((f"{format}, 5 s to 16 kHz", audio_file(format), resampled, by_soundfile))
 
-    print_machine("pillow", "soundfile", "soxr")
     rows = [["file", "headrace, ms", "times as fast as the peer"]]
     for name, data, *decoders in cases:
         rounds = [
@@ -79,6 +83,43 @@ def main() -> None:
         times = spread([1000 * ours for ours, _ in rounds], ".2f")
         rows.append([name, times, spread([theirs / ours for ours, theirs in rounds], ".2f")])
     print_table(rows)
+
+
+def jpegs(arguments: argparse.Namespace, parts: list[str], scratch: Path) -> None:
+    small = scratch / "small"
+    if arguments.folder:
+        shutil.copytree(arguments.folder, small)
+    else:
+        jpeg_crops.write_photos(small, 256, 500, 400, quality=95, subsampling=0, optimize=True)
+    if "crops" in parts:
+        jpeg_crops.crops(small, scratch, arguments.libjpeg, arguments.images, arguments.rounds)
+    if "cold" in parts:
+        jpeg_crops.cold_cache(small, arguments.rounds)
+    if "fast" in parts:
+        large = jpeg_crops.write_photos(scratch / "large", arguments.photos, 4032, 3024, quality=92)
+        jpeg_crops.scaled(large, 2, arguments.rounds)
+        cases = {f"small files to {size}": (small, size) for size in (224, 96, 32)}
+        jpeg_crops.scaling_error(cases | {"photographs to 224": (large, 224)})
+
+
+def main() -> None:
+    every_part = ["formats", "crops", "cold", "fast"]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=every_part, default=every_part)
+    parser.add_argument("--repeats", type=int, default=50)
+    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--folder", type=Path, help="JPEGs in class folders; by default generated")
+    parser.add_argument("--images", type=int, default=2000, help="crops in one measurement")
+    parser.add_argument("--photos", type=int, default=16, help="how many of 12 megapixels")
+    parser.add_argument("--libjpeg", type=Path, help="where another libjpeg-turbo is installed")
+    arguments = parser.parse_args()
+    print_machine("pillow", "soundfile", "soxr")
+    if "formats" in arguments.only:
+        formats(arguments)
+    if arguments.only != ["formats"]:
+        # /tmp may lie in memory, where no cache is ever cold.
+        with tempfile.TemporaryDirectory(dir="/var/tmp") as scratch:
+            jpegs(arguments, arguments.only, Path(scratch))
 
 
 if __name__ == "__main__":
