@@ -1,3 +1,37 @@
+# The static library, so that its symbols can be hidden. Debian keeps the serial build in a folder.
+blis = cpp.find_library(
+  'blis',
+  dirs: ['/usr/lib/@0@-linux-gnu/blis-serial'.format(host_machine.cpu_family())],
+  has_headers: 'blis.h',
+  static: true,
+  required: false,
+)
+if not blis.found()
+  error('headrace needs BLIS. On Debian, run:\n\n    sudo apt-get install libblis-serial-dev\n')
+endif
+
+gemm_plugin = shared_module(
+  'headrace_gemm',
+  'gemm.cpp',
+  include_directories: includes,
+  dependencies: [blis, dependency('threads')],
+  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-z,noexecstack'],
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_tag: 'runtime',
+)
+plugins = [gemm_plugin]
+if get_option('python')
+  custom_target(
+    input: gemm_plugin,
+    output: 'gemm.so',
+    command: ['cp', '@INPUT@', '@OUTPUT@'],
+    install: true,
+    install_dir: py.get_install_dir() / 'headrace/lib',
+    install_tag: 'python-runtime',
+  )
+endif
+
 # Apache Arrow is optional. It is taken from pkg-config, or else from inside Python's pyarrow.
 arrow = dependency('parquet', version: '>=17', method: 'pkg-config', include_type: 'system', required: false)
 arrow_folder = arrow.found() ? arrow.get_variable('libdir') : ''
@@ -16,7 +50,6 @@ if not arrow.found()
 endif
 summary('Parquet and Arrow without Python', arrow.found(), bool_yn: true)
 
-plugins = []
 if arrow.found()
   plugins += shared_module(
     'headrace_arrow',

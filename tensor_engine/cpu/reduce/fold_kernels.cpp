@@ -8,11 +8,8 @@
 #include <limits>
 
 #include "tensor_engine/cpu/dtypes.h"
-#include "tensor_engine/cpu/simd.h"
+#include "tensor_engine/cpu/highway_targets.h"
 
-// The kernels need vectors of a known size, and gain nothing from SSSE3 or SSE4.
-#define HWY_DISABLED_TARGETS \
-  (HWY_SVE | HWY_SVE2 | HWY_SVE_256 | HWY_SVE2_128 | HWY_RVV | HWY_SSSE3 | HWY_SSE4)
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "tensor_engine/cpu/reduce/fold_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -351,8 +348,6 @@ FoldKernels scalar_kernels(Fold kind) {
 
 }  // namespace
 
-// Asking for the level first lets HEADRACE_SIMD lower Highway's choice.
-
 FoldKernels fold_kernels(Fold kind, DType work) {
   if (work == DType::complex64) {
     return scalar_kernels<std::complex<float>>(kind);
@@ -363,17 +358,14 @@ FoldKernels fold_kernels(Fold kind, DType work) {
   if (work == DType::int64 && kind == Fold::product) {
     return kScalar<std::uint64_t, std::multiplies<>>;
   }
-  simd_level();
   return HWY_DYNAMIC_DISPATCH(vector_kernels)(kind, work);
 }
 
 LocateLoop locate_kernel(DType dtype) {
-  simd_level();
   return HWY_DYNAMIC_DISPATCH(locate_for)(dtype);
 }
 
 SoftmaxLoop softmax_kernel(DType dtype) {
-  simd_level();
   return HWY_DYNAMIC_DISPATCH(softmax_for)(dtype);
 }
 

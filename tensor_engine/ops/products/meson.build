@@ -1,1 +1,2 @@
 definitions += files('contractions.cpp', 'matrices.cpp')
+sources += files('einsum.cpp', 'subscripts.cpp')

@@ -1,1 +1,2 @@
 definitions += files('distributions.cpp', 'factories.cpp')
+sources += files('draws.cpp')

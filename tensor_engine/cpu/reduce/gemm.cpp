@@ -1,0 +1,180 @@
+#include "tensor_engine/cpu/reduce/gemm.h"
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+
+#include "tensor_engine/cpu/copy.h"
+#include "tensor_engine/cpu/reduce/gemm_provider.h"
+#include "tensor_engine/cpu/reduce/lines.h"
+
+namespace hr::cpu {
+namespace {
+
+using Int = std::int64_t;
+
+/// Up to this many multiplications, a plain loop is done before the library has started.
+constexpr double kTiny = 512;
+
+/// As many multiplications as are worth another thread.
+constexpr double kTaskWork = 1 << 19;
+
+struct Sizes {
+  Int batch;
+  Int m;
+  Int n;
+  Int k;
+
+  double work() const {
+    return static_cast<double>(m) * static_cast<double>(n) * static_cast<double>(k);
+  }
+};
+
+struct Matrices {
+  explicit Matrices(const Tensor& tensor)
+      : data(tensor.raw_data()),
+        batch_stride(tensor.dim() == 3 ? tensor.strides()[0] : 0),
+        row_stride(tensor.strides()[tensor.shape().size() - 2]),
+        column_stride(tensor.strides()[tensor.shape().size() - 1]) {}
+
+  /// Whether the library takes these strides. Those of a dimension of size 1 are made to fit.
+  bool fit(Int rows, Int columns) {
+    if ((columns == 1 || column_stride == 1) && (rows == 1 || row_stride >= columns)) {
+      column_stride = 1;
+      row_stride = rows == 1 ? columns : row_stride;
+      return true;
+    }
+    if ((rows == 1 || row_stride == 1) && (columns == 1 || column_stride >= rows)) {
+      row_stride = 1;
+      column_stride = columns == 1 ? rows : column_stride;
+      return true;
+    }
+    return false;
+  }
+
+  template <class T>
+  GemmMatrix from(Int batch, Int row, Int column) const {
+    return {reinterpret_cast<T*>(data) + batch * batch_stride + row * row_stride +
+                column * column_stride,
+            row_stride, column_stride};
+  }
+
+  std::byte* data;
+  Int batch_stride;
+  Int row_stride;
+  Int column_stride;
+};
+
+template <class T>
+void multiply_plainly(const GemmCall& call) {
+  constexpr Int kWidth = 64;
+  const T alpha = *static_cast<const T*>(call.alpha);
+  const T beta = *static_cast<const T*>(call.beta);
+  std::array<T, kWidth> sums;
+  for (Int first = 0; first < call.n; first += kWidth) {
+    const Int width = std::min(kWidth, call.n - first);
+    for (Int i = 0; i < call.m; ++i) {
+      std::fill_n(sums.begin(), width, T{});
+      for (Int p = 0; p < call.k; ++p) {
+        const T left =
+            static_cast<const T*>(call.a.data)[i * call.a.row_stride + p * call.a.column_stride];
+        const T* right = static_cast<const T*>(call.b.data) + p * call.b.row_stride +
+                         first * call.b.column_stride;
+        for (Int j = 0; j < width; ++j) {
+          sums[j] += left * right[j * call.b.column_stride];
+        }
+      }
+      T* row = static_cast<T*>(call.c.data) + i * call.c.row_stride + first;
+      for (Int j = 0; j < width; ++j) {
+        const T product = alpha == T{1} ? sums[j] : alpha * sums[j];
+        row[j] = beta == T{} ? product : product + beta * row[j];
+      }
+    }
+  }
+}
+
+struct Tile {
+  Int rows;
+  Int columns;
+};
+
+/// Each tile packs its own strips of both factors, so large products get large tiles. Their number
+/// is a power of two, which most counts of threads share evenly.
+Tile tile_for(const Sizes& sizes) {
+  static const Int kSide = std::getenv("SIDE") ? std::atoi(std::getenv("SIDE")) : 512;
+  Int down = 1;
+  Int across = 1;
+  while (true) {
+    const Tile tile{pieces_of(sizes.m, down), pieces_of(sizes.n, across)};
+    const Int tasks = sizes.batch * down * across;
+    const Int side = tasks < 2 ? 16 : tasks < 8 ? kSide / 2 : kSide;
+    if (std::max(tile.rows, tile.columns) < 2 * side ||
+        sizes.work() < 2 * kTaskWork * static_cast<double>(down * across)) {
+      // The library's kernels make 6 by 16 results at a time.
+      return {down == 1 ? sizes.m : pieces_of(tile.rows, 6) * 6,
+              across == 1 ? sizes.n : pieces_of(tile.columns, 16) * 16};
+    }
+    (tile.rows >= tile.columns ? down : across) *= 2;
+  }
+}
+
+template <class T>
+void multiply(const Tensor& c, Tensor a, Tensor b, const Sizes& sizes, T alpha, T beta) {
+  void (*kernel)(const GemmCall&) = multiply_plainly<T>;
+  Matrices left(a);
+  Matrices right(b);
+  T* results = reinterpret_cast<T*>(c.raw_data());
+  if constexpr (!std::is_integral_v<T>) {
+    if (sizes.work() > kTiny) {
+      kernel = gemm_provider()
+                   .multiply[static_cast<int>(kDTypeOf<T>) - static_cast<int>(DType::float32)];
+      const auto pack = [](Tensor& factor, Matrices& matrices, Int rows, Int columns) {
+        if (!matrices.fit(rows, columns)) {
+          factor = packed(factor, factor.dtype());
+          matrices = Matrices(factor);
+          matrices.fit(rows, columns);
+        }
+      };
+      pack(a, left, sizes.m, sizes.k);
+      pack(b, right, sizes.k, sizes.n);
+    }
+  }
+  const Tile tile = tile_for(sizes);
+  const Int down = pieces_of(sizes.m, tile.rows);
+  const Int across = pieces_of(sizes.n, tile.columns);
+  const double tile_work = sizes.work() / static_cast<double>(down * across) + 8 * kTiny;
+  const auto grain = static_cast<Int>(std::max(kTaskWork / tile_work, 1.0));
+  parallel_for(sizes.batch * down * across, grain, [&](Int begin, Int end) {
+    for (Int task = begin; task < end; ++task) {
+      const Int batch = task / (down * across);
+      const Int row = task / across % down * tile.rows;
+      const Int column = task % across * tile.columns;
+      const GemmMatrix target{results + (batch * sizes.m + row) * sizes.n + column, sizes.n, 1};
+      kernel({std::min(tile.rows, sizes.m - row), std::min(tile.columns, sizes.n - column), sizes.k,
+              &alpha, &beta, left.from<T>(batch, row, 0), right.from<T>(batch, 0, column), target});
+    }
+  });
+}
+
+}  // namespace
+
+void gemm(const Tensor& c, const Tensor& a, const Tensor& b, const Scalar& alpha,
+          const Scalar& beta) {
+  if (c.numel() == 0) {
+    return;
+  }
+  // As in BLAS, an alpha of 0 leaves the factors unread.
+  const Sizes sizes{c.dim() == 3 ? c.size(0) : 1, c.size(-2), c.size(-1),
+                    alpha.to_bool() ? a.size(-1) : 0};
+  switch_dtype<set_of(DType::int64) | kFloats | kComplexes>("mm", c.dtype(), [&]<class T>(T) {
+    if constexpr (std::is_integral_v<T>) {
+      // Integers wrap around, which only unsigned ones may do.
+      multiply(c, a, b, sizes, static_cast<std::uint64_t>(alpha.to_int()),
+               static_cast<std::uint64_t>(beta.to_int()));
+    } else {
+      multiply(c, a, b, sizes, cast<T>(alpha.to_complex()), cast<T>(beta.to_complex()));
+    }
+  });
+}
+
+}  // namespace hr::cpu
