@@ -46,8 +46,8 @@ const char* cheaper(const Findings& found) {
 }
 
 const char* const kQuickerOrder =
-    "more workers will not help, so store the data as indexed shards with headrace convert, and "
-    "keep slow code out of the sampler and the source";
+    "more workers will not help, so read plain tar shards through datasets.open, and keep slow "
+    "code out of the sampler and the source";
 
 std::string with_no_workers(const Findings& found) {
   const Totals& totals = found.totals;

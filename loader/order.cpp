@@ -177,6 +177,7 @@ class TicketOrder final : public PipeOrder {
     }
     ++batches_;
     samples_ += tickets.size();
+    task.items.reserve(tickets.size());
     for (Ticket& ticket : tickets) {
       if (elasticity_) {
         elasticity_->renumber(ticket, start_);

@@ -46,7 +46,7 @@ class Pacer {
 
  private:
   /// A loader without workers has four pacers on one thread.
-  static constexpr std::int64_t kTimeForCost = 800;
+  static constexpr std::int64_t kTimeForCost = 1500;
   static constexpr std::int64_t kMostCredit = 200'000;
   static constexpr std::int64_t kLongestStride = 2048;
 

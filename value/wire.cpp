@@ -1,6 +1,9 @@
 #include "value/wire.h"
 
+#include <algorithm>
+#include <cstring>
 #include <map>
+#include <utility>
 
 #include "base/error.h"
 #include "base/limits.h"
@@ -23,7 +26,10 @@ class Writer {
  public:
   explicit Writer(std::vector<Tensor>* attachments) : attachments_(attachments) {}
 
-  std::string take() { return std::move(bytes_); }
+  std::string take() {
+    bytes_.resize(used_);
+    return std::move(bytes_);
+  }
 
   void write(const Value& value, int depth) {
     if (depth > kDeepest) {
@@ -75,12 +81,25 @@ class Writer {
  private:
   template <class T>
   void put(T number) {
-    bytes_.append(reinterpret_cast<const char*>(&number), sizeof number);
+    std::memcpy(room_for(sizeof number), &number, sizeof number);
   }
 
   void put_text(std::string_view text) {
     put<std::uint64_t>(text.size());
-    bytes_.append(text);
+    if (text.size() <= kStep) {
+      text.copy(room_for(text.size()), text.size());
+    } else {
+      bytes_.resize(used_);
+      used_ = bytes_.append(text).size();
+    }
+  }
+
+  /// A task is thousands of small parts, and appending each to the string would be a call.
+  char* room_for(std::size_t size) {
+    if (bytes_.size() - used_ < size) {
+      bytes_.resize(used_ + std::max(size, std::clamp<std::size_t>(used_, 256, kStep)));
+    }
+    return bytes_.data() + std::exchange(used_, used_ + size);
   }
 
   void put_tensor(const Tensor& tensor) {
@@ -103,7 +122,10 @@ class Writer {
     put_text({reinterpret_cast<const char*>(dense.raw_data()), dense.nbytes()});
   }
 
+  static constexpr std::size_t kStep = 4096;
+
   std::string bytes_;
+  std::size_t used_ = 0;
   std::vector<Tensor>* attachments_;
 };
 

@@ -41,19 +41,27 @@ class FileBlocks final : public Blocks {
   std::uint64_t jump(std::uint64_t count) override {
     count = std::min(count, reader_->size() - offset_);
     offset_ += count;
-    wanted_ = count > 2 * kLeast ? kLeast : wanted_;
+    if (count > 2 * kPaxHeaders) {
+      // More than one read since the last long jump means that the first was too short.
+      least_ = jumped_ && wanted_ > 2 * least_ ? kPaxHeaders : least_;
+      wanted_ = least_;
+      jumped_ = true;
+    }
     return count;
   }
 
  private:
-  // Enough for a few headers and a label between them.
-  static constexpr std::size_t kLeast = std::size_t{4} << 10;
+  // Enough for two members' headers and a label between them.
+  static constexpr std::size_t kPlainHeaders = 3 * kTarBlock;
+  static constexpr std::size_t kPaxHeaders = 8 * kTarBlock;
   static constexpr std::size_t kMost = std::size_t{128} << 10;
 
   std::shared_ptr<const FileReader> reader_;
   std::pair<Buffer, std::uint8_t*> block_ = Buffer::allocate(kMost);
   std::uint64_t offset_ = 0;
-  std::size_t wanted_ = kLeast;
+  std::size_t wanted_ = kPaxHeaders;
+  std::size_t least_ = kPlainHeaders;
+  bool jumped_ = false;
 };
 
 Entries::Entry::Kind kind_of(char type, std::string_view name) {
