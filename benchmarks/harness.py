@@ -71,7 +71,11 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
         print("| " + " | ".join(map(str.ljust, row, widths)) + " |")
 
 
-def print_machine(*packages: str) -> None:
+def machine() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     model = next((x.split(": ")[1] for x in lines if "model name" in x), platform.machine())
-    print(f"{CORES} cores of {model};", ", ".join(f"{p} {metadata.version(p)}" for p in packages))
+    return f"{CORES} cores of {model}"
+
+
+def print_machine(*packages: str) -> None:
+    print(f"{machine()};", ", ".join(f"{p} {metadata.version(p)}" for p in packages))

@@ -1,203 +1,216 @@
-"""The ImageNet training recipe, through headrace and its peers: images per second and memory.
+"""Images through headrace and its peers: images per second, CPU time per image and peak memory.
 
-RandomResizedCrop(224), flip, normalise, float32 NCHW, batches of 64, shuffled, a worker a core.
+The training recipe is RandomResizedCrop(224), flip and normalise, shuffled; the validation recipe
+Resize(256), CenterCrop(224) and normalise. Both give float32 batches of 64. The photographs have
+12 megapixels, and go through the training recipe in batches of 4. The cache is warm.
 """
 
 from __future__ import annotations
 
 import argparse
-import io
-import itertools
+import contextlib
+import dataclasses
 import json
+import statistics
 import sys
-import tarfile
 import tempfile
 import time
-from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
+from bare_jpeg import bare_libjpeg
+
 import harness
 from harness import CORES
+from image_data import prepared
+from image_loaders import BATCH, Work
+from image_runs import Run
 
-BATCH = 64
-MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
-# Timing starts once every worker has made this many batches, and stops as many before the end.
-MARGIN = 3
+TRAINING, VALIDATION, PHOTOGRAPHS = WORKLOADS = "training", "validation", "photographs"
 
-
-def recipe(t: Any) -> Any:
-    steps = [t.RandomResizedCrop(224), t.RandomHorizontalFlip(), t.ToTensor()]
-    return t.Compose([*steps, t.Normalize(MEAN, STD)])
+# For each loader, a list of rounds, each with "rate", "cpu_ms" and "peak_mb".
+Figures = dict[str, list[dict[str, float]]]
 
 
-def pytorch_pillow(data: Path) -> Any:
-    from torch.utils.data import DataLoader
-    from torchvision import datasets, transforms
-
-    dataset = datasets.ImageFolder(data / "folder", recipe(transforms))
-    return DataLoader(dataset, BATCH, shuffle=True, num_workers=CORES)
-
-
-def pytorch_v2(data: Path) -> Any:
-    import torch
-    from torch.utils.data import DataLoader
-    from torchvision import datasets, io
-    from torchvision.transforms import v2
-
-    def load(path: str) -> Any:
-        return io.decode_jpeg(io.read_file(path), mode=io.ImageReadMode.RGB)
-
-    # Resizing while the pixels are still bytes is what torchvision advises.
-    steps = [v2.RandomResizedCrop(224, antialias=True), v2.RandomHorizontalFlip()]
-    steps += [v2.ToDtype(torch.float32, scale=True), v2.Normalize(MEAN, STD)]
-    dataset = datasets.ImageFolder(data / "folder", v2.Compose(steps), loader=load)
-    return DataLoader(dataset, BATCH, shuffle=True, num_workers=CORES)
+@dataclasses.dataclass(frozen=True)
+class Entry:
+    name: str
+    # In image_loaders, and the environment that install_peers makes for it.
+    loader: str
+    environment: str | None = None
+    workloads: tuple[str, ...] = WORKLOADS
+    # The numbers of workers among which its best is sought, and whether they are processes.
+    settings: tuple[tuple[int, bool], ...] = ((CORES, True),)
 
 
-def webdataset_pillow(data: Path) -> Any:
-    import webdataset as wds
-    from torchvision import transforms
-
-    shards = sorted(map(str, data.glob("shards/*.tar")))
-    dataset = wds.WebDataset(shards, shardshuffle=len(shards)).shuffle(1000).decode("pil")
-    dataset = dataset.to_tuple("jpg", "cls").map_tuple(recipe(transforms), None).batched(BATCH)
-    return wds.WebLoader(dataset, batch_size=None, num_workers=CORES)
-
-
-def headrace_torch(data: Path) -> Any:
-    from headrace.torch import DataLoader, datasets, transforms
-
-    dataset = datasets.ImageFolder(data / "folder", recipe(transforms))
-    return DataLoader(dataset, BATCH, shuffle=True, num_workers=CORES)
-
-
-def headrace_plain(worker_type: str) -> Callable[[Path], Any]:
-    def make(data: Path) -> Any:
-        import headrace as hr
-
-        dataset = hr.datasets.ImageFolder(data / "folder", recipe(hr.transforms))
-        return hr.DataLoader(dataset, BATCH, True, num_workers=CORES, worker_type=worker_type)
-
-    return make
+_SOME = tuple((count, True) for count in sorted({CORES, CORES + max(CORES // 2, 1), 2 * CORES}))
+_EITHER = (*_SOME[:2], *((count, False) for count, _ in _SOME))
+PILLOW = Entry("PyTorch with Pillow", "with_pytorch.pillow", settings=_SOME)
+V2 = Entry("PyTorch with decode_jpeg", "with_pytorch.decode_jpeg", settings=_SOME)
+WDS = Entry("WebDataset", "with_pytorch.shards", None, (TRAINING,), _SOME)
+OTHERS = [
+    Entry("DALI on the CPU", "with_dali.batches", "dali", settings=_SOME),
+    Entry("SPDL", "with_spdl.batches", "spdl", settings=_SOME),
+    # Its threads are Numba's, which has one for each core.
+    Entry("FFCV", "with_ffcv.batches", "ffcv"),
+    Entry("Grain", "with_grain.batches", "grain", settings=_EITHER),
+]
+FIRST = Entry("headrace, first epoch", "with_headrace.first_seen")
+INDEXED = Entry("headrace, seek index", "with_headrace.indexed", None, (TRAINING, VALIDATION))
+FAST = Entry("headrace, fast=True", "with_headrace.first_seen_fast", None, (PHOTOGRAPHS,))
+BOTH = Entry("headrace, fast=True, seek index", "with_headrace.indexed_fast", None, (PHOTOGRAPHS,))
+SHARDS = Entry("headrace, tar shards", "with_headrace.shards", None, (TRAINING,))
+THREADS = Entry("headrace without torch, threads", "with_headrace.threads", None, (TRAINING,))
+PROCESSES = Entry("headrace without torch, processes", "with_headrace.processes", None, (TRAINING,))
+ENTRIES = [PILLOW, V2, WDS, *OTHERS, FIRST, INDEXED, FAST, BOTH, SHARDS, THREADS, PROCESSES]
+BARE = "libjpeg-turbo, decoding only"
 
 
-def headrace_shards(data: Path) -> Any:
-    import headrace as hr
-
-    pipe = hr.datapipes.ListDirFiles(data / "shards", "*.tar").load_files().read_from_tar()
-    pipe = pipe.group_by_key().shuffle(1000).decode().map(recipe(hr.transforms), key="jpg")
-    loader = hr.DataLoader[Any](pipe, BATCH, num_workers=CORES, output="torch")
-    return ((batch["jpg"], batch["cls"]) for batch in loader)
-
-
-PILLOW = "PyTorch with Pillow"
-V2 = "PyTorch with decode_jpeg and v2"
-WDS = "WebDataset with Pillow"
-DROP_IN = "headrace.torch, folder"
-SHARDS = "headrace, tar shards, torch output"
-THREADS = "headrace without torch, threads"
-PROCESSES = "headrace without torch, processes"
-TORCH = "import torch, and nothing else"
-LOADERS: dict[str, Callable[[Path], Iterable[Any]]] = {
-    PILLOW: pytorch_pillow,
-    DROP_IN: headrace_torch,
-    V2: pytorch_v2,
-    THREADS: headrace_plain("thread"),
-    PROCESSES: headrace_plain("process"),
-    WDS: webdataset_pillow,
-    SHARDS: headrace_shards,
-}
+def work_of(workload: str, options: argparse.Namespace) -> Work:
+    photographs = workload == PHOTOGRAPHS
+    batch = 4 if photographs else BATCH
+    count = batch * CORES * (max(options.batches // 2, 1) if photographs else options.batches)
+    data = prepared(options.images, options.work, count, photographs=photographs)
+    return Work(data, workload != VALIDATION, batch, CORES)
 
 
-def images_per_second(name: str, data: str) -> float:
-    arrivals = []
-    for images, labels in LOADERS[name](Path(data)):
-        assert tuple(images.shape) == (len(labels), 3, 224, 224)
-        assert abs(float(images[-1, -1, -1, -1])) < 3
-        arrivals.append((time.perf_counter(), len(labels)))
-    steady = arrivals[MARGIN * CORES - 1 : -MARGIN * CORES]
-    return sum(count for _, count in steady[1:]) / (steady[-1][0] - steady[0][0])
+def python_for(entry: Entry, peers: Path | None) -> str | None:
+    """None, after saying why, if the peer is not there."""
+    if entry.environment is None:
+        return sys.executable
+    if peers is not None and (failed := peers / f"{entry.environment}.failed").exists():
+        print(f"{entry.name} would not install: {failed.read_text().splitlines()[-1]}")
+    elif peers is not None and (python := peers / entry.environment / "bin/python").exists():
+        return str(python)
+    else:
+        print(f"{entry.name} is left out: run install_peers, and give its folder as --peers")
+    return None
 
 
-def import_torch() -> None:
-    import torch  # noqa: F401
-
-    time.sleep(0.5)
-
-
-def prepare(source: Path, data: Path, count: int) -> None:
-    """Copies the JPEGs, over and over if they are few, into a folder and into shards."""
-    paths = sorted(p for p in source.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg"))
-    if not paths:
-        sys.exit(f"there are no JPEG files under {source}")
-    labels = {folder: i for i, folder in enumerate(sorted({path.parent for path in paths}))}
-    numbered = enumerate(itertools.cycle(paths))
-    (data / "shards").mkdir()
-    shards = 4 * CORES
-    for shard in range(shards):
-        with tarfile.open(data / f"shards/{shard:04}.tar", "w", format=tarfile.USTAR_FORMAT) as tar:
-            for i, path in itertools.islice(numbered, count // shards):
-                content, label = path.read_bytes(), labels[path.parent]
-                (data / f"folder/{label:05}").mkdir(parents=True, exist_ok=True)
-                (data / f"folder/{label:05}/{i:07}.jpg").write_bytes(content)
-                for suffix, field in (("cls", b"%d" % label), ("jpg", content)):
-                    member = tarfile.TarInfo(f"{i:07}.{suffix}")
-                    member.size = len(field)
-                    tar.addfile(member, io.BytesIO(field))
+def best_setting(entry: Entry, python: str, options: argparse.Namespace) -> dict[str, Any]:
+    """By the training recipe. The answer is kept with the data."""
+    kept = options.work / f"workers-{entry.loader}-{CORES}.json"
+    if not kept.exists():
+        tried: list[dict[str, Any]] = [
+            {"workers": count, "processes": apart} for count, apart in entry.settings
+        ]
+        if len(tried) > 1:
+            work = work_of(TRAINING, options)
+            with contextlib.ExitStack() as stack:
+                runs = [
+                    stack.enter_context(
+                        Run(python, entry.loader, dataclasses.replace(work, **setting))
+                    )
+                    for setting in tried
+                ]
+                rates = [run.measure(options.seconds)["rate"] for run in runs]
+            print(
+                entry.name, *(f"{it}: {rate:,.0f};" for it, rate in zip(tried, rates, strict=True))
+            )
+            tried = [tried[rates.index(max(rates))]]
+        kept.write_text(json.dumps(tried[0]))
+    return dict(json.loads(kept.read_text()))
 
 
-def report(rates: dict[str, list[float]], memory: dict[str, float]) -> None:
-    harness.print_table(
-        [["loader", "images/s", "peak PSS, MB"]]
-        + [[name, harness.spread(rates[name], ",.0f"), f"{memory[name]:,.0f}"] for name in LOADERS]
-        + [[TORCH, "", f"{memory[TORCH]:,.0f}"]]
-    )
-    speeds = [
-        ("folder, against PyTorch with Pillow", DROP_IN, PILLOW, ">= 3"),
-        ("folder, against PyTorch with decode_jpeg and v2", DROP_IN, V2, ">= 2.4"),
-        ("tar shards, against WebDataset", SHARDS, WDS, ">= 3.5"),
-        ("process workers, against thread workers", PROCESSES, THREADS, ">= 0.95"),
-    ]
-    sizes = [
-        ("peak memory without torch, threads", THREADS),
-        ("peak memory without torch, processes", PROCESSES),
-        ("peak memory with torch imported", DROP_IN),
-    ]
-    least = [min(memory[PILLOW], memory[V2])]
-    harness.print_table(
-        [["comparison", "ratio", "target", ""]]
-        + [harness.target_row(name, rates[a], rates[b], goal) for name, a, b, goal in speeds]
-        + [harness.target_row(name, [memory[a]], least, "<= 0.5") for name, a in sizes]
-    )
+def measure(workload: str, pythons: dict[Entry, str], options: argparse.Namespace) -> Figures:
+    work = work_of(workload, options)
+    paths = [path for path, _ in work.samples()]
+    for path in paths:
+        Path(path).read_bytes()
+    figures: Figures = {}
+    with contextlib.ExitStack() as stack:
+        runs = {}
+        for entry, python in pythons.items():
+            if workload in entry.workloads:
+                setting = dataclasses.replace(work, **best_setting(entry, python, options))
+                runs[entry.name] = stack.enter_context(Run(python, entry.loader, setting))
+        for _ in range(options.rounds):
+            for name, run in runs.items():
+                figures.setdefault(name, []).append(run.measure(options.seconds))
+            # It is given a count, not a time.
+            count = int(options.seconds * 3 * figures[PILLOW.name][0]["rate"])
+            bare = bare_libjpeg(
+                paths, "train" if work.training else "val", CORES, max(count, CORES)
+            )
+            figures.setdefault(BARE, []).append(bare)
+    return figures
+
+
+def comparisons(workload: str, figures: Figures) -> list[list[str]]:
+    def column(entry: Entry, what: str = "rate") -> list[float]:
+        return [figure[what] for figure in figures[entry.name]]
+
+    def against(ours: Entry, peers: list[Entry], target: str) -> list[list[str]]:
+        present = [peer for peer in peers if peer.name in figures]
+        if not present or ours.name not in figures:
+            return []
+        best = max(present, key=lambda peer: statistics.median(column(peer)))
+        name = f"{ours.name}, against {best.name}"
+        return [harness.target_row(name, column(ours), column(best), target)]
+
+    if workload == PHOTOGRAPHS:
+        return against(FAST, [PILLOW, V2], ">= 5") + against(FAST, OTHERS, ">= 1.5")
+    rows = against(FIRST, [PILLOW, V2], ">= 3") + against(FIRST, OTHERS, ">= 1.5")
+    rows += against(INDEXED, [PILLOW, V2], ">= 4")
+    rows += against(SHARDS, [WDS], ">= 3.5") + against(PROCESSES, [THREADS], ">= 0.95")
+    if workload == TRAINING:
+        least = min((column(peer, "peak_mb") for peer in (PILLOW, V2)), key=statistics.median)
+        for ours in (THREADS, PROCESSES, FIRST):
+            name = f"peak memory of {ours.name}, against PyTorch"
+            rows.append(harness.target_row(name, column(ours, "peak_mb"), least, "<= 0.5"))
+    return rows
+
+
+def report(workload: str, figures: Figures, work: Work) -> None:
+    sizes = [Path(path).stat().st_size for path, _ in work.samples()]
+    print(f"\n{workload}: {len(sizes):,} files of {statistics.mean(sizes) / 1000:,.0f} KB")
+    forms = {"rate": ",.0f" if work.batch > 4 else ".1f", "cpu_ms": ".2f", "peak_mb": ",.0f"}
+    rows = [["loader", "images/s", "CPU, ms an image", "peak memory, MB"]]
+    for name, rounds in figures.items():
+        spreads = (
+            harness.spread([it[what] for it in rounds], form) for what, form in forms.items()
+        )
+        rows.append([name, *spreads])
+    harness.print_table(rows)
+    harness.print_table([["comparison", "ratio", "target", ""], *comparisons(workload, figures)])
+    sys.stdout.flush()
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "--images", type=Path, required=True, help="a folder of JPEGs, at any depth"
-    )
-    parser.add_argument("--batches", type=int, default=32, help="for each core, in an epoch")
-    parser.add_argument("--rounds", type=int, default=5)
+    add = parser.add_argument
+    add("--images", type=Path, required=True, help="a folder of JPEGs, at any depth")
+    add("--peers", type=Path, help="the folder that install_peers was given")
+    add("--work", type=Path, help="keeps the data and the best numbers of workers for later runs")
+    add("--results", type=Path, help="a JSON file to write, for chart.py")
+    add("--workloads", nargs="*", choices=WORKLOADS, default=WORKLOADS)
+    add("--batches", type=int, default=32, help="for each core, in an epoch")
+    add("--seconds", type=float, default=2, help="of each measurement")
+    add("--rounds", type=int, default=3)
     options = parser.parse_args()
-    if options.batches <= 2 * MARGIN or options.rounds < 1:
-        parser.error(f"it takes more than {2 * MARGIN} batches, and at least one round")
+    if min(options.batches, options.seconds, options.rounds) <= 0:
+        parser.error("--batches, --seconds and --rounds must be positive")
     harness.print_machine("torch", "torchvision", "pillow", "webdataset")
-    with tempfile.TemporaryDirectory() as data:
-        prepare(options.images, Path(data), options.batches * BATCH * CORES)
-        # This pass also warms the cache.
-        memory = {name: harness.peak_memory(name, data) for name in LOADERS}
-        memory[TORCH] = harness.peak_memory()
-        rates: dict[str, list[float]] = {name: [] for name in LOADERS}
-        for _, name in itertools.product(range(options.rounds), LOADERS):
-            rates[name].append(harness.in_child(name, data))
-    report(rates, memory)
+    pythons = {entry: python for entry in ENTRIES if (python := python_for(entry, options.peers))}
+    print(f"import torch, and nothing else, takes {harness.peak_memory():,.0f} MB")
+    results = {}
+    with tempfile.TemporaryDirectory() as temporary:
+        options.work = (options.work or Path(temporary)).resolve()
+        options.work.mkdir(parents=True, exist_ok=True)
+        settings = {it.name: best_setting(it, python, options) for it, python in pythons.items()}
+        print("workers:", ", ".join(f"{name} {it['workers']}" for name, it in settings.items()))
+        for workload in options.workloads:
+            results[workload] = measure(workload, pythons, options)
+            report(workload, results[workload], work_of(workload, options))
+            if options.results:
+                whole = {"version": 1, "machine": harness.machine(), "settings": settings}
+                options.results.write_text(json.dumps(whole | {"workloads": results}, indent=1))
 
 
 if __name__ == "__main__":
-    if (arguments := harness.child_arguments()) is None:
+    if harness.child_arguments() is None:
         main()
-    elif arguments:
-        print(json.dumps(images_per_second(*arguments)))
     else:
-        import_torch()
+        import torch  # noqa: F401
+
+        time.sleep(0.5)

@@ -24,8 +24,9 @@ from typing import Any
 import psutil
 
 import harness
-import images
-from images import BATCH
+import image_data
+import image_loaders
+from image_loaders import BATCH
 
 DELAY = 0.05
 # Timing starts once every worker has made this many batches, and goes on to the end.
@@ -40,7 +41,7 @@ SOURCES = {
 def loader_of(source: str, root: str, worker_type: Any, workers: int) -> Any:
     import headrace as hr
 
-    recipe = images.recipe(hr.transforms)
+    recipe = image_loaders.recipe(hr.transforms)
     pipe: Any
     if source == "folder":
         pipe = hr.datasets.ImageFolder(f"{root}/folder", recipe).shuffle()
@@ -146,7 +147,7 @@ def run(
         if pictures is None:
             write_pictures(pictures := Path(scratch, "pictures"))
         (data := Path(scratch, "data")).mkdir()
-        images.prepare(pictures, data, count)
+        image_data.write_images(pictures, data, count)
         with zipfile.ZipFile(data / "folder.zip", "w") as archive:
             for path in sorted(data.glob("folder/*/*")):
                 archive.write(path, path.relative_to(data / "folder"))

@@ -18,7 +18,7 @@ from PIL import Image
 import harness
 import headrace as hr
 from harness import CORES
-from images import BATCH, recipe
+from image_loaders import BATCH, recipe
 
 Stage = Callable[[Any], Any]
 PLACES = ("before decode()", "after decode()", "after the transform")
