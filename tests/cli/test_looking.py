@@ -190,6 +190,7 @@ def test_bench_names_decoding_as_the_limit_of_large_images(tmp_path):
     assert all(row["samples_per_second"] > 0 for row in facts["throughput"])
     assert list(facts["stages"]) == ["order", "read", "decode and transform"]
     assert facts["limit"] == "decode and transform"
+    assert facts["bottleneck"].startswith(("The loop waits for data", "Too few batches"))
     assert facts["settings"]["num_workers"] in (1, 2)
 
 
