@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "python/bindings/exchange.h"
+#include "tensor_engine/core/layout.h"
 
 namespace hr::python {
 namespace {
@@ -209,9 +210,10 @@ Tensor from_buffer(py::handle object) {
 py::object to_numpy(const Tensor& tensor) {
   const std::string_view format = format_of(tensor);
   const std::string code = format == "Zf" ? "F" : format == "Zd" ? "D" : std::string(format);
+  // The base is an alias, since the tensor itself may be given other memory.
   py::array array(py::dtype(code),
                   std::vector<Py_ssize_t>(tensor.shape().begin(), tensor.shape().end()),
-                  byte_strides(tensor), tensor.raw_data(), py::cast(tensor));
+                  byte_strides(tensor), tensor.raw_data(), py::cast(detached(tensor)));
   if (tensor.storage()->read_only()) {
     array.attr("flags").attr("writeable") = false;
   }

@@ -17,8 +17,9 @@ enum class Flavor : std::uint8_t { headrace, numpy, torch };
 Flavor parse_flavor(const std::string& name);
 
 /// None, bool, int, float, str, bytes, hr.Tensor, and exactly list, tuple and dict with str keys
-/// become plain values. All else, arrays too, is kept as it is inside an Object, to be lowered
-/// if native code needs to look. So `to_python` gives back the types that went in.
+/// become plain values, but for a tensor that requires grad. All else, arrays too, is kept as it is
+/// inside an Object, to be lowered if native code needs to look. So `to_python` gives back the
+/// types that went in.
 Value from_python(py::handle object);
 
 /// The same, but that plain arrays become tensors at once: faster, where all will be stacked.

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "python/bindings/exchange.h"
+#include "tensor_engine/core/layout.h"
 
 namespace hr::python {
 namespace {
@@ -65,7 +66,9 @@ DType dtype_of(DLDataType type) {
 }
 
 template <class Managed>
-py::capsule export_as(const Tensor& tensor) {
+py::capsule export_as(const Tensor& original) {
+  // The original may be given another shape, or other memory.
+  const Tensor tensor = detached(original);
   struct Export {
     Managed managed{};
     Tensor tensor;

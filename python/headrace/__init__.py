@@ -1,8 +1,24 @@
-"""headrace feeds training loops: data pipes, supervised workers and strict collation."""
+"""headrace feeds training loops: data pipes, supervised workers, strict collation, and tensors."""
 
-from . import _C, datapipes, datasets, io, storage, transforms
-from ._C import Tensor, dtype
+import builtins as _builtins
+
+from . import (
+    _C,
+    _operators,
+    _tensor,  # noqa: F401
+    datapipes,
+    datasets,
+    io,
+    overrides,
+    profiler,
+    return_types,
+    special,
+    storage,
+    transforms,
+)
+from ._C import Size, Tensor, dtype
 from ._collate import Collate, Pad, Padded, default_collate, default_convert, register_collate
+from ._creation import as_tensor, from_dlpack, from_numpy, is_tensor, tensor
 from ._dataset import (
     ChainDataset,
     ConcatDataset,
@@ -13,22 +29,39 @@ from ._dataset import (
     TensorDataset,
     random_split,
 )
+from ._dtypes import finfo, get_default_dtype, iinfo, set_default_dtype
 from ._errors import CollateError, DataError, Error, NetworkError, WorkerDied, WorkerTimeout
 from ._limits import get_limits, set_limits
 from ._loader import DataLoader
+from ._operators import *  # noqa: F403
+from ._places import device, memory_format
+from ._printing import set_printoptions
+from ._random import (
+    Generator,
+    default_generator,
+    get_rng_state,
+    initial_seed,
+    manual_seed,
+    seed,
+    set_rng_state,
+)
 from ._sampler import (
     BatchSampler,
     DistributedSampler,
-    Generator,
     RandomSampler,
     Sampler,
     SequentialSampler,
     SubsetRandomSampler,
     WeightedRandomSampler,
 )
+from ._settings import (
+    are_deterministic_algorithms_enabled,
+    get_num_threads,
+    set_num_threads,
+    use_deterministic_algorithms,
+)
 from ._shard_writer import ShardWriter
 from ._shared_list import SharedList
-from ._tensor import as_tensor, from_dlpack, from_numpy
 from ._worker_info import get_worker_info
 
 __all__ = [
@@ -52,6 +85,7 @@ __all__ = [
     "SequentialSampler",
     "ShardWriter",
     "SharedList",
+    "Size",
     "StackDataset",
     "Subset",
     "SubsetRandomSampler",
@@ -60,42 +94,80 @@ __all__ = [
     "WeightedRandomSampler",
     "WorkerDied",
     "WorkerTimeout",
+    "are_deterministic_algorithms_enabled",
     "as_tensor",
     "bfloat16",
+    "cdouble",
+    "cfloat",
+    "channels_last",
+    "channels_last_3d",
     "complex64",
     "complex128",
+    "contiguous_format",
     "datapipes",
     "datasets",
     "default_collate",
     "default_convert",
+    "default_generator",
+    "device",
+    "double",
     "dtype",
+    "finfo",
     "float16",
     "float32",
     "float64",
     "from_dlpack",
     "from_numpy",
+    "get_default_dtype",
     "get_limits",
+    "get_num_threads",
+    "get_rng_state",
     "get_worker_info",
+    "half",
+    "iinfo",
+    "initial_seed",
     "int8",
     "int16",
     "int32",
     "int64",
     "io",
+    "is_tensor",
+    "long",
+    "manual_seed",
+    "memory_format",
+    "overrides",
+    "preserve_format",
+    "profiler",
     "random_split",
     "register_collate",
+    "return_types",
+    "seed",
+    "set_default_dtype",
     "set_limits",
+    "set_num_threads",
+    "set_printoptions",
+    "set_rng_state",
+    "short",
+    "special",
     "storage",
+    "tensor",
     "transforms",
     "uint8",
     "uint16",
     "uint32",
     "uint64",
+    "use_deterministic_algorithms",
 ]
+# `from headrace import *` must not hide Python's `sum`, `max` or `abs`.
+__all__ += [name for name in _operators.__all__ if not hasattr(_builtins, name)]
 
 __version__: str = _C.version
 
-# Not in __all__, where it would hide Python's own.
+# Not in __all__, where they would hide Python's own.
 bool = dtype.bool
+int = dtype.int32
+float = dtype.float32
+
 uint8 = dtype.uint8
 uint16 = dtype.uint16
 uint32 = dtype.uint32
@@ -110,3 +182,14 @@ float32 = dtype.float32
 float64 = dtype.float64
 complex64 = dtype.complex64
 complex128 = dtype.complex128
+short = int16
+long = int64
+half = float16
+double = float64
+cfloat = complex64
+cdouble = complex128
+
+contiguous_format = memory_format.contiguous_format
+preserve_format = memory_format.preserve_format
+channels_last = memory_format.channels_last
+channels_last_3d = memory_format.channels_last_3d

@@ -9,16 +9,16 @@ from collections.abc import Iterable
 from typing import Any
 
 from ._peers import is_torch_generator
-from ._sampler import Generator
+from ._random import Generator, default_generator
 from ._stateful import decode, encode
 
 # Others draw from these too.
-GLOBAL = ("torch", "numpy", "random")
+GLOBAL = ("torch", "numpy", "random", "headrace")
 
 
 def _get(generator: Any) -> Any:
     if isinstance(generator, Generator):
-        return generator._seed, generator._drawn
+        return generator._state()
     if generator is random:
         version, words, spare = random.getstate()
         return version, array.array("I", words).tobytes(), spare
@@ -29,7 +29,7 @@ def _get(generator: Any) -> Any:
 
 def _set(generator: Any, state: Any) -> None:
     if isinstance(generator, Generator):
-        generator._seed, generator._drawn = state
+        generator._set_state(*state)
     elif generator is random:
         random.setstate((state[0], tuple(array.array("I", state[1])), state[2]))
     else:
@@ -61,6 +61,8 @@ class Generators:
             import numpy.random
 
             return numpy.random
+        if name == "headrace":
+            return default_generator
         if name == "torch":
             return getattr(sys.modules.get("torch"), "default_generator", None)
         return random if name == "random" else self.private.get(name)

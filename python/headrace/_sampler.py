@@ -10,33 +10,10 @@ from typing import Any, Generic, TypeVar
 
 from . import _C
 from ._peers import is_torch_generator, rank_and_world
+from ._random import Generator as Generator
+from ._random import as_seed as as_seed
 
 T_co = TypeVar("T_co", covariant=True)
-
-
-def as_seed(number: Any) -> int:
-    return operator.index(number) % 2**64
-
-
-class Generator:
-    """A seeded source of randomness for samplers, loaders and `random_split`."""
-
-    def __init__(self) -> None:
-        self.manual_seed(0)
-
-    def manual_seed(self, seed: int) -> Generator:
-        """Starts anew from `seed`, and returns the generator."""
-        self._seed = as_seed(seed)
-        self._drawn = 0
-        return self
-
-    def initial_seed(self) -> int:
-        """The seed that it last started from."""
-        return self._seed
-
-    def _draw(self) -> int:
-        self._drawn += 1
-        return _C.fold(self._seed, self._drawn)
 
 
 def draw_seed(generator: Any) -> int:

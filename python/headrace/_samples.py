@@ -59,7 +59,7 @@ def describe(thing: Any) -> str:
     if kind in (list, tuple, dict) and _C.is_opaque(lower(thing)):
         return f"a {kind.__name__} that holds itself or is nested too deeply"
     name = kind.__name__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__name__}"
-    if _is_torch(thing) or _is_numpy(thing):
+    if _is_torch(thing) or _is_numpy(thing) or isinstance(thing, _C.Tensor):
         name += f" of dtype {thing.dtype} and shape {list(thing.shape)}"
     return _safe(f"an object of type {name}")
 
@@ -83,6 +83,8 @@ def lower(thing: Any) -> Any:
         return _lower_numpy(thing)
     if _is_torch(thing):
         return _C.plain_array(thing.as_subclass(sys.modules["torch"].Tensor))
+    if isinstance(thing, _C.Tensor):
+        return None if thing.requires_grad else thing.data
     if isinstance(thing, float):
         return float(thing)
     if isinstance(thing, int):
@@ -133,13 +135,20 @@ def _stack_torch(column: list[Any]) -> Any:
     return sys.modules["torch"].stack([_C.convert_array(row, "torch") for row in column])
 
 
+def _stack_own(column: list[Any]) -> Any:
+    return _C.functions["stack"]([_C.convert_array(row, "headrace") for row in column])
+
+
 def collator_of(thing: object) -> Collator | None:
-    """What batches `thing` in Python. A torch tensor gets here only if it is not a plain one."""
-    return registered_for(thing) or (_stack_torch if _is_torch(thing) else None)
+    """What batches `thing` in Python. A tensor gets here only if it is not a plain one."""
+    own = _stack_own if isinstance(thing, _C.Tensor) else None
+    return registered_for(thing) or (_stack_torch if _is_torch(thing) else own)
 
 
 def collates_with(first: Any, other: Any) -> bool:
-    if collator_of(first) is not _stack_torch or registered_for(other) is not None:
-        return collator_of(first) is collator_of(other)
-    other = _C.convert_array(other, "torch")
-    return _is_torch(other) and (first.shape, first.dtype) == (other.shape, other.dtype)
+    stack = collator_of(first)
+    if stack not in (_stack_torch, _stack_own) or registered_for(other) is not None:
+        return stack is collator_of(other)
+    other = _C.convert_array(other, "torch" if stack is _stack_torch else "headrace")
+    same_kind = _is_torch(other) if stack is _stack_torch else isinstance(other, _C.Tensor)
+    return same_kind and (first.shape, first.dtype) == (other.shape, other.dtype)

@@ -1,4 +1,4 @@
-"""Seeds the global generators of Python, NumPy and PyTorch, and puts them back."""
+"""Seeds the global generators of Python, NumPy, PyTorch and headrace, and puts them back."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import sys
 from typing import Any
 
 from . import _C
+from ._random import default_generator
 
 
 class GlobalGenerators:
@@ -25,6 +26,7 @@ class GlobalGenerators:
         random.seed(seed)
         # The same number would give NumPy the very stream that Python has.
         self._numpy.seed(divmod(_C.fold(seed, 1), 2**32))
+        default_generator.manual_seed(seed)
         if (torch := self._torch()) is not None:
             torch.manual_seed(seed)
 
@@ -35,11 +37,13 @@ class GlobalGenerators:
             self._numpy.get_bit_generator(),
             self._numpy.get_state(legacy=False),
             None if torch is None else torch.get_state(),
+            default_generator._state(),
         )
         self._numpy.set_bit_generator(self._stand_in)
 
     def restore(self) -> None:
-        python, bits, numpy, torch = self._saved
+        python, bits, numpy, torch, own = self._saved
+        default_generator._set_state(*own)
         random.setstate(python)
         self._numpy.set_bit_generator(bits)
         # Changing the bit generator forgets a spare normal, which only this slow call puts back.

@@ -1,124 +1,147 @@
-"""Making tensors, and the parts of `Tensor` that speak Python's protocols."""
+"""The methods of `Tensor` that are other spellings of an operator, or speak Python's protocols."""
 
 from __future__ import annotations
 
-import pickle
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
-from . import _C
+from . import _C, _copying, _dtypes, _printing, _spellings, overrides  # noqa: F401
 from ._C import Tensor
+from ._creation import alias_of, as_tensor, tensor
+from ._places import memory_format
+
+__all__ = ["as_tensor"]
+
+_CPU, _CUDA = 1, 2  # DLPack's numbers
 
 
-def from_dlpack(ext_tensor: Any) -> Tensor:
-    """A tensor on the memory of a DLPack capsule, or of anything with `__dlpack__`."""
-    if not hasattr(ext_tensor, "__dlpack__"):
-        return _C.from_dlpack(ext_tensor)
-    try:
-        capsule = ext_tensor.__dlpack__(max_version=(1, 0))
-    except TypeError:
-        capsule = ext_tensor.__dlpack__()
-    return _C.from_dlpack(capsule)
+def _converter(dtype: _C.dtype) -> Callable[..., Tensor]:
+    def convert(self: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
+        return self.to(dtype, memory_format=memory_format)
+
+    convert.__doc__ = f"The tensor as {dtype.name}: itself, if it is that already."
+    return convert
 
 
-def from_numpy(ndarray: Any) -> Tensor:
-    """A tensor on the memory of a NumPy array."""
-    return _C.from_buffer(ndarray)
+def _cpu(self: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
+    """The tensor in host memory: itself, if it is there already."""
+    return self.to("cpu", memory_format=memory_format)
 
 
-def _has_dtype(data: Any) -> bool:
-    if isinstance(data, (list, tuple)):
-        return any(map(_has_dtype, data))
-    return hasattr(data, "dtype")
+def _new_tensor(
+    self: Tensor, data: Any, *, dtype: _C.dtype | None = None, **options: Any
+) -> Tensor:
+    """`headrace.tensor`, by default with this tensor's dtype."""
+    return tensor(data, dtype=dtype or self.dtype, **options)
 
 
-def as_tensor(data: Any) -> Tensor:
-    """`data` as a tensor: on its own memory if it offers DLPack or a buffer, else on a copy.
-
-    As in PyTorch, Python floats become float32.
-    """
-    if isinstance(data, Tensor):
-        return data
-    if isinstance(data, (bool, int, float, complex, list, tuple, range)):
-        import numpy as np
-
-        array = np.array(data)
-        if not _has_dtype(data):
-            narrower = {"float64": "float32", "complex128": "complex64"}
-            array = array.astype(narrower.get(array.dtype.name, array.dtype))
-        return _C.from_buffer(array)
-    return from_dlpack(data) if hasattr(data, "__dlpack__") else _C.from_buffer(data)
+def _as_subclass(self: Tensor, cls: type[Tensor]) -> Tensor:
+    """A view of the whole tensor, which is an instance of `cls`."""
+    return _C.with_type(alias_of(self), cls)
 
 
-def _readable(tensor: Tensor) -> Any:
-    """An array of the same numbers. bfloat16 is the upper half of a float32."""
-    if tensor.dtype != _C.dtype.bfloat16:
-        return tensor.numpy()
-    halves = tensor._reinterpreted(_C.dtype.uint16).numpy()
-    return (halves.astype("uint32") << 16).view("float32")
+def _make_subclass(cls: type[Tensor], data: Tensor, require_grad: bool = False) -> Tensor:
+    """A leaf of the class `cls` on the memory of `data`."""
+    leaf = _C.laid_out_like(data, data)
+    return _C.with_type(leaf.requires_grad_() if require_grad else leaf, cls)
 
 
-def tolist(self: Tensor) -> Any:
-    """The elements as nested lists of Python numbers."""
-    return _readable(self).tolist()
+def _reversed_dims(self: Tensor) -> Tensor:
+    """A view with the dimensions in reverse."""
+    return self.permute(tuple(reversed(range(self.ndim))))
 
 
-def item(self: Tensor) -> Any:
-    """The only element, as a Python number."""
-    if self.numel() != 1:
-        raise RuntimeError(f"a tensor with {self.numel()} elements cannot become one number")
-    return _readable(self).item()
+def _transposed(self: Tensor) -> Tensor:
+    """A view with the last two dimensions swapped."""
+    if self.ndim == 1:
+        raise RuntimeError("mT and mH need a matrix or a batch of them, not a vector")
+    return self.transpose(-2, -1) if self.ndim else self
 
 
-def _length(self: Tensor) -> int:
-    if self.ndim == 0:
-        raise TypeError("a tensor of no dimensions has no length")
-    return self.shape[0]
+def _adjoint(self: Tensor) -> Tensor:
+    """The conjugate of a matrix's transpose."""
+    if self.ndim not in (0, 2):
+        raise RuntimeError(f"H needs a matrix, not {self.ndim} dimensions; use mH for a batch")
+    return _transposed(self).conj()
+
+
+def _part(name: str) -> property:
+    def assign(self: Tensor, value: Any) -> None:
+        _C.functions[name](self)[...] = value
+
+    return property(_C.functions[name], assign, doc=f"A view of the {name} parts.")
 
 
 def _rows(self: Tensor) -> Iterator[Tensor]:
-    return (self[i] for i in range(_length(self)))
+    if self.ndim == 0:
+        raise TypeError("a tensor of no dimensions cannot be iterated over")
+    return iter(self.unbind())
 
 
-def _index(self: Tensor) -> int:
-    number = item(self) if self.numel() == 1 else None
-    if not isinstance(number, int):
-        raise TypeError("only an integer tensor of one element can be an index")
-    return int(number)
+def _contains(self: Tensor, element: Any) -> bool:
+    equal: Any = self == element
+    if not isinstance(equal, Tensor):
+        raise RuntimeError(f"`in` needs a tensor or a number, not a {type(element).__name__}")
+    return bool(equal.any())
 
 
-def _repr(self: Tensor) -> str:
-    import numpy as np
-
-    numbers = np.array2string(np.asarray(_readable(self)), separator=", ", prefix="tensor(")
-    return f"tensor({numbers}, dtype={self.dtype})"
+def _format(self: Tensor, spec: str) -> str:
+    return format(self.item(), spec) if self.ndim == 0 else object.__format__(self, spec)
 
 
 def _array(self: Tensor, dtype: Any = None, copy: bool | None = None) -> Any:
     return self.numpy().__array__(dtype, copy=copy)
 
 
-def _from_bytes(data: Any, dtype: str, shape: tuple[int, ...], strides: tuple[int, ...]) -> Tensor:
-    return _C.from_bytes(data, getattr(_C.dtype, dtype), shape, strides)
+def _dlpack(
+    self: Tensor,
+    *,
+    stream: Any = None,
+    max_version: tuple[int, int] | None = None,
+    dl_device: tuple[int, int] | None = None,
+    copy: bool | None = None,
+) -> Any:
+    if self.requires_grad:
+        raise BufferError("a tensor that requires grad cannot be exported; detach() it first")
+    if dl_device is not None and dl_device[0] != _CPU:
+        raise BufferError("a tensor cannot be exported to another device")
+    return _C.to_dlpack(self.clone() if copy else self, bool(max_version and max_version[0] >= 1))
 
 
-def _reduce(self: Tensor, protocol: int) -> tuple[Any, ...]:
-    raw, strides = self._to_bytes()
-    data = pickle.PickleBuffer(raw) if protocol >= 5 else memoryview(raw).tobytes()
-    return _from_bytes, (data, self.dtype.name, self.shape, strides)
-
-
-for _name, _function in {
-    "tolist": tolist,
-    "item": item,
-    "__len__": _length,
+for _name, _attribute in {
+    "bool": _converter(_C.dtype.bool),
+    "char": _converter(_C.dtype.int8),
+    "short": _converter(_C.dtype.int16),
+    "int": _converter(_C.dtype.int32),
+    "long": _converter(_C.dtype.int64),
+    "float": _converter(_C.dtype.float32),
+    "double": _converter(_C.dtype.float64),
+    "cpu": _cpu,
+    "new_tensor": _new_tensor,
+    "ndimension": Tensor.dim,
+    "nelement": Tensor.numel,
+    "as_subclass": _as_subclass,
+    "_make_subclass": staticmethod(_make_subclass),
+    "T": property(_reversed_dims),
+    "mT": property(_transposed),
+    "H": property(_adjoint),
+    "mH": property(lambda self: _transposed(self).conj(), doc="The conjugate of `mT`."),
+    "real": _part("real"),
+    "imag": _part("imag"),
+    "__headrace_function__": classmethod(overrides._keep_subclass),
     "__iter__": _rows,
-    "__index__": _index,
-    "__int__": lambda self: int(item(self)),
-    "__float__": lambda self: float(item(self)),
-    "__bool__": lambda self: bool(item(self)),
-    "__repr__": _repr,
+    "__reversed__": lambda self: self.flip(0) if self.ndim else self,
+    "__contains__": _contains,
+    "__complex__": lambda self: complex(self.item()),
+    "__format__": _format,
+    "__repr__": _printing.text_of,
     "__array__": _array,
-    "__reduce_ex__": _reduce,
+    # NumPy's numbers then leave `number * tensor` to the tensor.
+    "__array_priority__": 1000,
+    "__dlpack__": _dlpack,
+    "__dlpack_device__": lambda self: (_CPU, 0) if self.is_cpu else (_CUDA, self.device.index),
+    "__reduce_ex__": _copying.reduce,
+    "__copy__": _copying.shallow_copy,
+    "__deepcopy__": _copying.deep_copy,
 }.items():
-    setattr(Tensor, _name, _function)
+    setattr(Tensor, _name, _attribute)

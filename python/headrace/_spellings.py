@@ -1,0 +1,68 @@
+"""PyTorch's ways of calling an operator that its schemas cannot say."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from . import _C
+from ._C import Tensor
+
+
+def _extends(*names: str) -> Callable[[Callable[..., Any]], None]:
+    """The function gets the calls that fit no schema, and may return NotImplemented."""
+
+    def extend(function: Callable[..., Any]) -> None:
+        def attempt(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+            try:
+                return function(*args, **kwargs)
+            except TypeError as error:
+                if error.__traceback__ is not None and error.__traceback__.tb_next is None:
+                    return NotImplemented  # The call itself did not fit.
+                raise
+
+        for name in names:
+            _C.extend(name.removeprefix("Tensor."), name.startswith("Tensor."), attempt)
+
+    return extend
+
+
+@_extends("nonzero", "Tensor.nonzero")
+def _nonzero(input: Tensor, *, as_tuple: bool) -> Any:
+    if not isinstance(input, Tensor):
+        return NotImplemented
+    return _C.functions["atleast_1d"](input).nonzero().unbind(1) if as_tuple else input.nonzero()
+
+
+@_extends("tensordot")
+def _tensordot(a: Tensor, b: Tensor, dims: Any, *, out: Tensor | None = None) -> Any:
+    pair = dims.tolist() if isinstance(dims, Tensor) else dims
+    if not isinstance(pair, (list, tuple)) or len(pair) != 2:
+        return NotImplemented
+    return _C.functions["tensordot"](a, b, *pair, out=out)
+
+
+@_extends("unflatten", "Tensor.unflatten")
+def _unflatten(input: Tensor, dim: int | str, sizes: Any) -> Any:
+    pairs = list(sizes.items()) if isinstance(sizes, dict) else sizes
+    if not isinstance(pairs, (list, tuple)) or not pairs:
+        return NotImplemented
+    if not all(isinstance(pair, (list, tuple)) and len(pair) == 2 for pair in pairs):
+        return NotImplemented
+    return Tensor.unflatten(input, dim, [size for _, size in pairs], [name for name, _ in pairs])
+
+
+def _renamed(tensor: Tensor, changes: dict[str, str | None]) -> list[str | None]:
+    if missing := changes.keys() - set(tensor.names):
+        raise RuntimeError(f"rename: no dimension is named {min(missing)!r} in {tensor.names}")
+    return [name and changes.get(name, name) for name in tensor.names]
+
+
+@_extends("Tensor.rename")
+def _rename(self: Tensor, /, **changes: str | None) -> Any:
+    return self.rename(_renamed(self, changes))
+
+
+@_extends("Tensor.rename_")
+def _rename_in_place(self: Tensor, /, **changes: str | None) -> Any:
+    return self.rename_(_renamed(self, changes))
