@@ -145,3 +145,12 @@ for _name, _attribute in {
     "__deepcopy__": _copying.deep_copy,
 }.items():
     setattr(Tensor, _name, _attribute)
+
+if not hasattr(Tensor, "grad_fn"):
+    for _name, _attribute in {
+        "requires_grad": False,
+        "grad_fn": None,
+        "grad": None,
+        "is_leaf": True,
+    }.items():
+        setattr(Tensor, _name, _attribute)

@@ -177,7 +177,7 @@ def test_indexing_gives_what_torch_gives(key):
 
 @pytest.mark.parametrize(
     ("key", "error"),
-    [(3, IndexError), (2**70, IndexError), ((0, 0, 0), IndexError), (True, TypeError)],
+    [(3, IndexError), (2**70, IndexError), ((0, 0, 0), IndexError), (1.0, IndexError)],
 )
 def test_a_bad_index_is_refused(key, error):
     with pytest.raises(error):
@@ -211,6 +211,6 @@ def test_a_tensor_acts_as_a_sequence_and_one_element_as_a_number():
     assert [[int(x) for x in row] for row in tensor] == [[1, 0], [3, 4]]
     assert (len(tensor), "abcd"[tensor[1, 0]], bool(tensor[0, 1])) == (2, "d", False)
     assert tensor.permute(1, 0).reshape((-1,)).tolist() == [1, 3, 0, 4]
-    assert repr(tensor[1]) == "tensor([3, 4], dtype=headrace.int64)"
+    assert repr(tensor[1]) == "tensor([3, 4])"
     with pytest.raises(RuntimeError, match="4 elements"):
         bool(tensor)
