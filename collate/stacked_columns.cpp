@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "collate/column.h"
+#include "collate/layout.h"
 #include "value/object.h"
 
 namespace hr {
@@ -77,11 +78,13 @@ class NumberColumn final : public Column {
 
 class TensorColumn final : public Column {
  public:
-  TensorColumn(const Table& table, std::string path, Dims shape, DType dtype)
-      : Column(table, std::move(path)),
-        shape_(std::move(shape)),
-        batch_(Tensor::empty(shape_.prepended(static_cast<std::int64_t>(table.capacity)), dtype,
-                             table.allocator)) {}
+  TensorColumn(const Table& table, std::string path, Dims shape, DType dtype,
+               bool channels_last = false)
+      : Column(table, std::move(path)), shape_(std::move(shape)), channels_last_(channels_last) {
+    const Dims whole = shape_.prepended(static_cast<std::int64_t>(table.capacity));
+    batch_ = channels_last ? empty_channels_last(whole, dtype, table.allocator)
+                           : Tensor::empty(whole, dtype, table.allocator);
+  }
 
   void put(std::size_t row, const Value& value) override {
     Value holder;
@@ -90,14 +93,18 @@ class TensorColumn final : public Column {
       const Tensor& tensor = sample.as_tensor();
       check(row, tensor.shape(), tensor.dtype());
       const std::size_t size = tensor.nbytes();
-      if (size > 0 && tensor.is_contiguous() && tensor.device().is_cpu()) {
+      if (size > 0 && !channels_last_ && tensor.is_contiguous() && tensor.device().is_cpu()) {
         std::memcpy(batch_.raw_data() + row * size, tensor.raw_data(), size);
       } else {
         slot(row).copy_(tensor);
       }
     } else if (const auto* lazy = sample.object_if<LazyTensor>()) {
       check(row, lazy->shape(), lazy->dtype());
-      lazy->render(slot(row));
+      if (channels_last_ && sample.object_if<HasLayout>() == nullptr) {
+        slot(row).copy_(lowered(sample).as_tensor());
+      } else {
+        lazy->render(slot(row));
+      }
     } else {
       wrong_kind(row, value, Value(slot(0)).describe());
     }
@@ -131,10 +138,23 @@ class TensorColumn final : public Column {
   }
 
   Dims shape_;
+  bool channels_last_;
   Tensor batch_;
 };
 
 }  // namespace
+
+Tensor empty_channels_last(const Dims& shape, DType dtype, Allocator& allocator) {
+  const std::size_t channel = shape.size() - 3;
+  Dims stored = shape;
+  Dims order = shape;
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    const std::size_t place = axis < channel ? axis : axis == channel ? axis + 2 : axis - 1;
+    stored[place] = shape[axis];
+    order[axis] = static_cast<std::int64_t>(place);
+  }
+  return Tensor::empty(stored, dtype, allocator).permute(order);
+}
 
 std::unique_ptr<Column> number_column(const Table& table, std::string path, const Value& first) {
   return std::make_unique<NumberColumn>(table, std::move(path), first);
@@ -142,7 +162,9 @@ std::unique_ptr<Column> number_column(const Table& table, std::string path, cons
 
 std::unique_ptr<Column> tensor_column(const Table& table, std::string path, const Value& first) {
   if (const auto* lazy = first.object_if<LazyTensor>()) {
-    return std::make_unique<TensorColumn>(table, std::move(path), lazy->shape(), lazy->dtype());
+    const auto* layout = first.object_if<HasLayout>();
+    return std::make_unique<TensorColumn>(table, std::move(path), lazy->shape(), lazy->dtype(),
+                                          layout != nullptr && layout->channels_last());
   }
   const Tensor& tensor = first.as_tensor();
   return std::make_unique<TensorColumn>(table, std::move(path), tensor.shape(), tensor.dtype());

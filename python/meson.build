@@ -37,6 +37,7 @@ binding_sources = files(
   'bindings/stacker.cpp',
   'bindings/storage.cpp',
   'bindings/transforms.cpp',
+  'bindings/transforms_by_name.cpp',
   'bindings/writers.cpp',
 )
 

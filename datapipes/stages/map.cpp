@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "datapipes/stages/state.h"
+#include "datapipes/transforms/chance.h"
 
 namespace hr {
 namespace {
@@ -15,6 +16,33 @@ struct Maps {
   virtual const Transform* transform() const = 0;
   virtual const List& fields() const = 0;
 };
+
+/// Gives `transform` the fields as a dict if they have names, and otherwise as a tuple.
+Value apply_jointly(const Transform& transform, Value sample, const List& fields,
+                    const Draws& draws) {
+  const bool named = sample.kind() == Value::Kind::dict;
+  Value parts = named ? Value(Dict()) : Value(Tuple());
+  for (const Value& field : fields) {
+    Value& part = field_of(sample, field);
+    if (named) {
+      parts.set(field.as_string(), std::move(part));
+    } else {
+      parts.items().push_back(std::move(part));
+    }
+  }
+  parts = transform.apply(std::move(parts), draws);
+  if (named ? parts.kind() != Value::Kind::dict
+            : !parts.is_sequence() || parts.items().size() != fields.size()) {
+    throw TypeError(
+        "a transform that is given several fields must return them as it got them, "
+        "not as " +
+        parts.describe());
+  }
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    field_of(sample, fields[i]) = std::move(named ? field_of(parts, fields[i]) : parts[i]);
+  }
+  return sample;
+}
 
 /// What the two kinds of pipe share.
 template <class Base>
@@ -40,6 +68,9 @@ class Mapping : public Base, public Maps {
     const Draws draws(place.epoch, this->global_position(place.position), this->steps_before());
     if (fields_.empty()) {
       return transform_->apply(std::move(sample), draws);
+    }
+    if (fields_.size() > 1 && image::is_joint(*transform_)) {
+      return apply_jointly(*transform_, std::move(sample), fields_, draws);
     }
     for (const Value& field : fields_) {
       Value& part = field_of(sample, field);

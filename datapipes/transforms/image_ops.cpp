@@ -8,11 +8,26 @@
 #include "base/error.h"
 #include "base/limits.h"
 #include "base/text.h"
+#include "datapipes/pixels/borders.h"
+#include "datapipes/pixels/convert.h"
 #include "datapipes/transforms/lazy_image.h"
 #include "datapipes/transforms/tensor_ops.h"
 
 namespace hr::image {
 namespace {
+
+bool is_half(DType dtype) {
+  return dtype == DType::float16 || dtype == DType::bfloat16;
+}
+
+void check_channels(const Value& image, std::int64_t channels, std::size_t count) {
+  if (count != 1 && count != static_cast<std::size_t>(channels)) {
+    throw std::invalid_argument(fmt::format("Normalize has numbers for {} channels, but {} has {}",
+                                            count, image.describe(), channels));
+  }
+}
+
+}  // namespace
 
 Tensor tensor_of(const Value& image) {
   const Value plain = lowered(image);
@@ -40,7 +55,20 @@ void check_size(const Value& image, Size size) {
   }
 }
 
-Value crop(const Value& image, const Rect& region) {
+DType dtype_of(const Value& image) {
+  const auto* lazy = image.object_if<LazyImage>();
+  return lazy != nullptr ? lazy->dtype() : tensor_of(image).dtype();
+}
+
+Size size_of(const Value& image) {
+  if (const auto* lazy = image.object_if<LazyImage>()) {
+    return lazy->recipe().size();
+  }
+  const Tensor tensor = tensor_of(image);
+  return {tensor.size(-2), tensor.size(-1)};
+}
+
+Value cropped_image(const Value& image, const Rect& region) {
   check_size(image, {region.height, region.width});
   const auto* lazy = image.object_if<LazyImage>();
   if (lazy == nullptr) {
@@ -56,7 +84,7 @@ Value crop(const Value& image, const Rect& region) {
   return recipe.floating ? padded : lazy->replaced_by(padded).value();
 }
 
-Value resize(const Value& image, Size size, Filter filter) {
+Value resized_image(const Value& image, Size size, const Filter& filter) {
   if (size == size_of(image)) {
     return image;
   }
@@ -68,69 +96,60 @@ Value resize(const Value& image, Size size, Filter filter) {
     const LazyImage base =
         lazy->recipe().can_resize() ? *lazy : lazy->replaced_by(tensor_of(image));
     Recipe recipe = base.recipe();
-    filter.pillow = base.is_picture();
     recipe.resize(size, filter);
     return base.with(recipe).value();
   }
   check_size(image, size);
   const Tensor tensor = tensor_of(image);
+  if (is_half(tensor.dtype())) {
+    const Tensor wide = resized(pixels::to_dtype(tensor, DType::float32, false), size, filter);
+    return pixels::to_dtype(wide, tensor.dtype(), false);
+  }
   if (tensor.dtype() != DType::uint8 && tensor.dtype() != DType::float32) {
-    throw TypeError("only uint8 and float32 images can be resized, not " + image.describe());
+    throw TypeError("only images of uint8, or of floats up to 32 bits, can be resized, not " +
+                    image.describe());
   }
   return resized(tensor, size, filter);
 }
 
-Value flip(const Value& image) {
+Value flipped_image(const Value& image, bool vertically) {
   const auto* lazy = image.object_if<LazyImage>();
   if (lazy == nullptr) {
-    return flipped(tensor_of(image));
+    return vertically ? pixels::flip_vertically(tensor_of(image))
+                      : pixels::flip_horizontally(tensor_of(image));
   }
   Recipe recipe = lazy->recipe();
-  recipe.flip();
+  if (vertically) {
+    recipe.flip_vertically();
+  } else {
+    recipe.flip();
+  }
   return lazy->with(recipe).value();
 }
 
-void check_channels(const Value& image, std::int64_t channels, std::size_t count) {
-  if (count != 1 && count != static_cast<std::size_t>(channels)) {
-    throw std::invalid_argument(fmt::format("Normalize has numbers for {} channels, but {} has {}",
-                                            count, image.describe(), channels));
+Value converted(Value image, DType dtype, Scaling scaling) {
+  const auto* lazy = image.object_if<LazyImage>();
+  if (lazy != nullptr && lazy->dtype() == dtype) {
+    return image;
   }
-}
-
-}  // namespace
-
-Size size_of(const Value& image) {
-  if (const auto* lazy = image.object_if<LazyImage>()) {
-    return lazy->recipe().size();
-  }
-  const Tensor tensor = tensor_of(image);
-  return {tensor.size(-2), tensor.size(-1)};
-}
-
-Value placed(Value image, const Placement& placement) {
-  if (placement.crop) {
-    image = crop(image, *placement.crop);
-  }
-  if (placement.resize) {
-    image = resize(image, *placement.resize, placement.filter);
-  }
-  return placement.flip ? flip(image) : std::move(image);
-}
-
-Value as_floats(Value image) {
-  if (const auto* lazy = image.object_if<LazyImage>()) {
+  if (lazy != nullptr && !is_half(lazy->dtype()) && (dtype == DType::float32 || is_half(dtype))) {
     Recipe recipe = lazy->recipe();
+    recipe.scaling = recipe.floating ? recipe.scaling : scaling;
     recipe.floating = true;
+    recipe.float_type = dtype;
     return lazy->with(recipe).value();
   }
-  const Tensor tensor = tensor_of(image);
-  return tensor.dtype() == DType::uint8 ? unit_floats(tensor) : std::move(image);
+  const Tensor tensor = lowered(std::move(image)).as_tensor();
+  if (scaling == Scaling::divide && tensor.dtype() == DType::uint8 && dtype == DType::float32) {
+    return unit_floats(tensor);
+  }
+  return pixels::to_dtype(tensor, dtype, scaling != Scaling::none);
 }
 
 Value normalized(const Value& image, std::span<const float> mean,
                  std::span<const float> deviation) {
   const auto* lazy = image.object_if<LazyImage>();
-  if (lazy != nullptr && lazy->dtype() == DType::float32 && !lazy->recipe().normalization) {
+  if (lazy != nullptr && lazy->dtype() != DType::uint8 && !lazy->recipe().normalization) {
     check_channels(image, lazy->channels(), mean.size());
     check_channels(image, lazy->channels(), deviation.size());
     Recipe recipe = lazy->recipe();
@@ -142,14 +161,15 @@ Value normalized(const Value& image, std::span<const float> mean,
     return lazy->with(recipe).value();
   }
   const Tensor tensor = tensor_of(image);
-  if (tensor.dtype() != DType::float32 || tensor.dim() < 3) {
-    throw TypeError(fmt::format("Normalize needs float32 of shape [..., C, H, W], not {}{}",
-                                image.describe(),
-                                tensor.dtype() == DType::uint8 ? "; put ToTensor before it" : ""));
+  if ((tensor.dtype() != DType::float32 && !is_half(tensor.dtype())) || tensor.dim() < 3) {
+    throw TypeError(fmt::format(
+        "Normalize needs floats of up to 32 bits and shape [..., C, H, W], not {}{}",
+        image.describe(), tensor.dtype() == DType::uint8 ? "; put ToTensor before it" : ""));
   }
   check_channels(image, tensor.size(-3), mean.size());
   check_channels(image, tensor.size(-3), deviation.size());
-  return normalized(tensor, mean, deviation);
+  const Tensor wide = normalized(pixels::to_dtype(tensor, DType::float32, false), mean, deviation);
+  return pixels::to_dtype(wide, tensor.dtype(), false);
 }
 
 }  // namespace hr::image

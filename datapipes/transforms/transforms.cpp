@@ -1,263 +1,296 @@
+/// The transforms that hold others, and those that change an image's type.
 #include "datapipes/transforms/transforms.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
-#include <stdexcept>
+#include <numeric>
 
-#include "base/limits.h"
-#include "base/text.h"
-#include "datapipes/transforms/geometric_step.h"
-#include "value/object.h"
+#include "base/error.h"
+#include "datapipes/transforms/arguments.h"
+#include "datapipes/transforms/lazy_image.h"
+#include "datapipes/transforms/scene.h"
+#include "datapipes/transforms/v2.h"
 
 namespace hr::transforms {
 namespace {
 
+namespace edit = image::edit;
 using image::Chance;
-using image::GeometricStep;
-using image::Placement;
-using image::Rect;
+using image::Dialect;
+using image::Item;
+using image::Scene;
 
-void require(bool condition, const std::string& message) {
-  if (!condition) {
-    throw std::invalid_argument(message);
-  }
-}
-
-std::string text_of(const Size& size) {
-  return size.single ? std::to_string(size.height)
-                     : fmt::format("({}, {})", size.height, size.width);
-}
-
-Size checked(const Size& size) {
-  const auto limit = static_cast<std::int64_t>(limits().image_pixels);
-  require(size.height > 0 && size.width > 0 && size.height <= limit / size.width,
-          fmt::format("size must be positive and make at most {} pixels, not {}",
-                      with_commas(limits().image_pixels), text_of(size)));
-  return size;
-}
-
-/// Python's `round`: halves go to the even neighbour.
-std::int64_t rounded(double value) {
-  return std::llrint(std::min(value, 1e18));
-}
-
-class ComposeStep final : public Transform {
+/// Each step has its own streams, whether or not it runs, after one for the group if that draws.
+class Group final : public image::Augmentation {
  public:
-  explicit ComposeStep(std::vector<TransformPtr> steps) : steps_(std::move(steps)) {
+  using Body = std::function<Value(const Group&, Value, Chance&, Dialect)>;
+
+  Group(std::string name, std::vector<TransformPtr> steps, std::string options, bool draws,
+        Body body)
+      : name_(std::move(name)),
+        steps_(std::move(steps)),
+        options_(std::move(options)),
+        body_(std::move(body)),
+        firsts_{draws ? 1 : 0} {
     for (const TransformPtr& step : steps_) {
-      require(step != nullptr, "Compose was given a null transform");
-      random_steps_ += step->random_steps();
+      require(step != nullptr, name_ + " was given a null transform");
+      firsts_.push_back(firsts_.back() + step->random_steps());
     }
   }
 
-  Value apply(Value input, const Draws& draws) const override {
-    int drawn = 0;
-    for (const TransformPtr& step : steps_) {
-      input = step->apply(std::move(input), draws.after(drawn));
-      drawn += step->random_steps();
+  std::size_t size() const { return steps_.size(); }
+
+  Value run_one(std::size_t index, Value sample, const Chance& chance) const {
+    return run_step(*steps_.at(index), std::move(sample), chance.after(firsts_[index]));
+  }
+
+  Value run_all(Value sample, const Chance& chance) const {
+    for (std::size_t index = 0; index < size(); ++index) {
+      sample = run_one(index, std::move(sample), chance);
     }
-    return input;
+    return sample;
+  }
+
+  Value run(Value sample, Chance chance, Dialect dialect) const override {
+    return body_(*this, std::move(sample), chance, dialect);
   }
 
   std::string describe() const override {
-    std::string text;
+    Call call(name_);
     for (const TransformPtr& step : steps_) {
-      text += (text.empty() ? "" : ", ") + step->describe();
+      call.with(step->describe());
     }
-    return "Compose(" + text + ")";
+    return call.with("p", options_, std::string());
   }
 
-  int random_steps() const override { return random_steps_; }
+  int random_steps() const override { return firsts_.back(); }
   bool foreign() const override { return std::ranges::any_of(steps_, &Transform::foreign); }
+  bool joint() const override {
+    return !steps_.empty() &&
+           std::ranges::all_of(steps_, [](const auto& step) { return image::is_joint(*step); });
+  }
 
  private:
+  std::string name_;
   std::vector<TransformPtr> steps_;
-  int random_steps_ = 0;
+  std::string options_;
+  Body body_;
+  std::vector<int> firsts_;
 };
 
-class RandomResizedCropStep final : public GeometricStep {
+class SecondVersion final : public image::Augmentation {
  public:
-  RandomResizedCropStep(Size size, const RandomResizedCropOptions& options)
-      : size_(checked(size)), options_(options) {
-    const auto [least, most] = options.scale;
-    require(least >= 0 && least <= most && std::isfinite(most),
-            fmt::format("scale must be (min, max) and not negative, not ({}, {})", least, most));
-    const auto [tall, wide] = options.ratio;
-    require(tall > 0 && tall <= wide && std::isfinite(wide),
-            fmt::format("ratio must be (min, max) and positive, not ({}, {})", tall, wide));
+  explicit SecondVersion(TransformPtr step) : step_(std::move(step)) {}
+
+  Value run(Value sample, Chance chance, Dialect /*dialect*/) const override {
+    return run_step(*step_, std::move(sample), chance, Dialect::v2);
   }
 
-  Placement place(image::Size size, Chance& chance) const override {
-    return {.crop = choose(size, chance),
-            .resize = image::Size{size_.height, size_.width},
-            .filter = {options_.interpolation, options_.antialias}};
-  }
-
-  std::string describe() const override { return "RandomResizedCrop(" + text_of(size_) + ")"; }
-  int random_steps() const override { return 1; }
+  std::string describe() const override { return "v2." + step_->describe(); }
+  int random_steps() const override { return step_->random_steps(); }
+  bool foreign() const override { return step_->foreign(); }
+  bool joint() const override { return true; }
 
  private:
-  Rect choose(image::Size size, Chance& chance) const {
-    const auto [tall, wide] = options_.ratio;
-    const auto height = static_cast<double>(size.height);
-    const auto width = static_cast<double>(size.width);
-    for (int attempt = 0; attempt < 10; ++attempt) {
-      const double area =
-          height * width * chance.uniform(options_.scale.first, options_.scale.second);
-      const double ratio = std::exp(chance.uniform(std::log(tall), std::log(wide)));
-      Rect crop{0, 0, rounded(std::sqrt(area / ratio)), rounded(std::sqrt(area * ratio))};
-      if (crop.height > 0 && crop.height <= size.height && crop.width > 0 &&
-          crop.width <= size.width) {
-        crop.top = chance.below(size.height - crop.height + 1);
-        crop.left = chance.below(size.width - crop.width + 1);
-        return crop;
+  TransformPtr step_;
+};
+
+TransformPtr random_apply(std::vector<TransformPtr> steps, double p) {
+  check_probability(p);
+  return std::make_shared<Group>(
+      "RandomApply", std::move(steps), text_of(p), true,
+      [p](const Group& group, Value sample, Chance& chance, Dialect /*dialect*/) {
+        return chance.uniform() < p ? group.run_all(std::move(sample), chance) : std::move(sample);
+      });
+}
+
+TransformPtr random_choice(std::vector<TransformPtr> steps, std::vector<double> p) {
+  require(!steps.empty(), "RandomChoice needs at least one transform");
+  const std::string options = p.empty() ? "" : text_of(p);
+  p.resize(p.empty() ? steps.size() : p.size(), 1);
+  require(p.size() == steps.size(),
+          fmt::format("p has {} weights for {} transforms", p.size(), steps.size()));
+  const double total = std::accumulate(p.begin(), p.end(), 0.0);
+  require(std::ranges::min(p) >= 0 && total > 0 && std::isfinite(total),
+          "p must be weights that are not negative and not all zero, not " + options);
+  return std::make_shared<Group>(
+      "RandomChoice", std::move(steps), options, true,
+      [p = std::move(p)](const Group& group, Value sample, Chance& chance, Dialect dialect) {
+        return group.run_one(chance.choice(p, dialect), std::move(sample), chance);
+      });
+}
+
+Value in_order(const Group& group, Value sample, Chance& chance, Dialect /*dialect*/) {
+  return group.run_all(std::move(sample), chance);
+}
+
+Value in_any_order(const Group& group, Value sample, Chance& chance, Dialect dialect) {
+  for (const std::size_t index : chance.order(group.size(), dialect)) {
+    sample = group.run_one(index, std::move(sample), chance);
+  }
+  return sample;
+}
+
+Value side_by_side(const Group& group, Value sample, Chance& chance, Dialect /*dialect*/) {
+  for (Value* leaf : group.size() > 1 ? image::leaves_of(sample) : std::vector<Value*>()) {
+    if (leaf->object_if<LazyTensor>() != nullptr) {
+      Item item(std::move(*leaf));
+      if (const auto* lazy = item.data.object_if<image::LazyImage>()) {
+        item.data = lazy->for_views(group.size()).value();
+      }
+      *leaf = std::move(item).close();
+    }
+  }
+  List views;
+  for (std::size_t index = 0; index < group.size(); ++index) {
+    views.push_back(group.run_one(index, sample, chance));
+  }
+  return views;
+}
+
+/// In the second dialect it changes only the `kinds` given.
+TransformPtr becoming(const char* name, edit::Become::Form form, std::vector<Kind> kinds) {
+  return image::fixed_step(Call(name), [form, kinds = std::move(kinds)](Scene& scene) {
+    for (Item& item : scene.items()) {
+      if (scene.dialect() == Dialect::v1 || std::ranges::count(kinds, item.kind) > 0) {
+        item.apply(edit::Become{form});
       }
     }
-    image::Size centre = size;
-    if (width / height < tall) {
-      centre.height = std::max<std::int64_t>(rounded(width / tall), 1);
-    } else if (width / height > wide) {
-      centre.width = std::max<std::int64_t>(rounded(height * wide), 1);
+  });
+}
+
+TransformPtr convert_image_dtype(DType dtype) {
+  return image::fixed_step(Call("ConvertImageDtype").with(dtype), [dtype](Scene& scene) {
+    const bool first = scene.dialect() == Dialect::v1;
+    for (Item& item : scene.items()) {
+      if (item.kind != Kind::picture) {
+        item.apply(edit::Cast{dtype, first ? image::Scaling::divide : image::Scaling::multiply});
+      } else if (first) {
+        throw TypeError("ConvertImageDtype needs a tensor; put PILToTensor before it");
+      }
     }
-    return {(size.height - centre.height) / 2, (size.width - centre.width) / 2, centre.height,
-            centre.width};
+  });
+}
+
+TransformPtr to_dtype(const std::string& text, std::map<Kind, std::optional<DType>> dtypes,
+                      bool scale) {
+  return as_v2(image::fixed_step(
+      Call("ToDtype").with(text).with("scale", scale, false),
+      [dtypes = std::move(dtypes), scale](Scene& scene) {
+        for (Item& item : scene.items()) {
+          if (item.kind == Kind::picture) {
+            continue;
+          }
+          const auto found = dtypes.find(item.kind == Kind::decoded ? Kind::image : item.kind);
+          if (found == dtypes.end()) {
+            throw std::invalid_argument("ToDtype has no dtype for " + text_of(item.kind) +
+                                        "; \"others\" may name one, or None");
+          }
+          if (found->second) {
+            item.apply(edit::Cast{*found->second,
+                                  scale ? image::Scaling::multiply : image::Scaling::none});
+          }
+        }
+      }));
+}
+
+TransformPtr to_dtype(std::map<Kind, std::optional<DType>> dtypes, bool scale) {
+  std::string text;
+  for (const auto& [kind, dtype] : dtypes) {
+    text += (text.empty() ? "" : ", ") + text_of(kind) + ": " + text_of(dtype);
   }
+  return to_dtype("{" + text + "}", std::move(dtypes), scale);
+}
 
-  Size size_;
-  RandomResizedCropOptions options_;
-};
-
-class FlipStep final : public GeometricStep {
- public:
-  explicit FlipStep(double p) : p_(p) {
-    require(p >= 0 && p <= 1, fmt::format("p must be from 0 to 1, not {}", p));
-  }
-
-  Placement place(image::Size /*size*/, Chance& chance) const override {
-    return {.flip = chance.uniform(0, 1) < p_};
-  }
-
-  std::string describe() const override { return fmt::format("RandomHorizontalFlip({})", p_); }
-  int random_steps() const override { return 1; }
-
- private:
-  double p_;
-};
-
-class ResizeStep final : public GeometricStep {
- public:
-  ResizeStep(Size size, const ResizeOptions& options) : size_(checked(size)), options_(options) {
-    if (options.max_size) {
-      require(size.single, "max_size needs a size of one number, not " + text_of(size));
-      require(*options.max_size > size.height,
-              fmt::format("max_size must be greater than size, but {} is not greater than {}",
-                          *options.max_size, size.height));
-    }
-  }
-
-  Placement place(image::Size size, Chance& /*chance*/) const override {
-    return {.resize = target(size), .filter = {options_.interpolation, options_.antialias}};
-  }
-
-  std::string describe() const override { return "Resize(" + text_of(size_) + ")"; }
-
- private:
-  image::Size target(image::Size size) const {
-    if (!size_.single) {
-      return {size_.height, size_.width};
-    }
-    std::int64_t shorter = size_.height;
-    std::int64_t longer =
-        shorter * std::max(size.height, size.width) / std::min(size.height, size.width);
-    if (options_.max_size && longer > *options_.max_size) {
-      shorter = *options_.max_size * shorter / longer;
-      longer = *options_.max_size;
-    }
-    return size.width <= size.height ? image::Size{longer, shorter} : image::Size{shorter, longer};
-  }
-
-  Size size_;
-  ResizeOptions options_;
-};
-
-class CenterCropStep final : public GeometricStep {
- public:
-  explicit CenterCropStep(Size size) : size_(checked(size)) {}
-
-  Placement place(image::Size size, Chance& /*chance*/) const override {
-    return {.crop = Rect{offset(size.height - size_.height), offset(size.width - size_.width),
-                         size_.height, size_.width}};
-  }
-
-  std::string describe() const override { return "CenterCrop(" + text_of(size_) + ")"; }
-
- private:
-  /// An odd pixel of padding goes after the image.
-  static std::int64_t offset(std::int64_t excess) {
-    return excess < 0 ? excess / 2 : rounded(static_cast<double>(excess) / 2);
-  }
-
-  Size size_;
-};
-
-class ToTensorStep final : public Transform {
- public:
-  Value apply(Value input, const Draws& /*draws*/) const override {
-    return image::as_floats(std::move(input));
-  }
-  std::string describe() const override { return "ToTensor()"; }
-};
-
-class NormalizeStep final : public Transform {
- public:
-  NormalizeStep(std::vector<float> mean, std::vector<float> deviation)
-      : mean_(std::move(mean)), deviation_(std::move(deviation)) {
-    const auto [fewer, more] = std::minmax({mean_.size(), deviation_.size()});
-    require(fewer == 1 || (fewer == more && fewer > 0),
-            fmt::format("mean and std need a number for each channel, but have {} and {}",
-                        mean_.size(), deviation_.size()));
-    require(std::ranges::count(deviation_, 0.0F) == 0, "std must not hold a zero");
-  }
-
-  Value apply(Value input, const Draws& /*draws*/) const override {
-    return image::normalized(input, mean_, deviation_);
-  }
-
-  std::string describe() const override {
-    return fmt::format("Normalize([{}], [{}])", fmt::join(mean_, ", "),
-                       fmt::join(deviation_, ", "));
-  }
-
- private:
-  std::vector<float> mean_;
-  std::vector<float> deviation_;
-};
+TransformPtr normalize(std::vector<float> mean, std::vector<float> deviation) {
+  const auto [fewer, more] = std::minmax({mean.size(), deviation.size()});
+  require(fewer == 1 || (fewer == more && fewer > 0),
+          fmt::format("mean and std need a number for each channel, but have {} and {}",
+                      mean.size(), deviation.size()));
+  require(std::ranges::count(deviation, 0.0F) == 0, "std must not hold a zero");
+  std::string description =
+      fmt::format("Normalize([{}], [{}])", fmt::join(mean, ", "), fmt::join(deviation, ", "));
+  return image::fixed_step(std::move(description),
+                           [mean = std::move(mean), deviation = std::move(deviation)](
+                               Scene& scene) { scene.apply(edit::Normalize{mean, deviation}); });
+}
 
 }  // namespace
 
-Value Step::operator()(Value image, std::uint64_t seed) const {
-  return materialized(transform_->apply(std::move(image), Draws(epoch_key(seed, 0), 0, 0)));
+Value Step::operator()(Value sample, std::uint64_t seed) const {
+  sample = transform_->apply(std::move(sample), Draws(epoch_key(seed, 0), 0, 0));
+  for (Value* leaf : image::leaves_of(sample)) {
+    if (leaf->object_if<image::MarkedImage>() != nullptr) {
+      *leaf = Item(*leaf).rendered();
+    }
+  }
+  return materialized(std::move(sample));
+}
+
+TransformPtr as_v2(TransformPtr step) {
+  require(step != nullptr, "as_v2 was given a null transform");
+  if (dynamic_cast<const SecondVersion*>(step.get()) != nullptr) {
+    return step;
+  }
+  return std::make_shared<SecondVersion>(std::move(step));
 }
 
 Compose::Compose(std::vector<TransformPtr> steps)
-    : Step(std::make_shared<ComposeStep>(std::move(steps))) {}
+    : Step(std::make_shared<Group>("Compose", std::move(steps), "", false, in_order)) {}
 
-RandomResizedCrop::RandomResizedCrop(Size size, const RandomResizedCropOptions& options)
-    : Step(std::make_shared<RandomResizedCropStep>(size, options)) {}
+RandomApply::RandomApply(std::vector<TransformPtr> steps, double p)
+    : Step(random_apply(std::move(steps), p)) {}
 
-RandomHorizontalFlip::RandomHorizontalFlip(double p) : Step(std::make_shared<FlipStep>(p)) {}
+RandomChoice::RandomChoice(std::vector<TransformPtr> steps, std::vector<double> p)
+    : Step(random_choice(std::move(steps), std::move(p))) {}
 
-Resize::Resize(Size size, const ResizeOptions& options)
-    : Step(std::make_shared<ResizeStep>(size, options)) {}
+RandomOrder::RandomOrder(std::vector<TransformPtr> steps)
+    : Step(std::make_shared<Group>("RandomOrder", std::move(steps), "", true, in_any_order)) {}
 
-CenterCrop::CenterCrop(Size size) : Step(std::make_shared<CenterCropStep>(size)) {}
+MultiCrop::MultiCrop(std::vector<TransformPtr> views)
+    : Step(std::make_shared<Group>("MultiCrop", std::move(views), "", false, side_by_side)) {}
 
-ToTensor::ToTensor() : Step(std::make_shared<ToTensorStep>()) {}
+Lambda::Lambda(std::function<Value(Value)> function) : Step(transform_of(std::move(function))) {}
+
+Identity::Identity()
+    : Step(std::make_shared<Group>("Identity", std::vector<TransformPtr>(), "", false, in_order)) {}
+
+ToTensor::ToTensor()
+    : Step(becoming("ToTensor", edit::Become::floats, {Kind::picture, Kind::decoded})) {}
+
+PILToTensor::PILToTensor()
+    : Step(becoming("PILToTensor", edit::Become::tensor, {Kind::picture, Kind::decoded})) {}
+
+ToPILImage::ToPILImage()
+    : Step(becoming("ToPILImage", edit::Become::picture,
+                    {Kind::decoded, Kind::tensor, Kind::image})) {}
+
+ToChannelsLast::ToChannelsLast()
+    : Step(becoming("ToChannelsLast", edit::Become::channels_last,
+                    {Kind::picture, Kind::decoded, Kind::tensor, Kind::image})) {}
+
+ToImage::ToImage()
+    : Step(as_v2(becoming("ToImage", edit::Become::image,
+                          {Kind::picture, Kind::decoded, Kind::tensor}))) {}
+
+ToPureTensor::ToPureTensor()
+    : Step(as_v2(
+          becoming("ToPureTensor", edit::Become::plain, {Kind::image, Kind::mask, Kind::boxes}))) {}
+
+ConvertImageDtype::ConvertImageDtype(DType dtype) : Step(convert_image_dtype(dtype)) {}
+
+ToDtype::ToDtype(DType dtype, bool scale)
+    : Step(to_dtype(
+          text_of(dtype),
+          {{Kind::tensor, dtype}, {Kind::image, dtype}, {Kind::mask, {}}, {Kind::boxes, {}}},
+          scale)) {}
+
+ToDtype::ToDtype(std::map<Kind, std::optional<DType>> dtypes, bool scale)
+    : Step(to_dtype(std::move(dtypes), scale)) {}
 
 Normalize::Normalize(std::vector<float> mean, std::vector<float> std)
-    : Step(std::make_shared<NormalizeStep>(std::move(mean), std::move(std))) {}
+    : Step(normalize(std::move(mean), std::move(std))) {}
 
 }  // namespace hr::transforms

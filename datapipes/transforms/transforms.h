@@ -1,6 +1,6 @@
 /// Image transforms with torchvision's arguments, rounding and sampling.
 ///
-/// They take a lazy image, on which they only record themselves, or a tensor of shape
+/// They take a lazy image, on which they record themselves where they can, or a tensor of shape
 /// [..., H, W]. Constructors throw std::invalid_argument for an argument that cannot work.
 #pragma once
 
@@ -10,35 +10,11 @@
 #include <utility>
 #include <vector>
 
-#include "datapipes/model/transform.h"
+#include "datapipes/transforms/augmentations.h"
 #include "datapipes/transforms/interpolation.h"
+#include "datapipes/transforms/step.h"
 
 namespace hr::transforms {
-
-/// One number, or {height, width}.
-struct Size {
-  Size(std::int64_t edge) : height(edge), width(edge), single(true) {}
-  Size(std::int64_t rows, std::int64_t columns) : height(rows), width(columns), single(false) {}
-
-  std::int64_t height;
-  std::int64_t width;
-  bool single;
-};
-
-/// What the transforms below are: a handle that converts to the TransformPtr of `map`.
-class Step {
- public:
-  operator TransformPtr() const { return transform_; }
-
-  /// Transforms one image outside a pipe. The result is a plain tensor.
-  Value operator()(Value image, std::uint64_t seed = 0) const;
-
- protected:
-  explicit Step(TransformPtr transform) : transform_(std::move(transform)) {}
-
- private:
-  TransformPtr transform_;
-};
 
 /// The steps in order, with the draws that each would have as a `map` of its own.
 class Compose : public Step {
@@ -48,10 +24,45 @@ class Compose : public Step {
       : Compose(std::vector<TransformPtr>(steps)) {}
 };
 
+/// With probability `p`, all of the steps.
+class RandomApply : public Step {
+ public:
+  explicit RandomApply(std::vector<TransformPtr> steps, double p = 0.5);
+};
+
+/// One of the steps. `p` has a weight for each, or is empty for equal ones.
+class RandomChoice : public Step {
+ public:
+  explicit RandomChoice(std::vector<TransformPtr> steps, std::vector<double> p = {});
+};
+
+class RandomOrder : public Step {
+ public:
+  explicit RandomOrder(std::vector<TransformPtr> steps);
+};
+
+/// A list of what each of `views` makes of the image, which is decoded once. Each has draws of
+/// its own, also where one is given twice.
+class MultiCrop : public Step {
+ public:
+  explicit MultiCrop(std::vector<TransformPtr> views);
+};
+
+/// A function, which is given images as plain tensors.
+class Lambda : public Step {
+ public:
+  explicit Lambda(std::function<Value(Value)> function);
+};
+
+class Identity : public Step {
+ public:
+  Identity();
+};
+
 struct RandomResizedCropOptions {
   /// The bounds of the crop's share of the area, and of its width over its height.
-  std::pair<double, double> scale{0.08, 1.0};
-  std::pair<double, double> ratio{3.0 / 4.0, 4.0 / 3.0};
+  Range scale{0.08, 1.0};
+  Range ratio{3.0 / 4.0, 4.0 / 3.0};
   InterpolationMode interpolation = InterpolationMode::bilinear;
   bool antialias = true;
 };
@@ -67,6 +78,11 @@ class RandomHorizontalFlip : public Step {
   explicit RandomHorizontalFlip(double p = 0.5);
 };
 
+class RandomVerticalFlip : public Step {
+ public:
+  explicit RandomVerticalFlip(double p = 0.5);
+};
+
 struct ResizeOptions {
   InterpolationMode interpolation = InterpolationMode::bilinear;
 
@@ -79,6 +95,9 @@ struct ResizeOptions {
 class Resize : public Step {
  public:
   explicit Resize(Size size, const ResizeOptions& options = {});
+
+  /// So that the longer edge is `max_size`.
+  Resize(std::nullopt_t size, const ResizeOptions& options);
 };
 
 /// The middle of the image, padded with zeros if the image is smaller than `size`.
@@ -87,13 +106,106 @@ class CenterCrop : public Step {
   explicit CenterCrop(Size size);
 };
 
+enum class PaddingMode : std::uint8_t { constant, edge, reflect, symmetric };
+
+/// For all sides; for left and right, then top and bottom; or for left, top, right and bottom.
+struct Padding {
+  Padding(std::int64_t all = 0) : Padding(all, all) {}
+  Padding(std::int64_t across, std::int64_t down) : Padding(across, down, across, down) {}
+  Padding(std::int64_t before, std::int64_t above, std::int64_t after, std::int64_t below)
+      : left(before), top(above), right(after), bottom(below) {}
+
+  std::int64_t left;
+  std::int64_t top;
+  std::int64_t right;
+  std::int64_t bottom;
+};
+
+struct PadOptions {
+  Fill fill = 0;
+  PaddingMode padding_mode = PaddingMode::constant;
+};
+
+/// A negative padding cuts.
+class Pad : public Step {
+ public:
+  explicit Pad(Padding padding, const PadOptions& options = {});
+};
+
+struct RandomCropOptions {
+  Padding padding;
+  bool pad_if_needed = false;
+  Fill fill = 0;
+  PaddingMode padding_mode = PaddingMode::constant;
+};
+
+class RandomCrop : public Step {
+ public:
+  explicit RandomCrop(Size size, const RandomCropOptions& options = {});
+};
+
+struct RandomRotationOptions {
+  InterpolationMode interpolation = InterpolationMode::nearest;
+  bool expand = false;
+
+  /// x and y, from the top left corner. The middle if absent.
+  std::optional<std::pair<double, double>> center;
+  Fill fill = 0;
+};
+
+class RandomRotation : public Step {
+ public:
+  explicit RandomRotation(Range degrees, const RandomRotationOptions& options = {});
+};
+
+struct RandomAffineOptions {
+  /// The largest shifts, as shares of the width and of the height.
+  std::optional<std::pair<double, double>> translate;
+  std::optional<Range> scale;
+
+  /// In degrees: none, a range along x, or that and a range along y.
+  std::vector<double> shear;
+  InterpolationMode interpolation = InterpolationMode::nearest;
+  Fill fill = 0;
+  std::optional<std::pair<double, double>> center;
+};
+
+class RandomAffine : public Step {
+ public:
+  explicit RandomAffine(Range degrees, const RandomAffineOptions& options = {});
+};
+
 /// uint8 becomes float32 in [0, 1]. Other tensors stay as they are.
 class ToTensor : public Step {
  public:
   ToTensor();
 };
 
-/// (x - mean) / std on float32, with a number for each channel or one for all.
+/// The image as a tensor, with its dtype as it is.
+class PILToTensor : public Step {
+ public:
+  PILToTensor();
+};
+
+/// Makes [1 or 3, H, W], uint8 or floats in [0, 1], a picture, which follows Pillow's arithmetic.
+class ToPILImage : public Step {
+ public:
+  ToPILImage();
+};
+
+/// Changes the dtype, and maps the range of the one to that of the other.
+class ConvertImageDtype : public Step {
+ public:
+  explicit ConvertImageDtype(DType dtype);
+};
+
+/// Asks that the image, and its batch, have the channels innermost in memory. The shape stays.
+class ToChannelsLast : public Step {
+ public:
+  ToChannelsLast();
+};
+
+/// (x - mean) / std on floats, with a number for each channel or one for all.
 class Normalize : public Step {
  public:
   Normalize(std::vector<float> mean, std::vector<float> std);

@@ -1,105 +1,243 @@
-/// The image transforms, and what lets them stand between Python's callables and its images.
-#include "datapipes/transforms/transforms.h"
+/// What lets the image transforms stand between Python's callables and its images.
+#include <algorithm>
 
-#include <pybind11/stl.h>
-
-#include "datapipes/transforms/geometric_step.h"
+#include "datapipes/transforms/chance.h"
 #include "datapipes/transforms/image.h"
+#include "datapipes/transforms/item.h"
 #include "datapipes/transforms/lazy_image.h"
 #include "python/bindings/module.h"
 #include "python/bindings/python_object.h"
+#include "python/bindings/transforms_by_name.h"
 
 namespace hr::python {
 namespace {
 
-using image::GeometricStep;
-using image::LazyImage;
-using transforms::InterpolationMode;
+using image::Augmentation;
+using image::Chance;
+using image::Dialect;
+using image::Item;
+using image::Kind;
 
-using Numbers = std::vector<std::int64_t>;
-using Bounds = std::pair<double, double>;
-
-transforms::Size size_from(const Numbers& size) {
-  return size.size() == 1 ? transforms::Size(size[0]) : transforms::Size(size.at(0), size.at(1));
-}
-
-InterpolationMode mode_from(const std::string& name) {
-  for (int number = 0; number < transforms::kInterpolationModeCount; ++number) {
-    if (const auto mode = static_cast<InterpolationMode>(number); name_of(mode) == name) {
-      return mode;
-    }
-  }
-  throw std::invalid_argument("there is no interpolation named " + name);
-}
-
-/// The fields of `_images.Placement`.
-py::object to_placement(const image::Placement& placement) {
-  py::object crop = py::none();
-  py::object resize = py::none();
-  if (const auto& box = placement.crop) {
-    crop = py::make_tuple(box->top, box->left, box->height, box->width);
-  }
-  if (const auto& size = placement.resize) {
-    resize = py::make_tuple(size->height, size->width);
-  }
-  return helper("_images", "Placement")(crop, resize, name_of(placement.filter.mode),
-                                        placement.filter.antialias, placement.flip);
-}
-
-Value as_picture(Value value) {
-  const auto* lazy = value.object_if<LazyImage>();
-  return lazy == nullptr || lazy->is_picture() ? std::move(value) : lazy->as_picture().value();
-}
-
-/// A native step that also takes Python's images. Those that have no native form go to
-/// `fallback(image, place)`, where `place(height, width)` is a geometric step's choice.
-class Hosted final : public Transform {
+/// An Object that lasts only while one step runs.
+template <class Base>
+class Passing : public Base {
  public:
-  Hosted(TransformPtr step, py::handle fallback, bool torchvision)
-      : step_(std::move(step)), fallback_(fallback), torchvision_(torchvision) {}
+  explicit Passing(Value object) : object_(std::move(object)) {}
 
-  Value apply(Value input, const Draws& draws) const override {
-    if (input.object_if<HasPythonForm>() != nullptr) {
-      Value adopted = with_python(
-          [&] { return from_python(helper("_images", "adopt")(to_python(input), torchvision_)); });
-      if (adopted.is_none()) {
-        return with_python([&] { return fall_back(input, draws); });
-      }
-      input = std::move(adopted);
+  const Value& object() const { return object_; }
+  std::string describe() const override { return object_.describe(); }
+  std::string_view wire_name() const override { return "passing"; }
+  Value to_wire() const override { return object_; }
+
+ private:
+  Value object_;
+};
+
+/// The last item of a list or dict that stands for a container of another type, which it holds.
+using Model = Passing<Object>;
+
+class PythonImage final : public Passing<image::Foreign> {
+ public:
+  PythonImage(Value object, Kind kind) : Passing(std::move(object)), kind_(kind) {}
+
+  Kind kind() const override { return kind_; }
+
+  Dims shape() const override {
+    const Value sizes = ask("shape_of");
+    Dims shape;
+    for (const Value& size : sizes.items()) {
+      shape.push_back(size.as_int());
     }
-    return step_->apply(torchvision_ ? as_picture(std::move(input)) : std::move(input), draws);
+    return shape;
+  }
+
+  bool floating() const override { return ask("is_floating").as_bool(); }
+
+  Value edited(const image::Edit& change) const override {
+    return std::make_shared<PythonImage>(ask("edited", call_for(change, kind_)), kind_);
+  }
+
+ private:
+  Value ask(const char* function, const Value& arguments = Tuple()) const {
+    return with_python([&] {
+      return from_python(helper("_edits", function)(to_python(object()), *to_python(arguments)));
+    });
+  }
+
+  Kind kind_;
+};
+
+/// A Python container whose parts are native values.
+bool is_rebuilt(const Value& value) {
+  return value.kind() == Value::Kind::object && value.as_object()->wire_name() == "python.rebuilt";
+}
+
+bool is_decoded_bytes(const Value& value) {
+  const auto* lazy = value.object_if<LazyTensor>();
+  return lazy != nullptr && lazy->dtype() == DType::uint8 && image::kind_of(value) == Kind::decoded;
+}
+
+/// Gives an image the form that Python is to see: a picture always, and with `all` the others too.
+void hand_out(Value& leaf, bool torchvision, bool all) {
+  if (leaf.object_if<LazyTensor>() == nullptr || !image::kind_of(leaf)) {
+    return;
+  }
+  const Item item(leaf);
+  const bool picture = item.kind == Kind::picture || (torchvision && is_decoded_bytes(leaf));
+  if (!picture && !all) {
+    return;
+  }
+  const Tensor pixels = item.rendered();
+  if (picture) {
+    const Value plain = pixels.contiguous();
+    leaf = with_python([&] { return opaque(helper("_images", "to_pil")(to_python(plain))); });
+  } else if (torchvision && item.kind == Kind::image) {
+    leaf = with_python([&] { return opaque(helper("_images", "to_image")(to_python(pixels))); });
+  } else {
+    leaf = pixels;
+  }
+}
+
+/// Undoes what Hosted did to things that have no native form.
+void give_back(Value& value) {
+  if (const auto* foreign = value.object_if<PythonImage>()) {
+    value = Value(foreign->object());
+    return;
+  }
+  Value model;
+  if (value.is_sequence() && !value.items().empty()) {
+    std::ranges::for_each(value.items(), give_back);
+    if (const auto* last = value.items().back().object_if<Model>()) {
+      model = last->object();
+      value.items().pop_back();
+    }
+  } else if (value.kind() == Value::Kind::dict && !value.fields().empty()) {
+    std::ranges::for_each(value.fields(), give_back, &Dict::value_type::second);
+    if (const auto* last = value.fields().back().second.object_if<Model>()) {
+      model = last->object();
+      value.fields().pop_back();
+    }
+  }
+  if (!model.is_none()) {
+    value = model.as_object()->rebuild(std::move(value));
+  }
+}
+
+/// Python's `getter(sample)` gives tensors, which are found again by their place in the sample.
+transforms::LabelsGetter labels_getter_of(py::handle getter) {
+  if (getter.is_none() || py::isinstance<py::str>(getter)) {
+    return getter.is_none() ? transforms::LabelsGetter() : transforms::default_labels;
+  }
+  return [getter = opaque(getter)](Value& sample) {
+    Value copy = sample;
+    for (Value* leaf : image::leaves_of(copy)) {
+      if (leaf->object_if<LazyTensor>() != nullptr) {
+        *leaf = lowered(*leaf);
+      }
+    }
+    give_back(copy);
+    const Value places = with_python([&] {
+      // The getter comes with the name of the flavor that it expects.
+      const py::tuple pair = to_python(getter);
+      return from_python(pair[0](to_python(copy, parse_flavor(pair[1].cast<std::string>()))));
+    });
+    std::vector<Value*> leaves = image::leaves_of(sample);
+    std::erase_if(leaves, [](const Value* leaf) { return leaf->object_if<Model>() != nullptr; });
+    std::vector<Value*> labels;
+    for (const Value& place : places.items()) {
+      labels.push_back(leaves.at(static_cast<std::size_t>(place.as_int())));
+    }
+    return labels;
+  };
+}
+
+struct Hosting {
+  /// Decoded images stand for PIL images.
+  bool torchvision;
+
+  /// Tensors are left to PyTorch, whose last bit a native resize does not always have.
+  bool by_torch;
+  bool calls_python;
+};
+
+/// A native step that also takes Python's images. `adopt(thing, alone)` gives the native form of
+/// one, or True for a container, or None for anything else.
+class Hosted final : public Augmentation {
+ public:
+  Hosted(TransformPtr step, py::handle adopt, Hosting hosting)
+      : step_(std::move(step)), adopt_(adopt), hosting_(hosting), joint_(image::is_joint(*step_)) {}
+
+  Value run(Value sample, Chance chance, Dialect dialect) const override {
+    bool adopted = false;
+    take_in(sample, true, adopted);
+    sample = run_step(*step_, std::move(sample), chance, dialect);
+    if (adopted) {
+      give_back(sample);
+    }
+    return sample;
   }
 
   std::string describe() const override { return step_->describe(); }
   int random_steps() const override { return step_->random_steps(); }
+  bool foreign() const override { return hosting_.calls_python; }
+  bool joint() const override { return joint_; }
 
  private:
-  Value fall_back(const Value& input, const Draws& draws) const {
-    py::object place = py::none();
-    if (auto step = std::dynamic_pointer_cast<const GeometricStep>(step_)) {
-      place = py::cpp_function([step, draws](std::int64_t height, std::int64_t width) {
-        return to_placement(step->place({height, width}, draws));
-      });
+  void take_in(Value& value, bool alone, bool& adopted) const {
+    for (Value* leaf : joint_ ? image::leaves_of(value) : std::vector{&value}) {
+      if (hosting_.torchvision && is_decoded_bytes(*leaf)) {
+        Item item(std::move(*leaf));
+        item.kind = Kind::picture;
+        *leaf = std::move(item).close();
+      }
+      const Kind kind = image::kind_of(*leaf).value_or(Kind::picture);
+      if (hosting_.by_torch && kind != Kind::picture && kind < Kind::mask) {
+        const Value pixels = Item(*leaf).rendered();
+        *leaf = with_python([&] { return opaque(to_python(pixels, Flavor::torch)); });
+      }
+      if (leaf->object_if<HasPythonForm>() != nullptr) {
+        adopted = true;
+        adopt(*leaf, alone && leaf == &value);
+      }
     }
-    return from_python(fallback_.get()(to_python(input), place));
+  }
+
+  void adopt(Value& leaf, bool alone) const {
+    Value form = is_rebuilt(leaf) ? Value(true) : with_python([&] {
+      return from_python(adopt_.get()(to_python(leaf), alone));
+    });
+    if (form.kind() != Value::Kind::boolean) {
+      leaf = form.is_none() ? std::move(leaf) : std::move(form);
+      return;
+    }
+    Value parts = lowered(leaf);
+    if (!parts.is_sequence() && parts.kind() != Value::Kind::dict) {
+      return;
+    }
+    bool adopted = false;
+    take_in(parts, false, adopted);
+    if (Value model = std::make_shared<Model>(leaf); parts.is_sequence()) {
+      parts.items().push_back(std::move(model));
+    } else {
+      parts.fields().emplace_back("", std::move(model));
+    }
+    leaf = std::move(parts);
   }
 
   TransformPtr step_;
-  Ref fallback_;
-  bool torchvision_;
+  Ref adopt_;
+  Hosting hosting_;
+  bool joint_;
 };
 
-/// Makes a PIL image of a picture, or with `all` of any 8-bit lazy image, and then runs `next`.
-class ToPil final : public Transform {
+/// Hands the images of a sample out to Python, and then runs `next`.
+class HandOut final : public Transform {
  public:
-  ToPil(TransformPtr next, bool all) : next_(std::move(next)), all_(all) {}
+  HandOut(TransformPtr next, bool torchvision, bool all)
+      : next_(std::move(next)), torchvision_(torchvision), all_(all) {}
 
   Value apply(Value input, const Draws& draws) const override {
-    const auto* lazy = input.object_if<LazyImage>();
-    if (lazy != nullptr && lazy->dtype() == DType::uint8 && (all_ || lazy->is_picture())) {
-      const Value pixels = lowered(std::move(input));
-      input = with_python([&] { return opaque(helper("_images", "to_pil")(to_python(pixels))); });
-    }
+    walk(input);
     return next_ ? next_->apply(std::move(input), draws) : std::move(input);
   }
 
@@ -107,7 +245,20 @@ class ToPil final : public Transform {
   bool foreign() const override { return true; }
 
  private:
+  void walk(Value& value) const {
+    for (Value* leaf : image::leaves_of(value)) {
+      if (is_rebuilt(*leaf)) {
+        Value parts = lowered(*leaf);
+        walk(parts);
+        *leaf = leaf->as_object()->rebuild(std::move(parts));
+      } else {
+        hand_out(*leaf, torchvision_, all_);
+      }
+    }
+  }
+
   TransformPtr next_;
+  bool torchvision_;
   bool all_;
 };
 
@@ -140,105 +291,102 @@ class Seeded final : public Transform {
   Ref seed_;
 };
 
-class PythonChance final : public image::Chance {
- public:
-  PythonChance(py::handle uniform, py::handle below) : uniform_(uniform), below_(below) {}
+TransformPtr transform_in(py::handle handle) {
+  return handle.is_none() ? nullptr : handle.cast<const TransformHandle&>().transform;
+}
 
-  double uniform(double low, double high) override { return uniform_(low, high).cast<double>(); }
-  std::int64_t below(std::int64_t bound) override { return below_(bound).cast<std::int64_t>(); }
+py::object handle_of(TransformPtr transform) {
+  return py::cast(TransformHandle{std::move(transform)});
+}
 
- private:
-  py::handle uniform_;
-  py::handle below_;
-};
-
-py::object call_transform(const TransformHandle& handle, py::handle image, std::uint64_t seed) {
-  Value value = from_python(image);
+/// `chance` is a seed. Or it is `draw(distribution, *arguments)`, and tensors come back as torch's.
+py::object call_transform(py::handle handle, py::handle sample, py::handle chance) {
+  const TransformPtr transform = transform_in(handle);
+  const bool seeded = py::isinstance<py::int_>(chance);
+  const Draws draws(epoch_key(seeded ? chance.cast<std::uint64_t>() : 0, 0), 0, 0);
+  const image::Generator generator = [chance](const char* distribution, const List& arguments) {
+    return with_python([&] { return from_python(chance(distribution, *to_python(arguments))); });
+  };
+  Value value = from_python(sample);
   {
     const NoGil released;
-    const Draws draws(epoch_key(seed, 0), 0, 0);
-    value = materialized(handle.transform->apply(std::move(value), draws));
+    value = run_step(*transform, std::move(value), Chance(draws, seeded ? nullptr : &generator));
+    for (Value* leaf : image::leaves_of(value)) {
+      if (leaf->object_if<image::MarkedImage>() != nullptr) {
+        *leaf = Item(*leaf).rendered();
+      }
+    }
+    value = materialized(std::move(value));
   }
-  return to_python(value);
+  return to_python(value, seeded ? Flavor::headrace : Flavor::torch);
 }
 
-/// Native steps on a lazy image, with the caller's random numbers.
-Tensor call_drawing(const std::vector<TransformHandle>& steps, const ObjectHandle& image,
-                    py::handle uniform, py::handle below) {
-  PythonChance chance(uniform, below);
-  Value value = image.value();
-  for (const TransformHandle& step : steps) {
-    if (const auto* geometric = dynamic_cast<const GeometricStep*>(step.transform.get())) {
-      value = image::placed(value, geometric->place(image::size_of(value), chance));
-    } else {
-      value = step.transform->apply(std::move(value), Draws(Key(), 0, 0));
-    }
+py::object make_transform(py::handle name, py::handle arguments, py::handle steps,
+                          py::handle getter) {
+  std::vector<TransformPtr> parts;
+  for (const py::handle step : steps) {
+    parts.push_back(transform_in(step));
   }
-  const NoGil released;
-  return lowered(std::move(value)).as_tensor();
+  return handle_of(transform_named(name.cast<std::string>(), from_python(arguments),
+                                   std::move(parts), labels_getter_of(getter)));
 }
 
-void bind_steps(py::module_& module) {
-  module.def("compose", [](const std::vector<TransformHandle>& handles) {
-    std::vector<TransformPtr> steps;
-    steps.reserve(handles.size());
-    for (const TransformHandle& handle : handles) {
-      steps.push_back(handle.transform);
-    }
-    return TransformHandle{transforms::Compose(std::move(steps))};
-  });
-  module.def("random_resized_crop", [](const Numbers& size, Bounds scale, Bounds ratio,
-                                       const std::string& mode, bool antialias) {
-    return TransformHandle{
-        transforms::RandomResizedCrop(size_from(size), {scale, ratio, mode_from(mode), antialias})};
-  });
-  module.def("random_horizontal_flip",
-             [](double p) { return TransformHandle{transforms::RandomHorizontalFlip(p)}; });
-  module.def("resize", [](const Numbers& size, const std::string& mode,
-                          std::optional<std::int64_t> max_size, bool antialias) {
-    return TransformHandle{
-        transforms::Resize(size_from(size), {mode_from(mode), max_size, antialias})};
-  });
-  module.def("center_crop", [](const Numbers& size) {
-    return TransformHandle{transforms::CenterCrop(size_from(size))};
-  });
-  module.def("to_tensor", [] { return TransformHandle{transforms::ToTensor()}; });
-  module.def("normalize", [](std::vector<float> mean, std::vector<float> deviation) {
-    return TransformHandle{transforms::Normalize(std::move(mean), std::move(deviation))};
-  });
+/// A tensor as a thing of this Kind. `layout` is the four numbers of a BoxLayout.
+py::object marked(py::handle number, py::handle data, py::handle layout) {
+  const auto kind = static_cast<Kind>(number.cast<int>());
+  Value value = from_python(data);
+  if (value.kind() != Value::Kind::tensor) {
+    value = std::make_shared<PythonImage>(opaque(data), kind);
+  } else if (kind == Kind::boxes) {
+    const Value given = from_python(layout);
+    value = transforms::bounding_boxes(
+        value.as_tensor(),
+        {static_cast<transforms::BoundingBoxFormat>(given[0].as_int()), given[1].as_int(),
+         given[2].as_int(), static_cast<transforms::ClampingMode>(given[3].as_int())});
+  } else if (kind == Kind::mask) {
+    value = transforms::mask(value.as_tensor());
+  } else if (kind == Kind::picture) {
+    value = image::LazyImage(std::move(value), "from Pillow").as_picture().value();
+  } else {
+    value = std::make_shared<image::MarkedImage>(std::move(value), kind);
+  }
+  return py::cast(ObjectHandle(std::move(value)));
+}
+
+py::object target_form(const Value& value, Flavor flavor) {
+  const Object& target = *value.as_object();
+  return helper("tv_tensors", "_from_native")(to_python(target.to_wire()), flavor == Flavor::torch);
 }
 
 }  // namespace
 
+// The arguments are handles throughout, since each other signature costs time to compile.
 void bind_transforms(py::module_& module) {
-  bind_steps(module);
-  module.def("hosted", [](const TransformHandle& step, py::handle fallback, bool torchvision) {
-    return TransformHandle{std::make_shared<Hosted>(step.transform, fallback, torchvision)};
-  });
-  module.def("to_pil", [](const std::optional<TransformHandle>& next, bool all) {
-    return TransformHandle{std::make_shared<ToPil>(next ? next->transform : nullptr, all)};
-  });
-  module.def("seeded", [](const TransformHandle& step, py::handle seed) {
-    return step.transform->foreign()
-               ? TransformHandle{std::make_shared<Seeded>(step.transform, seed)}
-               : step;
-  });
-  module.def("placement", [](const TransformHandle& step, std::int64_t height, std::int64_t width,
-                             py::handle uniform, py::handle below) {
-    PythonChance chance(uniform, below);
-    return to_placement(
-        dynamic_cast<const GeometricStep&>(*step.transform).place({height, width}, chance));
-  });
+  register_python_form("mask", target_form);
+  register_python_form("boxes", target_form);
+  module.def("make_transform", &make_transform);
   module.def("call_transform", &call_transform);
-  module.def("call_drawing", &call_drawing);
-  module.def("is_random",
-             [](const TransformHandle& step) { return step.transform->random_steps() > 0; });
-  module.def("copy_into", [](const Tensor& target, const Tensor& source) { target.copy_(source); });
-  module.def("lazy_image", [](py::handle encoded, py::handle name) {
-    return ObjectHandle(lazy_image(from_python(encoded), to_path(name)));
+  module.def("marked", &marked);
+  module.def("hosted", [](py::handle step, py::handle adopt, py::handle flags) {
+    const Value given = from_python(flags);
+    const Hosting hosting{given[0].as_bool(), given[1].as_bool(), given[2].as_bool()};
+    return handle_of(std::make_shared<Hosted>(transform_in(step), adopt, hosting));
   });
-  module.def("picture", [](const Tensor& pixels) {
-    return ObjectHandle(LazyImage(pixels, "from Pillow").as_picture().value());
+  module.def("hand_out", [](py::handle next, py::handle torchvision, py::handle all) {
+    return handle_of(
+        std::make_shared<HandOut>(transform_in(next), torchvision.cast<bool>(), all.cast<bool>()));
+  });
+  module.def("seeded", [](py::handle handle, py::handle seed) {
+    TransformPtr step = transform_in(handle);
+    const bool field_by_field = step->foreign() && !image::is_joint(*step);
+    return handle_of(field_by_field ? std::make_shared<Seeded>(step, seed) : step);
+  });
+  module.def("is_random", [](py::handle step) { return transform_in(step)->random_steps() > 0; });
+  module.def("copy_into", [](py::handle target, py::handle source) {
+    from_python(target).as_tensor().copy_(from_python(source).as_tensor());
+  });
+  module.def("lazy_image", [](py::handle encoded, py::handle name) {
+    return py::cast(ObjectHandle(lazy_image(from_python(encoded), to_path(name))));
   });
 }
 

@@ -1,20 +1,32 @@
 """PIL images, NumPy arrays and torch tensors, as the image transforms take them.
 
 What has a native form is given it. The rest (other PIL modes, other dtypes and devices, tensors
-with gradients) is changed by its own library, where native code has decided how.
+with gradients) is changed in `_edits`.
 """
 
 from __future__ import annotations
 
 import enum
+import functools
+import importlib
 import sys
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Mapping
+from typing import Any
 
-from . import _C
+from . import _C, _samples
 from ._tensor import as_tensor
 
 PIL_FILTERS = {"nearest": 0, "lanczos": 1, "bilinear": 2, "bicubic": 3, "box": 4, "hamming": 5}
+
+# The numbers of hr::transforms::Kind.
+PICTURE, DECODED, TENSOR, IMAGE, MASK, BOXES = range(6)
+
+# Those of BoundingBoxFormat and ClampingMode.
+BOX_FORMATS = ("XYXY", "XYWH", "CXCYWH")
+CLAMPING_MODES = (None, "soft", "hard")
+
+_TV_KINDS = {"Image": IMAGE, "Video": IMAGE, "Mask": MASK}
+_TV_KINDS |= {"BoundingBoxes": BOXES, "KeyPoints": BOXES}
 
 Mode = str | enum.Enum
 
@@ -37,19 +49,6 @@ def options(
         raise ValueError(f"there is no image mode {name!r}; the modes are {', '.join(_MODES)}")
     number = _MODES[name.upper()]
     return _C.ImageOptions(number, bool(apply_exif_orientation), bool(allow_truncated), bool(fast))
-
-
-class Placement(NamedTuple):
-    """A change of geometry: each part that is set, in this order."""
-
-    crop: tuple[int, int, int, int] | None = None  # top, left, height, width; may stick out
-    resize: tuple[int, int] | None = None
-    interpolation: str = "bilinear"
-    antialias: bool = True
-    flip: bool = False
-
-
-Place = Callable[[int, int], Placement]
 
 
 def _is_instance(thing: object, module: str, name: str) -> bool:
@@ -127,80 +126,110 @@ def channels_first(array: Any, *, strict: bool) -> Any:
     return array.transpose(2, 0, 1)
 
 
-def adopt(image: Any, torchvision: bool) -> Any:
-    """The native form of `image`, or None."""
-    if is_pil(image):
-        return _C.picture(from_pil(image)) if image.mode == "RGB" else None
-    if is_numpy(image):
-        array = channels_first(image, strict=torchvision)
-        return as_tensor(array if min(array.strides) >= 0 else array.copy())
-    tensor = _C.plain_array(image) if is_torch(image) else None
-    if isinstance(tensor, _C.Tensor) and tensor.dtype in (_C.dtype.uint8, _C.dtype.float32):
-        return tensor
-    return None
+def is_tv(thing: object, name: str = "TVTensor") -> bool:
+    """Whether it is one of torchvision's tv_tensors."""
+    return _is_instance(thing, "torchvision.tv_tensors", name)
 
 
-def _place_pil(image: Any, placement: Placement) -> Any:
-    from PIL import Image
-
-    if placement.crop:
-        top, left, height, width = placement.crop
-        image = image.crop((left, top, left + width, top + height))
-    if placement.resize and placement.resize != size_of(image):
-        resample = PIL_FILTERS[placement.interpolation.removesuffix("-exact")]
-        image = image.resize(placement.resize[::-1], resample)
-    return image.transpose(Image.Transpose.FLIP_LEFT_RIGHT) if placement.flip else image
+@functools.cache
+def tv_tensors() -> Any:
+    """torchvision's module, or None where that is not installed."""
+    try:
+        return importlib.import_module("torchvision.tv_tensors")
+    except ModuleNotFoundError:
+        return None
 
 
-def _resize_torch(image: Any, placement: Placement) -> Any:
-    import torch
-
-    mode = placement.interpolation
-    work = image if image.dtype in (torch.float32, torch.float64) else image.float()
-    result = torch.nn.functional.interpolate(
-        work if work.ndim == 4 else work.reshape(1, -1, *work.shape[-2:]),
-        placement.resize,
-        mode=mode,
-        antialias=placement.antialias and not mode.startswith("nearest"),
-    )
-    if image.dtype == torch.uint8:
-        result = result.clamp(0, 255)
-    if not image.is_floating_point():
-        result = result.round()
-    return result.to(image.dtype).reshape(*image.shape[:-2], *result.shape[-2:])
+def to_image(pixels: _C.Tensor) -> Any:
+    """What torchvision's ToImage would have made."""
+    module = tv_tensors()
+    return pixels._to_torch() if module is None else module.Image(pixels._to_torch())
 
 
-def _place_torch(image: Any, placement: Placement) -> Any:
-    import torch
-
-    if placement.crop:
-        top, left, height, width = placement.crop
-        rows, columns = size_of(image)
-        # A negative margin cuts.
-        margins = (-left, left + width - columns, -top, top + height - rows)
-        if max(margins) > 0:
-            image = torch.nn.functional.pad(image, margins)
-        else:
-            image = image[..., top : top + height, left : left + width]
-    if placement.resize and placement.resize != size_of(image):
-        image = _resize_torch(image, placement)
-    return image.flip(-1) if placement.flip else image
+def is_container(thing: object) -> bool:
+    """Whether the v2 transforms look inside it."""
+    return isinstance(thing, (Mapping, list, tuple))
 
 
-def placed(image: Any, place: Place) -> Any:
-    """A PIL image or torch tensor, moved as `place(height, width)` says."""
-    placement = place(*size_of(image))
-    return _place_pil(image, placement) if is_pil(image) else _place_torch(image, placement)
+def leaves(sample: Any) -> list[Any]:
+    if not is_container(sample):
+        return [sample]
+    parts = sample.values() if isinstance(sample, Mapping) else sample
+    return [leaf for part in parts for leaf in leaves(part)]
 
 
-def normalized(image: Any, mean: Sequence[float], std: Sequence[float], inplace: bool) -> Any:
-    """A float torch tensor, normalised."""
-    if not is_torch(image) or not image.is_floating_point():
-        found = image.dtype if is_torch(image) else type(image).__name__
-        raise TypeError(f"Normalize needs a float tensor, not {found}; put ToTensor before it")
-    if image.ndim < 3:
-        raise ValueError(f"Normalize needs shape [..., C, H, W], not {list(image.shape)}")
-    result = image if inplace else image.clone()
-    return result.sub_(image.new_tensor(mean)[:, None, None]).div_(
-        image.new_tensor(std)[:, None, None]
-    )
+def map_leaves(function: Callable[[Any], Any], sample: Any) -> Any:
+    if not is_container(sample):
+        return function(sample)
+    if isinstance(sample, Mapping):
+        fields = {key: map_leaves(function, part) for key, part in sample.items()}
+        return fields if type(sample) is dict else _samples.rebuild(sample, fields)
+    items = [map_leaves(function, part) for part in sample]
+    return type(sample)(*items) if hasattr(sample, "_fields") else type(sample)(items)
+
+
+def map_parts(function: Callable[[Any], Any], sample: Any) -> Any:
+    """`map_leaves`, but of the plain tensors only for the first, and only if there is no image."""
+    has_image = any(is_pil(leaf) or is_tv(leaf, "Image") for leaf in leaves(sample))
+
+    def call(leaf: Any) -> Any:
+        nonlocal has_image
+        if isinstance(leaf, _C.Tensor) or (is_torch(leaf) and not is_tv(leaf)):
+            if has_image:
+                return leaf
+            has_image = True
+        return function(leaf)
+
+    return map_leaves(call, sample)
+
+
+def _adopt_torch(tensor: Any, v2: bool, natively: bool) -> Any:
+    kind, plain = TENSOR, tensor
+    if is_tv(tensor):
+        plain = tensor.as_subclass(sys.modules["torch"].Tensor)
+        kinds = (kind for name, kind in _TV_KINDS.items() if v2 and is_tv(tensor, name))
+        kind = next(kinds, TENSOR)
+    native = _C.plain_array(plain) if natively else None
+    if not isinstance(native, _C.Tensor) or is_tv(tensor, "Video") or is_tv(tensor, "KeyPoints"):
+        return _C.marked(kind, tensor if v2 else plain, None)
+    if kind == BOXES:
+        if tensor.format.name not in BOX_FORMATS:
+            return _C.marked(kind, tensor, None)
+        clamping = CLAMPING_MODES.index(getattr(tensor, "clamping_mode", "soft"))
+        height, width = map(int, tensor.canvas_size)
+        layout = (BOX_FORMATS.index(tensor.format.name), height, width, clamping)
+        return _C.marked(kind, native, layout)
+    has_kernels = native.dtype.name in ("uint8", "float32", "float16", "bfloat16")
+    if kind == TENSOR and (has_kernels or (v2 and native.ndim < 2)):
+        return native
+    return _C.marked(kind, native if has_kernels or kind == MASK else tensor, None)
+
+
+def adopt(
+    thing: Any,
+    alone: bool,
+    *,
+    torchvision: bool = False,
+    v2: bool = False,
+    converts: bool = False,
+    pil: bool = True,
+    tensors: bool = True,
+) -> Any:
+    """What native code is to work on in place of `thing`; True for a container, or else None.
+
+    `alone` says that it is the whole sample, and `converts` that the step takes arrays anywhere in
+    one. Without `pil` or `tensors`, those are left to their own library.
+    """
+    if is_pil(thing):
+        return _C.marked(
+            PICTURE, from_pil(thing) if pil and thing.mode in ("RGB", "L") else thing, None
+        )
+    if is_torch(thing):
+        return _adopt_torch(thing, v2, tensors)
+    if not is_numpy(thing):
+        return True if v2 and is_container(thing) else None
+    if v2 and not (converts and thing.ndim in (2, 3)) and (torchvision or not alone):
+        return None
+    array = channels_first(thing, strict=torchvision)
+    tensor = as_tensor(array if min(array.strides) >= 0 else array.copy())
+    return _C.marked(DECODED, tensor, None) if v2 else tensor

@@ -17,7 +17,7 @@ from torchvision.transforms import v2
 import headrace as hr
 import headrace.torch.transforms as TT
 import headrace.transforms as T
-from headrace import _C, _steps
+from headrace import _steps
 from support.images import encode, hwc, picture, pillow_rgb, run
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -285,7 +285,7 @@ def test_a_changed_attribute_counts_and_survives_pickling():
         (lambda: T.Resize(8)(Image.new("RGB", (0, 4))), ValueError, "empty"),
         (lambda: T.Compose([3])(picture(4, 4)), TypeError, "callable"),
         (lambda: T.Compose([T.ToTensor])(picture(4, 4)), TypeError, r"ToTensor\(\)"),
-        (lambda: _C.call_transform(_C.to_tensor(), _C.lazy_image(3, "a"), 0), TypeError, "bytes"),
+        (lambda: run(T.ToTensor(), 3), TypeError, "bytes"),
     ],
 )
 def test_what_cannot_work_is_refused_clearly(make, error, message):

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import importlib
 import operator
 import os
-from collections.abc import Callable
-from typing import Any, ClassVar, SupportsIndex
+from collections.abc import Callable, Collection
+from typing import Any, ClassVar, SupportsIndex, TypeVar
 
 from .. import _C, _paths
 from .._errors import DataError
-from .._steps import native_transform
+from .._steps import native_step, native_transform
 from ..datapipes._pipe import Chainable, overrides
-from ._folder import default_loader
+from ._coco_targets import checked_keys, target_of
+from ._folder import ImageFolder, default_loader
 
 Joint = Callable[[Any, Any], tuple[Any, Any]]
+Dataset = TypeVar("Dataset")
 
 
 class _Separately:
@@ -41,6 +44,8 @@ class CocoDetection(Chainable):
 
     # Whether functions are given PIL images.
     _pil: ClassVar[bool] = False
+    # Those of a target that is a dict, after `wrap_dataset_for_transforms_v2`.
+    _target_keys: tuple[str, ...] | None = None
 
     def __init__(
         self,
@@ -99,13 +104,23 @@ class CocoDetection(Chainable):
     def _load_target(self, id: Any) -> list[Any]:
         return self._file.annotations(self._places[id])
 
+    def _target(self, id: Any) -> Any:
+        annotations = self._load_target(id)
+        if self._target_keys is None:
+            return annotations
+        image = self._file.image(self._places[id])
+        if "height" not in image or "width" not in image:
+            *_, height, width = default_loader(os.path.join(self.root, image["file_name"])).shape
+            image |= {"height": height, "width": width}
+        return target_of(image, annotations, self._target_keys, self._pil)
+
     def __len__(self) -> int:
         return len(self.ids) if "ids" in vars(self) else len(self._file)
 
     def __getitem__(self, index: SupportsIndex) -> tuple[Any, Any]:
         id = self.ids[operator.index(index)]
         transforms = _Separately(self) if self.transforms is None else self.transforms
-        image, target = transforms(self._load_image(id), self._load_target(id))
+        image, target = transforms(self._load_image(id), self._target(id))
         return image, target
 
     def _native_pipe(self) -> _C.Pipe | None:
@@ -116,7 +131,13 @@ class CocoDetection(Chainable):
         pipe = self._file.pipe(_paths.encode_all(self.root)[0])
         if "ids" in vars(self):
             pipe = _C.subset_pipe(pipe, [self._places[id] for id in self.ids])
+        if self._target_keys is not None:
+            ids = self.ids if "ids" in vars(self) else self._file.ids()
+            targets = _C.sequence_pipe(ids).map(_C.python_transform(self._target, "headrace"), [])
+            pipe = pipe.zip([targets]).map(_C.make_transform("retarget", (), (), None), [])
         joint = self.transforms
+        if (step := native_step(joint)) is not None and step._v2:
+            return pipe.map(native_transform(step, pil=self._pil, spread=True), [])
         if joint is not None and not (isinstance(joint, _Separately) and joint.dataset is self):
 
             def transforms(pair: tuple[Any, Any]) -> tuple[Any, Any]:
@@ -135,3 +156,22 @@ class CocoDetection(Chainable):
     def __repr__(self) -> str:
         lines = [f"Number of datapoints: {len(self)}", f"Root location: {self.root}"]
         return "\n    ".join([f"Dataset {type(self).__name__}", *lines])
+
+
+def wrap_dataset_for_transforms_v2(
+    dataset: Dataset, target_keys: Collection[str] | None = None
+) -> Dataset:
+    """A CocoDetection whose target is a dict of "image_id", "boxes" as XYXY, and "labels".
+
+    `target_keys` may be "all", or some of those, "masks" (which needs pycocotools) and the fields
+    of an annotation. An image with no annotations has zero boxes. An ImageFolder stays as it is.
+    """
+    if isinstance(dataset, ImageFolder) and target_keys is None:
+        return dataset
+    if not isinstance(dataset, CocoDetection):
+        raise TypeError(f"only headrace's CocoDetection is wrapped, not {type(dataset).__name__}")
+    wrapped = copy.copy(dataset)
+    wrapped._target_keys = checked_keys(target_keys)
+    if isinstance(dataset.transforms, _Separately):
+        wrapped.transforms = _Separately(wrapped)
+    return wrapped

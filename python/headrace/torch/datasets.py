@@ -10,9 +10,10 @@ from torch.utils.data import Dataset
 
 from .. import _C, _images
 from ..datasets import _coco, _folder
+from ..datasets._coco import wrap_dataset_for_transforms_v2
 from ..datasets._open import open
 
-__all__ = ["CocoDetection", "ImageFolder", "open"]
+__all__ = ["CocoDetection", "ImageFolder", "open", "wrap_dataset_for_transforms_v2"]
 
 
 def default_loader(path: str, options: _C.ImageOptions = _folder.RGB) -> Any:
