@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/stage_clock.h"
 #include "base/text.h"
 #include "datapipes/stages/state.h"
 #include "datapipes/transforms/chance.h"
@@ -65,6 +66,7 @@ class Mapping : public Base, public Maps {
   const Stage& input() const { return *this->inputs().front(); }
 
   Value apply(Value sample, const Place& place) const {
+    const Timed timed(static_cast<const Stage*>(this));
     const Draws draws(place.epoch, this->global_position(place.position), this->steps_before());
     if (fields_.empty()) {
       return transform_->apply(std::move(sample), draws);

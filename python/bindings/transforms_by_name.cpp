@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 #include <stdexcept>
 #include <utility>
 
@@ -198,6 +199,18 @@ Value list_from(const Numbers& numbers) {
   return List(numbers.begin(), numbers.end());
 }
 
+/// The doubles that were written, such as 0.485, rather than the floats that they became.
+Value decimals_of(std::span<const float> numbers) {
+  List decimals;
+  for (const float number : numbers) {
+    std::array<char, 32> text{};
+    double decimal = number;
+    std::from_chars(text.data(), std::to_chars(text.begin(), text.end(), number).ptr, decimal);
+    decimals.emplace_back(decimal);
+  }
+  return decimals;
+}
+
 Value call(const char* name, Dict keywords = {}) {
   return tuple_of(name, std::move(keywords));
 }
@@ -281,7 +294,7 @@ struct Caller {
 
   Value operator()(const edit::Normalize& constants) const {
     return call("normalize",
-                {{"mean", list_from(constants.mean)}, {"std", list_from(constants.deviation)}});
+                {{"mean", decimals_of(constants.mean)}, {"std", decimals_of(constants.deviation)}});
   }
 
   Value operator()(const edit::Cast& cast) const {

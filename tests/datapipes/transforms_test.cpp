@@ -3,9 +3,15 @@
 #include <doctest/doctest.h>
 #include <hwy/targets.h>
 
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
 #include "base/cancellation.h"
 #include "base/error.h"
+#include "collate/collate.h"
 #include "datapipes/transforms/image.h"
+#include "datapipes/transforms/v2.h"
 #include "tests/datapipes/jpeg_samples.h"
 #include "value/object.h"
 #include "value/wire.h"
@@ -194,6 +200,80 @@ TEST_CASE("a transform says how to get from what it was given to an image") {
   CHECK_THROWS_WITH_AS(T::Resize(8)(Dict{{"jpg", 1}}), doctest::Contains("key="), TypeError);
   CHECK_THROWS_WITH_AS(T::Normalize({0}, {1})(lazy_image(sample_jpeg(8, 8), "a.jpg")),
                        doctest::Contains("ToTensor"), TypeError);
+}
+
+template <class Number>
+Tensor tensor_with(const Dims& shape, const std::vector<Number>& numbers) {
+  Tensor tensor = Tensor::empty(shape, kDTypeOf<Number>);
+  std::ranges::copy(numbers, tensor.data<Number>());
+  return tensor;
+}
+
+TEST_CASE("a whole recipe gives the same views after crossing to another process") {
+  const T::Compose view({
+      T::RandomResizedCrop(20),
+      T::ToPILImage(),
+      T::RandomApply({T::ColorJitter({.contrast = {0.5, 2}, .hue = {-0.2, 0.2}})}, 0.8),
+      T::RandomChoice({T::RandAugment(), T::TrivialAugmentWide(), T::AutoAugment()}),
+      T::RandomOrder({T::GaussianBlur(5), T::RandomRotation({-30, 30}, {.expand = true})}),
+      T::RandomCrop({24, 17}, {.padding = 2, .pad_if_needed = true, .fill = {1, 2, 3}}),
+      T::ToImage(),
+      T::RandomErasing({.value = {}}),
+      T::ToDtype(DType::bfloat16, true),
+      T::ToChannelsLast(),
+  });
+  const T::MultiCrop views({view, view});
+  const Value image = lazy_image(sample_jpeg(45, 61), "a.jpg");
+  for (std::uint64_t seed = 0; seed < 60; ++seed) {
+    const Value lazy = TransformPtr(views)->apply(image, Draws(epoch_key(seed, 0), 0, 0));
+    const Value batch = collate({lazy, from_wire(to_wire(lazy))}, {});
+    const Value alone = views(image, seed);
+    CHECK(batch[1].as_tensor().strides() == Dims{24 * 17 * 3, 1, 17 * 3, 3});
+    CHECK(identical(batch[1].as_tensor().select(0, 1), alone[1].as_tensor()));
+    CHECK(alone[0] == view(image, seed));
+    CHECK(alone[0] != alone[1]);
+  }
+}
+
+TEST_CASE("boxes and masks follow their image and leave with their labels") {
+  const Value sample = Dict{
+      {"image", lazy_image(sample_jpeg(2, 4), "a.jpg")},
+      {"boxes", T::bounding_boxes(tensor_with<float>({2, 4}, {0, 0, 1, 2, 2, 0, 4, 1}))},
+      {"masks", T::mask(tensor_with<std::int16_t>(
+                    {2, 2, 4}, {1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 300, 300, 0, 0, 0, 0}))},
+      {"labels", tensor_with<std::int64_t>({2}, {7, 8})},
+  };
+  const T::v2::Compose steps({T::v2::RandomHorizontalFlip(1), T::v2::CenterCrop(2),
+                              T::v2::Resize({2, 4}), T::v2::SanitizeBoundingBoxes()});
+  const Value moved = from_wire(to_wire(steps(sample)));
+  CHECK(lowered(moved["boxes"]) == Value(tensor_with<float>({1, 4}, {0, 0, 2, 1})));
+  CHECK(lowered(moved["masks"]) ==
+        Value(tensor_with<std::int16_t>({1, 2, 4}, {300, 300, 0, 0, 0, 0, 0, 0})));
+  CHECK(moved["labels"] == Value(tensor_with<std::int64_t>({1}, {8})));
+
+  const T::v2::Compose all({T::v2::ScaleJitter({40, 40}, {.scale_range = {1, 2}}),
+                            T::v2::RandomIoUCrop(), T::v2::SanitizeBoundingBoxes({.min_size = 99}),
+                            T::v2::RandomAffine({0, 9}), T::v2::RandomResizedCrop(5),
+                            T::v2::RandomVerticalFlip(), T::v2::RandomIoUCrop(), T::v2::Pad(1)});
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    const Value none = all(sample, seed);
+    CHECK(lowered(none["boxes"]).as_tensor().shape() == Dims{0, 4});
+    CHECK(lowered(none["masks"]).as_tensor().shape() == Dims{0, 7, 7});
+  }
+}
+
+TEST_CASE("a mixed image holds as much of its partner as its label says") {
+  std::vector<float> levels(32, 0);
+  std::fill_n(levels.begin(), 16, 1);
+  const Value batch =
+      tuple_of(tensor_with<float>({2, 1, 4, 4}, levels), tensor_with<std::int64_t>({2}, {0, 1}));
+  const T::v2::RandomChoice mix({T::MixUp({.num_classes = 2}), T::CutMix({.num_classes = 2})});
+  for (std::uint64_t seed = 0; seed < 20; ++seed) {
+    const Value mixed = mix(batch, seed);
+    const float* first = mixed[0].as_tensor().data<float>();
+    CHECK(std::accumulate(first, first + 16, 0.0) / 16 ==
+          doctest::Approx(*mixed[1].as_tensor().data<float>()));
+  }
 }
 
 }  // namespace

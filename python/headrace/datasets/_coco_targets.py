@@ -11,7 +11,8 @@ from .. import _C, tv_tensors
 from .._tensor import as_tensor
 
 USUAL_KEYS = ("image_id", "boxes", "labels")
-_KEYS = (*USUAL_KEYS, "masks", "segmentation", "area", "iscrowd", "bbox", "category_id")
+_KEYS: tuple[str, ...] = ("image_id", "boxes", "masks", "labels")
+_KEYS += ("segmentation", "area", "iscrowd", "bbox", "category_id")
 
 
 def checked_keys(keys: Collection[str] | None) -> tuple[str, ...]:

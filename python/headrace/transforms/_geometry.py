@@ -48,7 +48,7 @@ def _angles(name: str, given: Any, *counts: int) -> list[float]:
         return numbers_of(name, given, *counts)
     if float(given) < 0:
         raise ValueError(f"if {name} is one number it must not be negative, but it is {given}")
-    return [-float(given), float(given)]
+    return [0 - float(given), float(given)]
 
 
 def _two_or_none(name: str, given: Any) -> list[float] | None:
