@@ -1,6 +1,8 @@
 binding_sources = files(
   'bindings/archives.cpp',
   'bindings/arrays.cpp',
+  'bindings/autograd/functions.cpp',
+  'bindings/autograd/graph.cpp',
   'bindings/collate.cpp',
   'bindings/convert.cpp',
   'bindings/datasets.cpp',

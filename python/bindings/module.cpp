@@ -17,6 +17,7 @@ PYBIND11_MODULE(_C, module) {
   });
   bind_errors();
   bind_tensor(module);
+  bind_autograd(module);
   bind_collate(module);
   bind_transforms(module);
   bind_pipes(module);

@@ -6,6 +6,7 @@ from . import (
     _C,
     _operators,
     _tensor,  # noqa: F401
+    autograd,
     datapipes,
     datasets,
     io,
@@ -15,8 +16,9 @@ from . import (
     special,
     storage,
     transforms,
+    tv_tensors,
 )
-from ._C import Size, Tensor, dtype
+from ._C import Size, Tensor, dtype, is_grad_enabled
 from ._collate import Collate, Pad, Padded, default_collate, default_convert, register_collate
 from ._creation import as_tensor, from_dlpack, from_numpy, is_tensor, tensor
 from ._dataset import (
@@ -63,6 +65,7 @@ from ._settings import (
 from ._shard_writer import ShardWriter
 from ._shared_list import SharedList
 from ._worker_info import get_worker_info
+from .autograd import enable_grad, no_grad, set_grad_enabled
 
 __all__ = [
     "BatchSampler",
@@ -96,6 +99,7 @@ __all__ = [
     "WorkerTimeout",
     "are_deterministic_algorithms_enabled",
     "as_tensor",
+    "autograd",
     "bfloat16",
     "cdouble",
     "cfloat",
@@ -112,6 +116,7 @@ __all__ = [
     "device",
     "double",
     "dtype",
+    "enable_grad",
     "finfo",
     "float16",
     "float32",
@@ -131,10 +136,12 @@ __all__ = [
     "int32",
     "int64",
     "io",
+    "is_grad_enabled",
     "is_tensor",
     "long",
     "manual_seed",
     "memory_format",
+    "no_grad",
     "overrides",
     "preserve_format",
     "profiler",
@@ -143,6 +150,7 @@ __all__ = [
     "return_types",
     "seed",
     "set_default_dtype",
+    "set_grad_enabled",
     "set_limits",
     "set_num_threads",
     "set_printoptions",
@@ -152,6 +160,7 @@ __all__ = [
     "storage",
     "tensor",
     "transforms",
+    "tv_tensors",
     "uint8",
     "uint16",
     "uint32",

@@ -24,7 +24,7 @@ Tensor as_real(const Tensor& tensor) {
 Tensor joined(const Tensors& outputs) {
   Tensors parts{zeros(0, {.dtype = DType::float64})};
   for (const Tensor& output : outputs) {
-    if (!is_integral(output.dtype())) {
+    if (output.defined() && !is_integral(output.dtype())) {
       parts.push_back(to(reshape(as_real(output), -1), DType::float64));
     }
   }
@@ -75,7 +75,7 @@ Tensors analytic(const Tensor& outputs, const Tensors& wanted) {
 Tensors requiring_grad(const Tensors& tensors) {
   Tensors found;
   for (const Tensor& tensor : tensors) {
-    if (tensor.requires_grad()) {
+    if (tensor.defined() && tensor.requires_grad()) {
       found.push_back(tensor);
     }
   }

@@ -30,8 +30,13 @@ bool is_tracked(const AutogradState* state) {
   return state != nullptr && (state->requires_grad || state->history.node);
 }
 
+/// `resize_` and `set_` may have moved the base to other memory.
+bool is_view(const TensorImpl& impl) {
+  return impl.base && impl.base->storage == impl.storage;
+}
+
 bool follows_base(const TensorImpl& impl) {
-  return impl.base && impl.view_flaw != dispatch::kMadeWithoutGrad &&
+  return is_view(impl) && impl.view_flaw != dispatch::kMadeWithoutGrad &&
          is_tracked(impl.base->autograd.get()) && !is_integral(impl.dtype);
 }
 
@@ -141,7 +146,7 @@ void set_history(const Tensor& tensor, Edge edge) {
 
 void check_write(const Tensor& tensor) {
   const TensorImpl& impl = *tensor.impl();
-  if (impl.base && impl.view_flaw != dispatch::kSoundView) {
+  if (is_view(impl) && impl.view_flaw != dispatch::kSoundView) {
     const char* const made = impl.view_flaw == dispatch::kMadeWithoutGrad ? "made under no_grad"
                              : impl.view_flaw == dispatch::kOneOfSeveral
                                  ? "one of several that an operator returned"
@@ -151,7 +156,7 @@ void check_write(const Tensor& tensor) {
         "clone() it, or use the operator that is not in place.",
         made));
   }
-  const Tensor owner = impl.base ? Tensor(impl.base) : tensor;
+  const Tensor owner = is_view(impl) ? Tensor(impl.base) : tensor;
   if (tensor.requires_grad() && owner.is_leaf()) {
     throw Error(fmt::format(
         "{}a leaf tensor that requires grad is being used in an in-place operation. Do it under "
@@ -161,7 +166,7 @@ void check_write(const Tensor& tensor) {
 }
 
 void rebase_history(const Tensor& tensor, Edge edge) {
-  if (!tensor.impl()->base) {
+  if (!is_view(*tensor.impl())) {
     ++state_of(tensor).generation;
     set_history(tensor, std::move(edge));
     return;

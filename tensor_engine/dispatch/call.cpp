@@ -147,6 +147,14 @@ void mark_views(const Op& op, Arguments arguments, Results& results, const Modes
   }
 }
 
+/// A view of a composite's temporary, such as a reshape that had to copy, is a tensor of its own.
+void forget_unseen_base(TensorImpl& impl) {
+  if (impl.base && impl.base.use_count() == 1 && !impl.base->autograd) {
+    impl.base = nullptr;
+    impl.view_flaw = kSoundView;
+  }
+}
+
 Results run(const Op& op, Arguments arguments, const Needs& needs, const Modes& mode) {
   const Body& body = body_of(op, needs);
   Results results;
@@ -156,6 +164,8 @@ Results run(const Op& op, Arguments arguments, const Needs& needs, const Modes& 
     if (op.returns_view && op.returns == Returns::tensors && !op.parameters.empty() &&
         op.parameters[0].is_tensor()) {
       mark_views(op, arguments, results, mode);
+    } else if (results.one.defined()) {
+      forget_unseen_base(*results.one.impl());
     }
   } else {
     auto node = needs.gradient && !op.constant ? recorder->before(op, arguments, false) : nullptr;

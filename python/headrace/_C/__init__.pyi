@@ -1,6 +1,7 @@
 """The types of the native module, a file for each area of python/bindings."""
 
 from ._archives import *
+from ._autograd import *
 from ._base import *
 from ._collate import *
 from ._datasets import *

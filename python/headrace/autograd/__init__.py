@@ -1,0 +1,26 @@
+"""Reverse-mode differentiation to any order, with PyTorch's names."""
+
+from .._C import is_anomaly_enabled
+from . import functional
+from ._checks import GradcheckError, gradcheck, gradgradcheck
+from ._function import Function, FunctionCtx, once_differentiable
+from ._modes import detect_anomaly, enable_grad, no_grad, set_detect_anomaly, set_grad_enabled
+from ._passes import backward, grad
+
+__all__ = [
+    "Function",
+    "FunctionCtx",
+    "GradcheckError",
+    "backward",
+    "detect_anomaly",
+    "enable_grad",
+    "functional",
+    "grad",
+    "gradcheck",
+    "gradgradcheck",
+    "is_anomaly_enabled",
+    "no_grad",
+    "once_differentiable",
+    "set_detect_anomaly",
+    "set_grad_enabled",
+]
