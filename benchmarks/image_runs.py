@@ -87,7 +87,7 @@ class Run:
         print(seconds, file=self._child.stdin, flush=True)
         figures: dict[str, float] = self._answer()
         self._signal(signal.SIGSTOP)
-        return figures | {"peak_mb": max(peak, _memory(family))}
+        return figures | {"peak_mb": max(peak, _memory(_family(self._child.pid)))}
 
     def _signal(self, number: int) -> None:
         with contextlib.suppress(ProcessLookupError):
@@ -110,21 +110,20 @@ def _check(batch: Any, work: Work) -> None:
     assert -2.2 < images.min() < images.max() < 2.7 and images.std() > 0.05, "not normalised"
 
 
+def _cpu() -> float:
+    """Of this process and its descendants, with those that have ended."""
+    while True:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            return float(sum(sum(it.cpu_times()[:4]) for it in _family(os.getpid())))
+
+
 def _timed(batches: Iterator[Any], seconds: float, workers: int) -> dict[str, float]:
-    family = _family(os.getpid())
-
-    def cpu() -> float:
-        return float(sum(sum(process.cpu_times()[:2]) for process in family))
-
-    # What was finished while the family was being listed would count for free.
-    for _ in range(workers):
-        next(batches)
-    images, start_cpu, start = 0, cpu(), time.perf_counter()
+    images, start, start_cpu = 0, time.perf_counter(), _cpu()
     while time.perf_counter() - start < seconds:
         # Workers tend to finish together, so only whole rounds of them tell a rate.
         images += sum(len(next(batches)[1]) for _ in range(workers))
     elapsed = time.perf_counter() - start
-    return {"rate": images / elapsed, "cpu_ms": 1000 * (cpu() - start_cpu) / images}
+    return {"rate": images / elapsed, "cpu_ms": 1000 * (_cpu() - start_cpu) / images}
 
 
 def _serve(loader: str, fields: dict[str, Any]) -> None:
