@@ -133,31 +133,21 @@ class MessageStream final : public arrow::io::InputStream {
 
 /// It uses none of Arrow's threads, which a fork would lose.
 std::unique_ptr<parquet::arrow::FileReader> reader_of(
-    const ParquetInput& input, std::shared_ptr<parquet::FileMetaData> metadata) {
+    const ParquetInput& input, std::shared_ptr<parquet::FileMetaData> metadata,
+    const ParquetPlan& plan = {}) {
   parquet::ReaderProperties pages;
   pages.set_page_checksum_verification(true);
   parquet::ArrowReaderProperties arrays(/*use_threads=*/false);
   arrays.set_pre_buffer(false);
+  for (const int leaf : plan.dictionaries) {
+    arrays.set_read_dictionary(leaf, true);
+  }
+  if (plan.batch_rows > 0) {
+    arrays.set_batch_size(plan.batch_rows);
+  }
   parquet::arrow::FileReaderBuilder builder;
   check(builder.Open(std::make_shared<InputFile>(input), pages, std::move(metadata)));
   return checked(builder.properties(arrays)->Build());
-}
-
-/// The bytes that a value takes at least while it is decoded. A byte array has an offset.
-std::int64_t least_width(const parquet::ColumnDescriptor& column) {
-  switch (column.physical_type()) {
-    case parquet::Type::BOOLEAN:
-      return 1;
-    case parquet::Type::INT64:
-    case parquet::Type::DOUBLE:
-      return 8;
-    case parquet::Type::INT96:
-      return 12;
-    case parquet::Type::FIXED_LEN_BYTE_ARRAY:
-      return std::max(column.type_length(), 1);
-    default:
-      return 4;
-  }
 }
 
 class Footer final : public ParquetFooter {
@@ -178,30 +168,55 @@ class Footer final : public ParquetFooter {
     return counts;
   }
 
-  std::int64_t page_bytes(int group, const ArrowColumns& columns) const override {
-    const std::unique_ptr<parquet::RowGroupMetaData> chunks = metadata_->RowGroup(group);
-    std::int64_t total = 0;
-    for (const int leaf : leaves(columns)) {
-      const auto chunk = chunks->ColumnChunk(leaf);
-      const std::int64_t width = least_width(*metadata_->schema()->Column(leaf));
-      const std::int64_t values =
-          std::clamp<std::int64_t>(chunk->num_values(), 0, INT64_MAX / width);
-      const std::int64_t size = std::max(chunk->total_uncompressed_size(), values * width);
-      total += std::clamp<std::int64_t>(size, 0, INT64_MAX - total);
+  std::vector<ParquetChunk> chunks(int group, const ArrowColumns& columns) const override {
+    const std::unique_ptr<parquet::RowGroupMetaData> all = metadata_->RowGroup(group);
+    std::vector<ParquetChunk> found;
+    for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf) {
+      if (!is_wanted(columns, metadata_->schema()->GetColumnRoot(leaf)->name())) {
+        continue;
+      }
+      const auto chunk = all->ColumnChunk(leaf);
+      const parquet::ColumnDescriptor& column = *metadata_->schema()->Column(leaf);
+      found.push_back(
+          {.leaf = leaf,
+           .type = parquet::TypeToString(column.physical_type()),
+           .length = column.type_length(),
+           .is_plain = column.logical_type()->is_none() || column.logical_type()->is_string(),
+           .values = chunk->num_values(),
+           .page_bytes = chunk->total_uncompressed_size()});
+      for (const parquet::Encoding::type encoding : chunk->encodings()) {
+        found.back().encodings.push_back(parquet::EncodingToString(encoding));
+      }
     }
-    return total;
+    return found;
   }
 
   std::vector<std::unique_ptr<ArrowBatch>> read(const ParquetInput& input, int group,
-                                                const ArrowColumns& columns) const override {
-    const std::unique_ptr<parquet::arrow::FileReader> reader = reader_of(input, metadata_);
+                                                const ParquetPlan& plan) const override {
+    const std::unique_ptr<parquet::arrow::FileReader> reader = reader_of(input, metadata_, plan);
+    std::vector<std::unique_ptr<ArrowBatch>> batches;
+    if (plan.batch_rows > 0) {
+      std::unique_ptr<arrow::RecordBatchReader> pieces;
+#if ARROW_VERSION_MAJOR >= 19
+      pieces = checked(reader->GetRecordBatchReader({group}, plan.leaves));
+#else
+      check(reader->GetRecordBatchReader({group}, plan.leaves, &pieces));
+#endif
+      for (std::uint64_t total = 0; total <= plan.most_bytes; total += batches.back()->bytes) {
+        const std::shared_ptr<arrow::RecordBatch> batch = checked(pieces->Next());
+        if (batch == nullptr) {
+          break;
+        }
+        batches.push_back(exported(*batch));
+      }
+      return batches;
+    }
     std::shared_ptr<arrow::Table> table;
 #if ARROW_VERSION_MAJOR >= 24
-    table = checked(reader->ReadRowGroup(group, leaves(columns)));
+    table = checked(reader->ReadRowGroup(group, plan.leaves));
 #else
-    check(reader->ReadRowGroup(group, leaves(columns), &table));
+    check(reader->ReadRowGroup(group, plan.leaves, &table));
 #endif
-    std::vector<std::unique_ptr<ArrowBatch>> batches;
     for (const auto& batch : checked(arrow::TableBatchReader(*table).ToRecordBatches())) {
       batches.push_back(exported(*batch));
     }
@@ -209,16 +224,6 @@ class Footer final : public ParquetFooter {
   }
 
  private:
-  std::vector<int> leaves(const ArrowColumns& columns) const {
-    std::vector<int> numbers;
-    for (int leaf = 0; leaf < metadata_->num_columns(); ++leaf) {
-      if (is_wanted(columns, metadata_->schema()->GetColumnRoot(leaf)->name())) {
-        numbers.push_back(leaf);
-      }
-    }
-    return numbers;
-  }
-
   std::shared_ptr<parquet::FileMetaData> metadata_;
   std::shared_ptr<arrow::Schema> schema_;
 };

@@ -8,8 +8,14 @@
 namespace hr {
 
 bool expands_too_far(std::uint64_t packed, std::uint64_t unpacked) {
+  return unpacked > most_expanded(packed);
+}
+
+std::uint64_t most_expanded(std::uint64_t packed) {
   constexpr std::uint64_t kFree = std::uint64_t{64} << 20;
-  return unpacked > kFree && (unpacked - kFree) / limits().expansion > packed;
+  std::uint64_t grown = 0;
+  return __builtin_mul_overflow(packed, limits().expansion, &grown) ? UINT64_MAX
+                                                                    : saturated_sum(grown, kFree);
 }
 
 std::string expansion_message(const std::string& subject, std::uint64_t packed,

@@ -9,6 +9,9 @@ namespace hr {
 /// Whether `packed` bytes may not grow to `unpacked`, by the limit `expansion`.
 bool expands_too_far(std::uint64_t packed, std::uint64_t unpacked);
 
+/// The most that they may grow to.
+std::uint64_t most_expanded(std::uint64_t packed);
+
 /// The message for that, which names the limit.
 std::string expansion_message(const std::string& subject, std::uint64_t packed,
                               std::uint64_t unpacked);

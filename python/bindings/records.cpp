@@ -1,4 +1,6 @@
 /// pyarrow as the provider of Parquet and Arrow. headrace/_arrow.py is the other half.
+#include <pybind11/stl.h>
+
 #include <algorithm>
 #include <stdexcept>
 
@@ -68,18 +70,6 @@ py::cpp_function reader_of(const ParquetInput& input) {
   });
 }
 
-/// The bytes that a value takes at least while it is decoded. A byte array has an offset.
-std::int64_t least_width(const py::object& column) {
-  const auto type = column.attr("physical_type").cast<std::string>();
-  if (type == "FIXED_LEN_BYTE_ARRAY") {
-    return std::max<std::int64_t>(column.attr("length").cast<std::int64_t>(), 1);
-  }
-  if (type == "INT64" || type == "DOUBLE") {
-    return 8;
-  }
-  return type == "BOOLEAN" ? 1 : type == "INT96" ? 12 : 4;
-}
-
 /// pyarrow's accessors of a damaged footer let C++ exceptions escape, which would corrupt the
 /// interpreter if they passed through Python code. So they are called from here.
 class PythonFooter final : public ParquetFooter {
@@ -100,30 +90,33 @@ class PythonFooter final : public ParquetFooter {
     });
   }
 
-  std::int64_t page_bytes(int group, const ArrowColumns& columns) const override {
+  std::vector<ParquetChunk> chunks(int group, const ArrowColumns& columns) const override {
     return with_arrow([&](const py::module_& /*arrow*/) {
-      const py::object chunks = footer_.get().attr("metadata").attr("row_group")(group);
+      const py::object all = footer_.get().attr("metadata").attr("row_group")(group);
       const py::object schema = footer_.get().attr("metadata").attr("schema");
       const py::object leaves = footer_.get().attr("leaves")(names_of(columns));
-      std::int64_t total = 0;
+      std::vector<ParquetChunk> found;
       for (const py::handle leaf : leaves) {
-        const py::object chunk = chunks.attr("column")(leaf);
-        const std::int64_t width = least_width(schema.attr("column")(leaf));
-        const std::int64_t values = std::clamp<std::int64_t>(
-            chunk.attr("num_values").cast<std::int64_t>(), 0, INT64_MAX / width);
-        const std::int64_t size =
-            std::max(chunk.attr("total_uncompressed_size").cast<std::int64_t>(), values * width);
-        total += std::clamp<std::int64_t>(size, 0, INT64_MAX - total);
+        const py::object chunk = all.attr("column")(leaf);
+        const py::object column = schema.attr("column")(leaf);
+        const auto logical = column.attr("logical_type").attr("type").cast<std::string>();
+        found.push_back({leaf.cast<int>(), column.attr("physical_type").cast<std::string>(),
+                         chunk.attr("encodings").cast<std::vector<std::string>>(),
+                         column.attr("length").cast<std::int64_t>(),
+                         logical == "NONE" || logical == "STRING",
+                         chunk.attr("num_values").cast<std::int64_t>(),
+                         chunk.attr("total_uncompressed_size").cast<std::int64_t>()});
       }
-      return total;
+      return found;
     });
   }
 
   std::vector<std::unique_ptr<ArrowBatch>> read(const ParquetInput& input, int group,
-                                                const ArrowColumns& columns) const override {
+                                                const ParquetPlan& plan) const override {
     return with_arrow([&](const py::module_& arrow) {
       const py::object decoded =
-          footer_.get().attr("read")(reader_of(input), input.size, group, names_of(columns));
+          footer_.get().attr("read")(reader_of(input), input.size, group, plan.leaves,
+                                     plan.dictionaries, plan.batch_rows, plan.most_bytes);
       std::vector<std::unique_ptr<ArrowBatch>> batches;
       for (const py::handle batch : decoded) {
         batches.push_back(std::make_unique<PythonBatch>(arrow, batch));

@@ -67,15 +67,33 @@ class Footer:
     """The metadata of a Parquet file."""
 
     def __init__(self, read: Read, size: int) -> None:
-        file = _open_parquet(read, size, None)
+        file = _open_parquet(read, size, None, [])
         self.metadata = file.metadata
         self._roots = [path[0] for path in file.reader.column_paths]
         self.schema = file.schema_arrow
 
-    def read(self, read: Read, size: int, group: int, columns: list[str]) -> Any:
+    def read(
+        self,
+        read: Read,
+        size: int,
+        group: int,
+        leaves: list[int],
+        dictionaries: list[int],
+        batch_rows: int,
+        most_bytes: int,
+    ) -> Any:
+        """Follows a ParquetPlan."""
         # By number, since pyarrow takes the name "a.b" for a field of a struct too.
-        reader = _open_parquet(read, size, self.metadata).reader
-        return reader.read_row_group(group, self.leaves(columns), use_threads=False).to_batches()
+        reader = _open_parquet(read, size, self.metadata, dictionaries).reader
+        if not batch_rows:
+            return reader.read_row_group(group, leaves, use_threads=False).to_batches()
+        batches = []
+        for batch in reader.iter_batches(batch_rows, [group], leaves, use_threads=False):
+            batches.append(batch)
+            most_bytes -= batch.get_total_buffer_size()
+            if most_bytes < 0:
+                break
+        return batches
 
     def leaves(self, columns: list[str]) -> list[int]:
         return _places(self._roots, columns)
@@ -104,10 +122,14 @@ def export(batch: Any, schema_address: int, array_address: int) -> int:
     return int(batch.get_total_buffer_size())
 
 
-def _open_parquet(read: Read, size: int, metadata: Any) -> Any:
+def _open_parquet(read: Read, size: int, metadata: Any, dictionaries: list[int]) -> Any:
     file = pa.PythonFile(_Input(read, size), "r")
     return pq.ParquetFile(
-        file, metadata=metadata, pre_buffer=False, page_checksum_verification=True
+        file,
+        metadata=metadata,
+        read_dictionary=dictionaries,
+        pre_buffer=False,
+        page_checksum_verification=True,
     )
 
 

@@ -46,6 +46,30 @@ struct ParquetInput {
   std::function<bool(std::uint64_t offset, std::span<std::uint8_t> target)> read;
 };
 
+/// What the footer says of one leaf column in one row group.
+struct ParquetChunk {
+  int leaf = 0;
+  /// Parquet's own names: "BYTE_ARRAY"; "RLE_DICTIONARY".
+  std::string type;
+  std::vector<std::string> encodings;
+  /// Of a FIXED_LEN_BYTE_ARRAY.
+  std::int64_t length = 0;
+  /// It has no logical type, or is a string.
+  bool is_plain = false;
+  std::int64_t values = 0;
+  std::int64_t page_bytes = 0;
+};
+
+/// How a row group is to be decoded.
+struct ParquetPlan {
+  std::vector<int> leaves;
+  /// Those that are to be dictionaries.
+  std::vector<int> dictionaries;
+  /// If this is not 0, batches have so many rows, and stop once they are past `most_bytes` in all.
+  std::int64_t batch_rows = 0;
+  std::uint64_t most_bytes = 0;
+};
+
 class ParquetFooter {
  public:
   virtual ~ParquetFooter() = default;
@@ -56,12 +80,10 @@ class ParquetFooter {
   /// Of each row group.
   virtual std::vector<std::int64_t> rows() const = 0;
 
-  /// What the footer says that these pages have once they are decompressed, or that their values
-  /// take once runs are written out, if that is more.
-  virtual std::int64_t page_bytes(int group, const ArrowColumns& columns) const = 0;
+  virtual std::vector<ParquetChunk> chunks(int group, const ArrowColumns& columns) const = 0;
 
   virtual std::vector<std::unique_ptr<ArrowBatch>> read(const ParquetInput& input, int group,
-                                                        const ArrowColumns& columns) const = 0;
+                                                        const ParquetPlan& plan) const = 0;
 };
 
 /// A provider and what it returns may be used by many threads at once, and after a fork. For data

@@ -15,6 +15,7 @@
 #include "datapipes/formats/records/block_cache.h"
 #include "datapipes/formats/records/bytes.h"
 #include "datapipes/formats/records/formats.h"
+#include "datapipes/formats/records/parquet_plan.h"
 #include "datapipes/formats/records/rows.h"
 #include "datapipes/scans/scan_cache.h"
 #include "datapipes/storage/access.h"
@@ -66,6 +67,11 @@ void check_unpacked_size(std::uint64_t size, std::uint64_t packed, const std::st
   }
 }
 
+/// The most that `check_unpacked_size` lets pass.
+std::uint64_t most_unpacked(std::uint64_t packed) {
+  return std::min(limits().member_bytes, most_expanded(packed));
+}
+
 std::vector<std::string> names_in(const ArrowSchema& schema) {
   std::vector<std::string> names;
   names.reserve(static_cast<std::size_t>(schema.n_children));
@@ -88,6 +94,7 @@ class TableRows : public SourceRows {
     const ArrowArray& batch = group->batches[place.part]->array;
     const std::string& path = source_.paths[extent.file];
     Dict sample;
+    std::uint64_t room = most_unpacked(group->bytes);
     sample.reserve(group->types.size());
     for (std::size_t i = 0; i < group->types.size(); ++i) {
       const ArrowType& type = group->types[i];
@@ -98,7 +105,7 @@ class TableRows : public SourceRows {
       sample.emplace_back(type.name, blaming(subject, [&] {
                             return arrow_value(type, *batch.children[group->places[i]],
                                                batch.offset + static_cast<std::int64_t>(place.row),
-                                               path);
+                                               path, room);
                           }));
     }
     return sample;
@@ -243,19 +250,18 @@ class ParquetRows final : public TableRows {
     if (number >= rows.size()) {
       throw Unreadable("the file has changed since it was opened");
     }
-    const ArrowColumns& columns = source_.options.columns;
     const auto place = static_cast<int>(number);
+    const std::vector<ParquetChunk> chunks = opened->chunks(place, source_.options.columns);
     // A run of equal values is one short page, however many rows it makes.
-    const std::int64_t least = std::max(opened->page_bytes(place, columns), rows[number]);
+    const std::int64_t least = std::max(least_bytes(chunks), rows[number]);
     check_unpacked_size(static_cast<std::uint64_t>(least), sizes_[file], naming(file)());
     Group group;
     group.batches = with_input(parquets_[file], sizes_[file], [&](const ParquetInput& input) {
-      return opened->read(input, place, columns);
+      return opened->read(input, place, plan_for(chunks, most_unpacked(sizes_[file])));
     });
     for (const std::unique_ptr<ArrowBatch>& batch : group.batches) {
       group.bytes += batch->bytes;
     }
-    // The footer does not tell how long the strings are that a dictionary repeats.
     check_unpacked_size(group.bytes, sizes_[file], naming(file)());
     return group;
   }

@@ -35,8 +35,9 @@ void require(bool sound) {
 /// An array with its type. Its indices count from the array's own offset.
 class Column {
  public:
-  Column(const ArrowType& type, const ArrowArray& array, const std::string& table_path)
-      : type_(type), array_(array), table_path_(table_path) {}
+  Column(const ArrowType& type, const ArrowArray& array, const std::string& table_path,
+         std::uint64_t& room)
+      : type_(type), array_(array), table_path_(table_path), room_(room) {}
 
   Value value(std::int64_t index) const {
     require(index >= 0 && index < array_.length);
@@ -53,7 +54,7 @@ class Column {
       case Layout::binary:
       case Layout::binary_view:
       case Layout::fixed_binary:
-        return type_.is_text ? Value(std::string(bytes(index))) : Buffer::copy_of(bytes(index));
+        return copied(bytes(index));
       case Layout::list:
       case Layout::list_view:
       case Layout::fixed_list:
@@ -64,7 +65,8 @@ class Column {
       case Layout::file:
         return file(fields(index));
       case Layout::dictionary:
-        return Column(type_.children[0], *array_.dictionary, table_path_).value(integer(1, index));
+        return Column(type_.children[0], *array_.dictionary, table_path_, room_)
+            .value(integer(1, index));
       case Layout::null:
         break;
     }
@@ -73,7 +75,17 @@ class Column {
 
  private:
   Column child(std::size_t number) const {
-    return {type_.children[number], *array_.children[number], table_path_};
+    return {type_.children[number], *array_.children[number], table_path_, room_};
+  }
+
+  Value copied(std::string_view content) const {
+    if (content.size() > room_) {
+      throw Unreadable(
+          "its repeated strings are past the limit expansion or member_bytes. Raise that with "
+          "set_limits()");
+    }
+    room_ -= content.size();
+    return type_.is_text ? Value(std::string(content)) : Buffer::copy_of(content);
   }
 
   const char* buffer(std::int64_t number) const {
@@ -259,13 +271,14 @@ class Column {
   const ArrowType& type_;
   const ArrowArray& array_;
   const std::string& table_path_;
+  std::uint64_t& room_;
 };
 
 }  // namespace
 
 Value arrow_value(const ArrowType& type, const ArrowArray& array, std::int64_t index,
-                  const std::string& table_path) {
-  return Column(type, array, table_path).value(index);
+                  const std::string& table_path, std::uint64_t& room) {
+  return Column(type, array, table_path, room).value(index);
 }
 
 }  // namespace hr

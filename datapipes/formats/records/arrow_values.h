@@ -9,8 +9,9 @@
 namespace hr {
 
 /// A copy of item `index` of an array that is as valid as an ArrowBatch's. A file that is named
-/// rather than held is sought from the folder of `table_path`. Throws Unreadable.
+/// rather than held is sought from the folder of `table_path`. Throws Unreadable, also
+/// if its strings take more than `room`, which is lessened by them: they may all be one, repeated.
 Value arrow_value(const ArrowType& type, const ArrowArray& array, std::int64_t index,
-                  const std::string& table_path);
+                  const std::string& table_path, std::uint64_t& room);
 
 }  // namespace hr

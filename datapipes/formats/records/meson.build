@@ -14,6 +14,7 @@ sources += files(
   'mds.cpp',
   'mds_encodings.cpp',
   'numpy.cpp',
+  'parquet_plan.cpp',
   'region.cpp',
   'rows.cpp',
   'tfrecord.cpp',

@@ -215,10 +215,57 @@ def test_a_run_in_a_list_counts_at_its_full_size(tmp_path):
         assert hr.datasets.open(path, columns=["id"])[0] == {"id": 7}
 
 
-def test_a_repeated_string_counts_at_its_full_size(tmp_path):
-    path = write(tmp_path, pa.table({"x": ["x" * 1000] * 1000}), "parquet", group=1000)
-    with limited(member_bytes=10**5), pytest.raises(hr.DataError, match="takes 1,0.*member_bytes"):
-        rows(path)
+def test_strings_that_stay_a_dictionary_read_as_pyarrow_reads_them(tmp_path):
+    words = ["x" * 1000, None, "y" * 1000, ""] * 250
+    kinds = [pa.string(), pa.large_string(), pa.string_view(), pa.binary(), pa.large_binary()]
+    columns = {str(kind): pa.array(words, kind) for kind in kinds}
+    columns["list"] = [[word, "z"] for word in words]
+    columns["struct"] = [{"a": word} for word in words]
+    columns["map"] = pa.array([[(w or "k", w)] for w in words], pa.map_(pa.string(), pa.string()))
+    table = pa.table(columns)
+    path = write(tmp_path, table, "parquet", group=1000)
+    with limited(member_bytes=2 * 10**5):
+        assert plain(rows(path)) == table.to_pylist()
+
+
+def test_strings_with_shared_prefixes_are_read_in_pieces(tmp_path):
+    table = pa.table({"x": [os.urandom(2000) for _ in range(1000)]})
+    encoding = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    assert rows(write(tmp_path, table, "parquet", group=1000, **encoding)) == table.to_pylist()
+
+
+BOMBS = """
+import sys
+import headrace as hr, pyarrow.parquet
+
+def peak():
+    return int(next(line for line in open("/proc/self/status") if "VmHWM" in line).split()[1])
+
+before = peak()
+for path in sys.argv[1:]:
+    try:
+        print(len(hr.datasets.open(path)[-1]["x"]))
+    except hr.DataError as error:
+        print("refused" if "expansion" in str(error) else error)
+print(peak() - before)
+"""
+
+
+def test_repeated_strings_never_take_their_full_size(tmp_path):
+    repeats = pa.DictionaryArray.from_arrays(np.zeros(20_000, np.int32), ["x" * 500_000])
+    prefixed = pa.chunked_array([pa.array(["x" * 500_000] * 20)] * 40)
+    encoding = {"use_dictionary": False, "column_encoding": "DELTA_BYTE_ARRAY"}
+    paths = [tmp_path / f"{name}.parquet" for name in ("rows", "list", "prefixes")]
+    for path, column, options in zip(
+        paths,
+        [repeats, pa.ListArray.from_arrays([0, len(repeats)], repeats), prefixed],
+        [{}, {}, encoding],
+        strict=True,
+    ):
+        pq.write_table(pa.table({"x": column}), path, store_schema=False, **options)
+    output = subprocess.check_output([sys.executable, "-c", BOMBS, *paths], text=True).splitlines()
+    assert output[:3] == ["500000", "refused", "refused"]
+    assert int(output[3]) < 200_000
 
 
 def test_a_parquet_file_that_is_replaced_while_in_use_is_refused(tmp_path):
