@@ -1,4 +1,4 @@
-engine_tests = files('tensor_test.cpp')
+engine_tests = files('autograd_test.cpp', 'tensor_test.cpp')
 foreach name : ['pointwise', 'python', 'reduce', 'shape']
   if import('fs').exists(name + '_ops_test.cpp')
     engine_tests += files(name + '_ops_test.cpp')
