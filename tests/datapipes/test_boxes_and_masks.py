@@ -179,7 +179,7 @@ def coco(tmp_path_factory):
         for x, y, w, h in [(4 + i, 5, 16, 12), (30, 20 + i, 20, 14)] * (i < 3):
             image.paste((255, 255, 255), (x, y, x + w, y + h))
             outline = [[x, y, x + w, y, x + w, y + h, x, y + h]]
-            annotation = {"bbox": [x, y, w, h], "segmentation": outline, "category_id": x}
+            annotation = {"bbox": [x, y, w, float(h)], "segmentation": outline, "category_id": x}
             annotations.append({"id": len(annotations), "image_id": 10 + i, **annotation})
         image.save(root / f"{i}.png")
         images.append({"id": 10 + i, "file_name": f"{i}.png", "height": HEIGHT, "width": WIDTH})

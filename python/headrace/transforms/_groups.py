@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, ClassVar
 
 from .. import _C, _images, _samples, _steps
@@ -14,10 +14,11 @@ class _Group(_steps.Step):
     _name: ClassVar[str]
 
     def __init__(self, transforms: Iterable[_steps.Function]) -> None:
-        if not isinstance(transforms, Iterable):
+        # An iterator would be used up by the first call.
+        if not isinstance(transforms, Iterable) or isinstance(transforms, Iterator):
             raise TypeError(f"transforms must be a sequence of callables, not {transforms!r}")
         self.transforms: Any = transforms
-        if self._v2 and len(self.transforms) == 0:
+        if self._v2 and not self.transforms:
             raise ValueError(f"{type(self).__name__} needs at least one transform")
 
     def _arguments(self) -> tuple[Any, ...]:
@@ -92,6 +93,9 @@ class RandomChoice(_Group):
             raise TypeError(f"p must be a weight for each transform, not {p!r}")
         self.p = p
         self._check()
+        if self._v2:
+            weights = [1.0] * len(self.transforms) if p is None else p
+            self.p = [weight / sum(weights) for weight in weights]
 
     def _arguments(self) -> tuple[Any, ...]:
         return ([] if self.p is None else per_channel(self.p),)
