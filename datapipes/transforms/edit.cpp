@@ -172,7 +172,7 @@ class Editor {
   Value operator()(const edit::Become& become) const {
     switch (become.form) {
       case edit::Become::floats:
-        item_.kind = Kind::decoded;
+        item_.kind = item_.bare ? Kind::tensor : Kind::decoded;
         return dtype_of(item_.data) == DType::uint8
                    ? converted(lazily(), DType::float32, Scaling::divide)
                    : std::move(item_.data);

@@ -207,7 +207,9 @@ class Hosted final : public Augmentation {
       return from_python(adopt_.get()(to_python(leaf), alone));
     });
     if (form.kind() != Value::Kind::boolean) {
-      leaf = form.is_none() ? std::move(leaf) : std::move(form);
+      if (!form.is_none()) {
+        leaf = std::move(form);
+      }
       return;
     }
     Value parts = lowered(leaf);

@@ -173,7 +173,10 @@ def _by_torchvision(image: Any, name: str, keywords: dict[str, Any]) -> Any:
         keywords["dtype"] = getattr(sys.modules["torch"], keywords["dtype"])
     if len(keywords.get("fill", "both")) < 2:
         keywords["fill"] = next(iter(keywords["fill"]), None)
-    return getattr(functional, name)(image, **keywords)
+    function = getattr(functional, name)
+    if _images.is_torch(image) and not _images.is_tv(image) and image.ndim == 2:
+        return function(image[None], **keywords).squeeze(0)
+    return function(image, **keywords)
 
 
 def edited(image: Any, name: str, keywords: dict[str, Any]) -> Any:

@@ -231,5 +231,5 @@ def adopt(
     if v2 and not (converts and thing.ndim in (2, 3)) and (torchvision or not alone):
         return None
     array = channels_first(thing, strict=torchvision)
-    tensor = as_tensor(array if min(array.strides) >= 0 else array.copy())
+    tensor = as_tensor(array.copy() if v2 or min(array.strides) < 0 else array)
     return _C.marked(DECODED, tensor, None) if v2 else tensor

@@ -57,8 +57,8 @@ class Step:
         """Whether it ends in ToPILImage."""
         return False
 
-    def __call__(self, *inputs: Any) -> Any:
-        return self.forward(*inputs)
+    def __call__(self, *inputs: Any, img: Any = None) -> Any:
+        return self.forward(*inputs) if img is None else self.forward(*inputs, img)
 
     def forward(self, *inputs: Any) -> Any:
         """Transforms an image, or with v2 any number of samples that belong together."""
@@ -74,6 +74,8 @@ class Step:
             transform = compose([transform, _C.hand_out(None, False, False)])
         seed = random.getrandbits(64) if _C.is_random(transform) else 0
         result = _C.call_transform(transform, sample, seed)
+        if result is sample and _images.is_numpy(sample):
+            return _images.adopt(sample, True)
         if pil or not any(map(_images.is_pil, _images.leaves(result))):
             return result
         return _images.map_leaves(lambda x: _images.from_pil(x) if _images.is_pil(x) else x, result)

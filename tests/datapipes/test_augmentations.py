@@ -381,5 +381,28 @@ def test_a_hook_that_would_be_ignored_is_refused():
 
 
 def test_random_crop_tells_its_parameters():
-    calls = (on_seed(0, t.RandomCrop.get_params, picture(30, 40), (9, 12)) for t in (T, V))
-    assert next(calls) == next(calls)
+    calls = (on_seed(0, t.RandomCrop.get_params, picture(30, 40), (9, 12)) for t in (T, T2, V))
+    assert len(set(calls)) == 1
+
+
+def test_arrays_and_flat_tensors_come_back_as_from_torchvision():
+    array = np.array(picture(6, 7))
+    assert_same(T2.ToImage()(array), V2.ToImage()(array))
+    assert T2.ToImage()(array).is_contiguous()
+    assert_same(T.ToPILImage()(array), V.ToPILImage()(array))
+    assert_same_calls(T.RandomCrop(5, 2), V.RandomCrop(5, 2), torch.arange(42).reshape(6, 7), 2)
+    assert_same(T.Pad(1)(img=picture(6, 7)), V.Pad(1)(img=picture(6, 7)))
+    assert hr.transforms.RandomApply([hr.transforms.Pad(1)], 0)(array).shape == (3, 6, 7)
+    image = V2.ToImage()(torch.ones(3, 2, 2))
+    assert T2.Normalize([0.5], [0.25], inplace=True)(image) is image
+    assert (image == 2).all()
+
+
+def test_views_made_in_python_are_torchvisions():
+    def two_views(t):
+        view = t.Compose([t.RandomResizedCrop(9), t.ColorJitter(0.5, 0.5), t.ToTensor()])
+        return lambda image: torch.stack([view(image), view(image)])
+
+    data = encode(picture(30, 40))
+    ours, theirs = (on_seed(0, lambda t=t: run(two_views(t), data, pil=True)) for t in (T, V))
+    assert_same(ours[0], theirs[0])

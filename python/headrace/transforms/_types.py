@@ -127,10 +127,12 @@ class Normalize(Single):
         if len(inputs) != 1 or _images.is_container(inputs[0]):
             return super().forward(*inputs)
         image = inputs[0]
-        if self._torchvision and (not self._v2 or (self.inplace and _images.is_torch(image))):
-            return _edits.normalize(
-                image, per_channel(self.mean), per_channel(self.std), self.inplace
-            )
+        if self._torchvision and not self._v2:
+            mean, std = self._arguments()
+            return _edits.normalize(image, mean, std, self.inplace)
+        if self._torchvision and self.inplace and _images.is_torch(image):
+            image.copy_(super().forward(image))
+            return image
         result = super().forward(image)
         target = image if isinstance(image, _C.Tensor) else None
         if self.inplace and target is None:

@@ -6,13 +6,12 @@ and return what torchvision's do, and make the same draws from torch's global ge
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
 from ... import _edits, transforms
 from ...transforms import AutoAugmentPolicy, InterpolationMode
 from . import v2
-from ._base import AsTorchvision, drawn_crop
+from ._base import AsTorchvision, draw_crop, draw_resized_crop
 from .v2 import (
     CutMix,
     MixUp,
@@ -133,10 +132,7 @@ class RandomChoice(AsTorchvision, transforms.RandomChoice): ...
 
 
 class RandomCrop(AsTorchvision, transforms.RandomCrop):
-    @staticmethod
-    def get_params(img: Any, output_size: Sequence[int]) -> tuple[int, ...]:
-        """Draws a rectangle of `img`: its top, left, height and width."""
-        return drawn_crop(transforms.RandomCrop(output_size), img)
+    get_params = staticmethod(draw_crop)
 
 
 class RandomEqualize(AsTorchvision, transforms.RandomEqualize): ...
@@ -162,11 +158,7 @@ class RandomPosterize(AsTorchvision, transforms.RandomPosterize): ...
 
 class RandomResizedCrop(AsTorchvision, transforms.RandomResizedCrop):
     _honours_get_params = True
-
-    @staticmethod
-    def get_params(img: Any, scale: Sequence[float], ratio: Sequence[float]) -> tuple[int, ...]:
-        """Draws a rectangle of `img`: its top, left, height and width."""
-        return drawn_crop(transforms.RandomResizedCrop(1, scale, ratio), img)
+    get_params = staticmethod(draw_resized_crop)
 
     def forward(self, *inputs: Any) -> Any:
         """Transforms a PIL image or a tensor into another of its kind."""

@@ -1,7 +1,7 @@
 """Drop-in replacements for torchvision.transforms.v2. They take and return its tv_tensors."""
 
 from ...transforms import AutoAugmentPolicy, InterpolationMode, v2
-from ._base import AsTorchvision
+from ._base import AsTorchvision, draw_crop, draw_resized_crop
 
 __all__ = [
     "AutoAugment",
@@ -116,7 +116,8 @@ class RandomAutocontrast(AsTorchvision, v2.RandomAutocontrast): ...
 class RandomChoice(AsTorchvision, v2.RandomChoice): ...
 
 
-class RandomCrop(AsTorchvision, v2.RandomCrop): ...
+class RandomCrop(AsTorchvision, v2.RandomCrop):
+    get_params = staticmethod(draw_crop)
 
 
 class RandomEqualize(AsTorchvision, v2.RandomEqualize): ...
@@ -143,7 +144,8 @@ class RandomOrder(AsTorchvision, v2.RandomOrder): ...
 class RandomPosterize(AsTorchvision, v2.RandomPosterize): ...
 
 
-class RandomResizedCrop(AsTorchvision, v2.RandomResizedCrop): ...
+class RandomResizedCrop(AsTorchvision, v2.RandomResizedCrop):
+    get_params = staticmethod(draw_resized_crop)
 
 
 class RandomRotation(AsTorchvision, v2.RandomRotation): ...
