@@ -26,7 +26,11 @@ void convert_as(void* target, const void* source, std::int64_t count) {
   const auto* in = static_cast<const Stored<From>*>(source);
   HR_INDEPENDENT
   for (std::int64_t i = 0; i < count; ++i) {
-    out[i] = cast<To>(static_cast<From>(in[i]));
+    if constexpr (std::is_same_v<From, bool>) {
+      out[i] = cast<To>(std::min<int>(in[i], 1));
+    } else {
+      out[i] = cast<To>(in[i]);
+    }
   }
 }
 

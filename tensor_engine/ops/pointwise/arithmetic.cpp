@@ -158,12 +158,13 @@ void define_fused() {
                   });
 
   // Starting from the nearer end makes both ends exact.
-  define_map<kInexact, kFineScalars>(
-      "lerp[_](Tensor self, Tensor end, Operand weight)", "`self + weight * (end - self)`.",
-      []<class T>(T start, T end, T weight) -> T {
-        const bool near_start = std::abs(weight) < 0.5F;
-        return (near_start ? start : end) + times(near_start ? weight : weight - T(1), end - start);
-      })
+  define_map<kInexact, kFineScalars>("lerp[_](Tensor self, Tensor end, Operand weight)",
+                                     "`self + weight * (end - self)`.",
+                                     []<class T>(T start, T end, T weight) -> T {
+                                       const T from_start = start + times(weight, end - start);
+                                       const T from_end = end + times(weight - T(1), end - start);
+                                       return std::abs(weight) < 0.5F ? from_start : from_end;
+                                     })
       .derivative("self: weight", [](const Tensor& grad,
                                      const Tensor& weight) { return grad - chain(grad, weight); })
       .derivative("end: weight",

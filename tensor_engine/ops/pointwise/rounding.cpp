@@ -10,6 +10,18 @@ namespace {
 
 using namespace element;
 
+/// These go through `rint`, which unlike `floor` and `trunc` is vectorised at every level.
+template <class T>
+T rounded_down(T x) {
+  const T near = std::rint(x);
+  return near > x ? near - 1 : near;
+}
+
+template <class T>
+T rounded_inwards(T x) {
+  return std::copysign(rounded_down(std::abs(x)), x);
+}
+
 /// Integers stay as they are.
 Tensor rounded(const Kernel& kernel, const Tensor& offer, const Tensor& self) {
   return (cpu::set_of(self.dtype()) & kIntegers) != 0 ? clone(self) : kernel(offer, {&self});
@@ -83,11 +95,11 @@ double largest_of(DType dtype) {
 
 void define_roundings() {
   define_rounding("floor[_](Tensor self)", "Rounds down.",
-                  []<class T>(T x) -> T { return std::floor(x); });
+                  []<class T>(T x) -> T { return rounded_down(x); });
   define_rounding("ceil[_](Tensor self)", "Rounds up.",
-                  []<class T>(T x) -> T { return std::ceil(x); });
+                  []<class T>(T x) -> T { return -rounded_down(-x); });
   define_rounding("trunc[_](Tensor self)", "Rounds towards zero.", []<class T>(T x) -> T {
-    return std::trunc(x);
+    return rounded_inwards(x);
   }).also("fix");
   define_pointwise("round[_](Tensor self, *, int decimals=0)",
                    "Rounds to the nearest, and a tie to the even neighbour.")
@@ -95,7 +107,7 @@ void define_roundings() {
       .derivative("self", zero_gradient);
 
   define_map<kFloats>("frac[_](Tensor self)", "`self - trunc(self)`.", []<class T>(T x) -> T {
-    return x - std::trunc(x);
+    return x - rounded_inwards(x);
   }).derivative("self", same_gradient);
 }
 
