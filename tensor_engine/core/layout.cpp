@@ -14,17 +14,20 @@ namespace {
 
 constexpr std::int64_t kLargest = std::int64_t{1} << 58;
 
+[[noreturn, gnu::cold, gnu::noinline]] void refuse_shape(const Dims& shape, bool negative) {
+  throw Error(negative
+                  ? fmt::format("the shape {} has a negative size", to_string(shape))
+                  : fmt::format("the size of a tensor of shape {} overflows", to_string(shape)));
+}
+
 /// Sizes of zero count as one in the bound, since strides multiply the others.
 std::int64_t checked_count(const Dims& shape) {
   std::int64_t bound = 1;
   bool empty = false;
   for (const std::int64_t size : shape) {
-    if (size < 0) {
-      throw Error(fmt::format("the shape {} has a negative size", to_string(shape)));
-    }
-    if (__builtin_mul_overflow(bound, std::max<std::int64_t>(size, 1), &bound) ||
+    if (size < 0 || __builtin_mul_overflow(bound, std::max<std::int64_t>(size, 1), &bound) ||
         bound > kLargest) {
-      throw Error(fmt::format("the size of a tensor of shape {} overflows", to_string(shape)));
+      refuse_shape(shape, size < 0);
     }
     empty |= size == 0;
   }
@@ -76,13 +79,7 @@ Dims finest_first(const Dims& shape, const Dims& strides) {
 
 Tensor tensor_on(std::shared_ptr<Storage> storage, const Dims& shape, const Dims& strides,
                  std::int64_t count, DType dtype) {
-  auto impl = std::make_shared<TensorImpl>();
-  impl->storage = std::move(storage);
-  impl->shape = shape;
-  impl->strides = strides;
-  impl->count = count;
-  impl->dtype = dtype;
-  return Tensor(std::move(impl));
+  return Tensor(std::make_shared<TensorImpl>(std::move(storage), shape, strides, 0, count, dtype));
 }
 
 std::shared_ptr<Storage> memory_for(std::int64_t count, DType dtype) {
@@ -191,14 +188,10 @@ bool is_contiguous(const Tensor& tensor, MemoryFormat format) {
 
 Tensor view_of(const Tensor& tensor, Dims shape, Dims strides, std::int64_t offset) {
   const TensorImpl& source = *tensor.impl();
-  auto impl = std::make_shared<TensorImpl>();
-  impl->storage = source.storage;
-  impl->count = checked_count(shape);
-  impl->shape = std::move(shape);
-  impl->strides = std::move(strides);
+  const std::int64_t count = checked_count(shape);
   // An empty view may start past the end, where no pointer may point.
-  impl->offset = impl->count == 0 ? 0 : offset;
-  impl->dtype = source.dtype;
+  auto impl = std::make_shared<TensorImpl>(source.storage, std::move(shape), std::move(strides),
+                                           count == 0 ? 0 : offset, count, source.dtype);
   impl->view_flaw = source.view_flaw;
   impl->base = source.base ? source.base : tensor.impl();
   return Tensor(std::move(impl));
