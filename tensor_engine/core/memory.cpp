@@ -169,7 +169,7 @@ Block map_block(std::size_t size) {
 }
 
 std::shared_ptr<Storage> large_memory(std::size_t size) {
-  // Sizes are rounded up to whole pages of any system, and so that near ones share their blocks.
+  // Whole pages on any system, and coarse enough for near sizes to share their blocks.
   const std::size_t unit = std::clamp(std::bit_floor(size) / 16, kLarge / 2, 8 * kHugePage);
   const std::size_t rounded = (size + unit - 1) / unit * unit;
   Block block = cache.take(rounded);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstdlib>
 
 #include "tensor_engine/cpu/copy.h"
@@ -14,7 +15,7 @@ namespace {
 
 constexpr std::int64_t kBufferSize = 16 * kShort;
 
-/// The extra line keeps the buffers in different sets of the cache.
+/// The extra lines keep the buffers in different sets of the cache.
 struct alignas(64) Buffer {
   std::array<std::byte, kBufferSize + 320> bytes;
 };
@@ -211,6 +212,21 @@ class Tiling {
     }
   }
 
+  /// Memory would idle while the loop works on converted buffers.
+  void prefetch_next(const std::array<Tile, Plan::kMaxOperands>& tiles) const {
+    for (std::size_t k = 0; k < operands_; ++k) {
+      const Lane& lane = lanes_[k];
+      if (lane.stored != lane.wanted && lane.step == lane.stored_size && rows_ == 1) {
+        // An address, and no pointer, since it may lie past the end.
+        const auto length = static_cast<std::uintptr_t>(columns_ * lane.step);
+        const std::uintptr_t next = reinterpret_cast<std::uintptr_t>(tiles[k].data) + length;
+        for (std::uintptr_t at = next; at < next + length; at += 64) {
+          __builtin_prefetch(std::bit_cast<const void*>(at), 0, 2);
+        }
+      }
+    }
+  }
+
   void compute_tile(const std::array<Tile, Plan::kMaxOperands>& tiles, Workspace& space) const {
     const Tile& target = tiles[0];
     std::array<Place, Plan::kMaxOperands> places;
@@ -225,6 +241,7 @@ class Tiling {
       }
       whole = whole && places[k].pitch == target.columns * lane.wanted_size;
     }
+    prefetch_next(tiles);
     std::array<const void*, Plan::kMaxOperands> in{};
     for (std::int64_t r = 0; r < (whole ? 1 : target.rows); ++r) {
       for (std::size_t k = 1; k < operands_; ++k) {

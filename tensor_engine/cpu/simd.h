@@ -17,32 +17,29 @@ enum class SimdLevel : std::uint8_t { baseline, avx2, avx512 };
 /// Throws std::invalid_argument if HEADRACE_SIMD names no level.
 SimdLevel simd_level();
 
-// HR_INDEPENDENT stands before a loop whose turns do not depend on each other. g++ vectorises a
-// choice between floats only if it may ignore the exception flags, as clang does anyway.
+/// Stands before a loop whose turns do not depend on each other.
 #ifdef __clang__
 #define HR_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#define HR_VECTORISED gnu::flatten
 #pragma clang diagnostic ignored "-Wpass-failed"
 #else
 #define HR_INDEPENDENT _Pragma("GCC ivdep")
-#define HR_VECTORISED gnu::flatten, gnu::optimize("no-trapping-math", "fp-contract=off")
 #endif
 
 namespace detail {
 
 template <auto kFunction, class R, class... P>
-[[HR_VECTORISED]] R with_baseline(P... values) {
+[[gnu::flatten]] R with_baseline(P... values) {
   return kFunction(values...);
 }
 
 #ifdef __x86_64__
 template <auto kFunction, class R, class... P>
-[[HR_VECTORISED, gnu::target("avx2,bmi,bmi2,fma,f16c")]] R with_avx2(P... values) {
+[[gnu::flatten, gnu::target("avx2,bmi,bmi2,fma,f16c")]] R with_avx2(P... values) {
   return kFunction(values...);
 }
 
 template <auto kFunction, class R, class... P>
-[[HR_VECTORISED, gnu::target("avx2,bmi,bmi2,fma,f16c,avx512f,avx512vl,avx512dq,avx512bw")]] R
+[[gnu::flatten, gnu::target("avx2,bmi,bmi2,fma,f16c,avx512f,avx512vl,avx512dq,avx512bw")]] R
 with_avx512(P... values) {
   return kFunction(values...);
 }

@@ -75,4 +75,20 @@ void log(double* target, const double* source, std::int64_t count) {
   run("log", target, source, count, [](double x) { return std::log(x); });
 }
 
+void log1p(float* target, const float* source, std::int64_t count) {
+  run("log1p", target, source, count, [](float x) { return std::log1p(x); });
+}
+
+void log1p(double* target, const double* source, std::int64_t count) {
+  run("log1p", target, source, count, [](double x) { return std::log1p(x); });
+}
+
+void log10(float* target, const float* source, std::int64_t count) {
+  run("log10", target, source, count, [](float x) { return std::log10(x); });
+}
+
+void log10(double* target, const double* source, std::int64_t count) {
+  run("log10", target, source, count, [](double x) { return std::log10(x); });
+}
+
 }  // namespace hr::cpu

@@ -22,5 +22,9 @@ void exp(float* target, const float* source, std::int64_t count);
 void exp(double* target, const double* source, std::int64_t count);
 void log(float* target, const float* source, std::int64_t count);
 void log(double* target, const double* source, std::int64_t count);
+void log1p(float* target, const float* source, std::int64_t count);
+void log1p(double* target, const double* source, std::int64_t count);
+void log10(float* target, const float* source, std::int64_t count);
+void log10(double* target, const double* source, std::int64_t count);
 
 }  // namespace hr::cpu

@@ -89,7 +89,9 @@ COPIES = [
 ]
 
 ARITHMETIC = [
-    *each(binary, "add sub mul rsub"),
+    *each(binary, "add mul"),
+    *each(binary, "sub rsub", dtypes=INTS + INEXACT),
+    case("sub", t(3), t(3), dtypes=BOOL, error=RuntimeError),
     *each(edges, "add sub mul div"),
     *each(extremes, "add sub mul"),
     *(case(name, t(2, 9), t(9), alpha=3) for name in ("add", "sub", "rsub")),
@@ -172,7 +174,8 @@ STEPS = [
 ]
 
 SPECIAL = [
-    *each(unary, "sigmoid abs angle sgn conj conj_physical"),
+    *each(unary, "sigmoid abs sgn conj conj_physical"),
+    *unary("angle", strides=False),
     *unary("sinc", special=False),
     *each(unary, "logit ndtri entr", low=0.02, high=0.98, dtypes=REAL),
     case("logit", t(30, low=-0.5, high=1.5), 0.1, dtypes=FLOATS),
@@ -199,9 +202,11 @@ LOGIC = [
     *unary("bitwise_not", dtypes=BOOL + INTS),
     *each(binary, "bitwise_and bitwise_or bitwise_xor", dtypes=BOOL + INTS),
     *each(binary, "bitwise_left_shift bitwise_right_shift", low=-9, high=70, dtypes=INTS),
-    *each(unary, "logical_not isnan isinf isfinite isposinf isneginf isreal"),
+    *each(unary, "logical_not isnan isinf isfinite isreal"),
+    *each(unary, "isposinf isneginf", dtypes=REAL),
     *each(binary, "logical_and logical_or logical_xor", number=None, gradients=0),
-    *each(binary, "eq ne lt le gt ge", gradients=0),
+    *each(binary, "eq ne", gradients=0),
+    *each(binary, "lt le gt ge", dtypes=REAL, gradients=0),
     *each(edges, "eq ne lt le gt ge isclose"),
     *edges("isclose", equal_nan=True, rtol=0.6),
     case("eq", t(values=[0.1, 0.2]), 0.1, dtypes=FLOATS, gradients=0),

@@ -120,8 +120,15 @@ def test_transcendentals_are_within_four_ulp_everywhere(dtype):
             assert (np.signbit(found) == np.signbit(wanted))[finite].all(), name
 
 
-def test_remainders_of_any_floats_are_exact():
-    x = any_floats(np.float32)
+def test_erfinv_in_float32_is_within_four_ulp():
+    x = torch.cat([torch.linspace(-1, 1, 9001), 1 - torch.logspace(-8, 0, 999), torch.ones(1) * 2])
+    wanted = x.double().erfinv().numpy()
+    np.testing.assert_allclose(hr.from_dlpack(x).erfinv().numpy(), wanted, rtol=2.4e-7)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_remainders_of_any_floats_are_exact(dtype):
+    x = any_floats(dtype)
     y = np.random.default_rng(3).permutation(x)
     with np.errstate(all="ignore"):
         for name in ("fmod", "remainder"):
@@ -135,6 +142,9 @@ def test_powers_and_logarithms_that_are_whole_numbers_come_out_whole():
         assert hr.exp2(n).tolist() == (2**n).tolist() == [2**i for i in range(10)]
         assert (10**n).tolist() == [10**i for i in range(10)]
         assert hr.log2(2**n).tolist() == hr.log10(10**n).tolist() == n.tolist()
+        wide = hr.arange(-120, 120, dtype=dtype)
+        assert hr.exp2(wide).tolist() == [2.0**i for i in range(-120, 120)]
+        assert hr.exp2(wide).log2().tolist() == wide.tolist()
         assert hr.hypot(3 * n, 4 * n).tolist() == (5 * n).tolist()
 
 
@@ -150,8 +160,8 @@ import hashlib, json, math
 import headrace as hr
 
 def digest(x):
-    x = hr.view_as_real(x.to(hr.complex128)).nan_to_num(12345.0)
-    return hashlib.sha256(json.dumps(x.tolist()).encode()).hexdigest()
+    x = x.nan_to_num(12345.0).contiguous().view(hr.uint8)
+    return hashlib.sha256(bytes(x.flatten().tolist())).hexdigest()
 
 edges = [math.nan, math.inf, -math.inf, 0.0, -0.0, 0.5, -1.5, 2.5, 1e-40, 6e-8, 65520, 3e9, -1e30]
 numbers = hr.tensor(edges + [(i * 7919 % 1009 - 500) / 7 for i in range(19 * 21 - len(edges))])
@@ -164,6 +174,7 @@ for dtype in dtypes:
     y = x.view(21, 19).t()
     calls = {name: [x] for name in unary.split()} | {name: [x, y] for name in binary.split()}
     calls |= {"clamp": [x, y, x.flip(0)], "where": [x > y, x, y], "addcmul": [x, y, y]}
+    calls |= {name: [x, 7] for name in ("fmod", "remainder", "floor_divide")}
     for name, inputs in calls.items():
         try:
             exact[f"{name} {dtype}"] = digest(getattr(hr, name)(*inputs))

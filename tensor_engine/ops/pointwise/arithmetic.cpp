@@ -163,7 +163,7 @@ void define_fused() {
                                      []<class T>(T start, T end, T weight) -> T {
                                        const T from_start = start + times(weight, end - start);
                                        const T from_end = end + times(weight - T(1), end - start);
-                                       return std::abs(weight) < 0.5F ? from_start : from_end;
+                                       return pick(std::abs(weight) < 0.5F, from_start, from_end);
                                      })
       .derivative("self: weight", [](const Tensor& grad,
                                      const Tensor& weight) { return grad - chain(grad, weight); })

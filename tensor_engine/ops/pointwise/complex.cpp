@@ -24,14 +24,19 @@ Tensor direction_gradient(const Tensor& grad, const Tensor& self, const Tensor& 
 }
 
 void define_polar_parts() {
-  define_map<kNumbers>("abs[_](Tensor self)", "The magnitude.",
-                       []<class T>(T x) -> Real<T> {
-                         if constexpr (std::is_integral_v<T>) {
-                           return is_negative(x) ? negative(x) : x;
-                         } else {
-                           return std::abs(x);
-                         }
-                       })
+  define_pointwise("abs[_](Tensor self)", "The magnitude.")
+      .writer([](const Tensor& offer, const Tensor& self) {
+        static const Kernel kernel = kernel_of<kNumbers>("abs", []<class T>(T x) -> Real<T> {
+          if constexpr (std::is_integral_v<T>) {
+            return is_negative(x) ? negative(x) : x;
+          } else {
+            return std::abs(x);
+          }
+        });
+        require(!is_complex(self.dtype()) || !offer.is_same(self),
+                "abs_ does not support complex tensors");
+        return kernel(offer, {&self});
+      })
       .also("absolute")
       .derivative("self: self",
                   [](const Tensor& grad, const Tensor& self) { return grad * sgn(self); });
@@ -43,7 +48,7 @@ void define_polar_parts() {
         if constexpr (kIsComplex<T>) {
           return std::arg(x);
         } else {
-          return std::isnan(x) ? x : x < 0 ? std::numbers::pi_v<T> : 0;
+          return std::isnan(x) ? x : std::copysign(T(1), x) < 0 ? std::numbers::pi_v<T> : 0;
         }
       })
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "tensor_engine/ops/pointwise/elements.h"
-#include "tensor_engine/ops/pointwise/kernel.h"
+#include "tensor_engine/ops/pointwise/stages.h"
 
 namespace hr::ops {
 namespace {
@@ -20,7 +20,7 @@ T truncated_quotient(T a, T b) {
            : b == 0                                  ? b
                                                      : static_cast<T>(a / b);
   } else {
-    return std::trunc(a / b);
+    return rounded_inwards(a / b);
   }
 }
 
@@ -29,14 +29,6 @@ T truncated_rest(T a, T b) {
   if constexpr (std::is_integral_v<T>) {
     return plus(a, negative(times(truncated_quotient(a, b), b)));
   } else {
-    if constexpr (std::is_same_v<T, float>) {
-      // With a small quotient every step is exact in double, and far quicker than fmod.
-      const double quotient = static_cast<double>(a) / b;
-      if (std::abs(quotient) < 0x1p26 && std::isfinite(b)) {
-        const double rest = a - static_cast<double>(static_cast<std::int32_t>(quotient)) * b;
-        return std::copysign(static_cast<float>(rest), a);
-      }
-    }
     return std::fmod(a, b);
   }
 }
@@ -47,21 +39,36 @@ bool rounded_up(T rest, T divisor) {
   return (rest != 0) & (is_negative(rest) != is_negative(divisor));
 }
 
-/// Python's `//`.
+/// `fmod` of floats, or NaN unless the quotient is small enough for one fused step to be exact.
 template <class T>
-T floored_quotient(T a, T b) {
-  const T rest = truncated_rest(a, b);
+T quick_rest(T a, T b) {
+  const T divisor = std::abs(b);
+  const T quotient = std::abs(a) / divisor;
+  const T nearest = std::fma(-std::rint(quotient), divisor, std::abs(a));
+  const T rest = pick(nearest < 0, nearest + divisor, nearest);
+  return pick(quotient < 0.5F / std::numeric_limits<T>::epsilon(), std::copysign(rest, a), kNaN<T>);
+}
+
+/// Python's `//`, given what a division towards zero leaves.
+template <class T>
+T floored_quotient(T a, T b, T rest) {
   if constexpr (std::is_integral_v<T>) {
     return static_cast<T>(truncated_quotient(a, b) - static_cast<T>(rounded_up(rest, b)));
   } else {
-    if (b == 0) {
-      return a / b;
-    }
-    const T nearly_whole = (a - rest) / b - static_cast<T>(rounded_up(rest, b));
-    const T whole = std::floor(nearly_whole);
-    return nearly_whole == 0 ? std::copysign(T(0), a / b)
-                             : whole + static_cast<T>(nearly_whole - whole > 0.5F);
+    const T nearly = (a - rest) / b - pick(rounded_up(rest, b), T(1), T(0));
+    const T below = rounded_down(nearly);
+    const T whole = pick(nearly - below > 0.5F, below + 1, below);
+    return pick(b == 0, a / b, pick(whole == 0, std::copysign(T(0), a / b), whole));
   }
+}
+
+/// The kernel of `F(a, b, truncated_rest(a, b))`.
+template <Traits kTraits, class F>
+Kernel rest_kernel(std::string_view name, F /*functor*/) {
+  const auto quick = []<class T>(T a, T b) -> T { return F()(a, b, quick_rest(a, b)); };
+  const auto exact = []<class T>(T a, T b) -> T { return F()(a, b, truncated_rest(a, b)); };
+  return with_stages<Mended<Single<decltype(quick)>, decltype(exact)>>(
+      kernel_of < kIntegers, kTraits | kSlow > (name, exact));
 }
 
 template <class T>
@@ -70,16 +77,13 @@ Bits<T> magnitude(T x) {
 }
 
 /// A division that refuses an integer divisor of zero, before anything is written.
-template <Traits kTraits, class F>
-Definition define_division(std::string_view schema, std::string_view summary, const char* name,
-                           F functor) {
-  Kernel kernel = kernel_of < kIntegers, kTraits | kSlow > (name, functor);
-  add_loops<kFloats, kTraits, F>(kernel);
+Definition define_division(std::string_view schema, std::string_view summary,
+                           const Kernel& kernel) {
   return define_pointwise(schema, summary)
-      .writer([kernel, name](const Tensor& offer, const Tensor& self, const Tensor& other) {
+      .writer([kernel](const Tensor& offer, const Tensor& self, const Tensor& other) {
         const DType dtype = result_type({&self, &other});
         require(!is_integral(dtype) || self.numel() == 0 || !has_zero(other, dtype),
-                "{}: ZeroDivisionError: an integer is divided by zero", name);
+                "{}: ZeroDivisionError: an integer is divided by zero", kernel.name());
         return kernel(offer, {&self, &other});
       });
 }
@@ -112,35 +116,38 @@ void define_quotients() {
                    "`self / other`, never rounded to an integer.")
       .composite([](const Tensor& self, const Tensor& other) { return div(self, other); });
 
-  define_division<kFineScalars>("_trunc_divide(Operand self, Operand other)",
-                                "`self / other`, rounded towards zero.", "div",
-                                []<class T>(T a, T b) -> T { return truncated_quotient(a, b); })
+  define_division("_trunc_divide(Operand self, Operand other)",
+                  "`self / other`, rounded towards zero.",
+                  kernel_of<kReals, kFineScalars>(
+                      "div", []<class T>(T a, T b) -> T { return truncated_quotient(a, b); }))
       .derivative("self", zero_gradient)
       .derivative("other", zero_gradient);
 
-  define_division<kFineScalars>("floor_divide[_](Operand self, Operand other)",
-                                "`self / other`, rounded down.", "floor_divide",
-                                []<class T>(T a, T b) -> T { return floored_quotient(a, b); })
+  define_division("floor_divide[_](Operand self, Operand other)", "`self / other`, rounded down.",
+                  rest_kernel<kFineScalars>(
+                      "floor_divide",
+                      []<class T>(T a, T b, T rest) -> T { return floored_quotient(a, b, rest); }))
       .derivative("self", zero_gradient)
       .derivative("other", zero_gradient);
 }
 
 void define_rests() {
-  define_division<0>("fmod[_](Operand self, Operand other)",
-                     "The remainder of a division, with the sign of `self`.", "fmod",
-                     []<class T>(T a, T b) -> T { return truncated_rest(a, b); })
+  define_division(
+      "fmod[_](Operand self, Operand other)",
+      "The remainder of a division, with the sign of `self`.",
+      rest_kernel<0>("fmod", []<class T>(T /*a*/, T /*b*/, T rest) -> T { return rest; }))
       .derivative("self", same_gradient)
       .derivative("other: self, other",
                   [](const Tensor& grad, const Tensor& self, const Tensor& other) {
                     return -grad * _trunc_divide(self, other);
                   });
 
-  define_division<0>("remainder[_](Operand self, Operand other)",
-                     "The remainder of a division, with the sign of `other`.", "remainder",
-                     []<class T>(T a, T b) -> T {
-                       const T rest = truncated_rest(a, b);
-                       return rounded_up(rest, b) ? plus(rest, b) : rest;
-                     })
+  define_division("remainder[_](Operand self, Operand other)",
+                  "The remainder of a division, with the sign of `other`.",
+                  rest_kernel<0>("remainder",
+                                 []<class T>(T /*a*/, T b, T rest) -> T {
+                                   return pick(rounded_up(rest, b), plus(rest, b), rest);
+                                 }))
       .derivative("self", same_gradient)
       .derivative("other: self, other",
                   [](const Tensor& grad, const Tensor& self, const Tensor& other) {

@@ -2,6 +2,7 @@
 /// numbers follow NumPy's formulas rather than C's slow recovery of infinities.
 #pragma once
 
+#include <bit>
 #include <cmath>
 #include <complex>
 #include <limits>
@@ -19,6 +20,31 @@ template <class T>
 inline constexpr T kNaN = std::numeric_limits<T>::quiet_NaN();
 template <class T>
 inline constexpr T kInfinity = std::numeric_limits<T>::infinity();
+
+/// `condition ? a : b`. g++ would move the arithmetic of a float into such a branch, and then
+/// refuse to vectorise it for the sake of the exception flags.
+template <class T>
+T pick(bool condition, T a, T b) {
+  if constexpr (std::is_floating_point_v<T>) {
+    const Bits<T> mask = 0 - static_cast<Bits<T>>(condition);
+    return std::bit_cast<T>((std::bit_cast<Bits<T>>(a) & mask) |
+                            (std::bit_cast<Bits<T>>(b) & ~mask));
+  } else {
+    return condition ? a : b;
+  }
+}
+
+/// These go through `rint`, which unlike `floor` and `trunc` is vectorised at every level.
+template <class T>
+T rounded_down(T x) {
+  const T near = std::rint(x);
+  return pick(near > x, near - 1, near);
+}
+
+template <class T>
+T rounded_inwards(T x) {
+  return std::copysign(rounded_down(std::abs(x)), x);
+}
 
 template <class T>
 bool is_nan(T x) {

@@ -64,6 +64,11 @@ void Kernel::add(DType input, DType result, cpu::Loop loop) {
   results_[slot(input)] = result;
 }
 
+void Kernel::replace(DType dtype, const cpu::Loop& loop) {
+  loops_[slot(dtype)] = loop;
+  results_[slot(dtype)] = dtype;
+}
+
 DType Kernel::common_dtype(InputList inputs) const {
   if ((traits_ & kLogical) != 0) {
     return DType::boolean;

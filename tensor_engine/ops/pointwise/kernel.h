@@ -64,6 +64,10 @@ class Kernel {
              std::size_t settings) const;
 
   void add(DType input, DType result, cpu::Loop loop);
+
+  /// Sets the loop of a dtype that is also the result's, whatever the traits say.
+  void replace(DType dtype, const cpu::Loop& loop);
+  std::string_view name() const { return name_; }
   std::size_t arity() const { return arity_; }
 
  private:

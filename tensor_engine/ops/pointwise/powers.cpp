@@ -3,7 +3,7 @@
 
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/ops/pointwise/elements.h"
-#include "tensor_engine/ops/pointwise/kernel.h"
+#include "tensor_engine/ops/pointwise/stages.h"
 
 namespace hr::ops {
 namespace {
@@ -54,16 +54,45 @@ T log_one_plus(T x) {
   }
 }
 
-/// `log(exp(a) + exp(b))` in the base whose natural logarithm is `unit`.
+/// `log(exp(a) + exp(b))` of complex numbers.
 template <class T>
-T log_of_sum(T a, T b, Real<T> unit) {
+T log_of_sum(T a, T b) {
   if (std::real(a) < std::real(b)) {
     std::swap(a, b);
   }
   if (std::isinf(std::real(a)) && std::real(a) == std::real(b)) {
     return a;
   }
-  return a + log_one_plus(std::exp((b - a) * unit)) / unit;
+  return a + log_one_plus(std::exp(b - a));
+}
+
+template <bool kBinary>
+Kernel log_of_sum_kernel(const Kernel& others) {
+  static constexpr double kUnit = kBinary ? ln2 : 1;
+  const auto gap = []<class T>(T a, T b) -> T {
+    return pick(a == b, T(0), -std::abs(a - b) * T(kUnit));
+  };
+  const auto soften = [](auto* x, std::int64_t count) {
+    cpu::exp(x, x, count);
+    cpu::log1p(x, x, count);
+  };
+  const auto after = []<class T>(T excess, T a, T b) -> T {
+    return larger(a, b) + excess * T(1 / kUnit);
+  };
+  return with_stages<Staged<decltype(gap), decltype(soften), decltype(after)>>(others);
+}
+
+/// The vector function can miss a whole result by a place, and people count digits with it.
+Kernel decimal_logarithm_kernel() {
+  const auto exact = []<class T>(T x) -> T { return std::log10(x); };
+  const auto middle = [](auto* x, std::int64_t count) { cpu::log10(x, x, count); };
+  const auto doubt = []<class T>(T y, T /*x*/) -> T {
+    return pick(std::abs(y - std::rint(y)) < 8 * std::numeric_limits<T>::epsilon() * std::abs(y),
+                kNaN<T>, y);
+  };
+  using Quick = Staged<decltype(kUnchanged), decltype(middle), decltype(doubt)>;
+  return with_stages<Mended<Quick, decltype(exact)>>(
+      kernel_of<kComplexes, kFloating>("log10", exact));
 }
 
 /// The exponents that have a quicker, or a more exact, way than the general one. Else undefined.
@@ -201,8 +230,8 @@ void define_logarithms() {
         return chain_over(grad, self * ln2);
       });
 
-  define_map<kInexact, kFloating | kLibrary>("log10[_](Tensor self)", "The logarithm to base 10.",
-                                             []<class T>(T x) -> T { return std::log10(x); })
+  with_kernel(define_pointwise("log10[_](Tensor self)", "The logarithm to base 10."),
+              decimal_logarithm_kernel())
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
         return chain_over(grad, self * ln10);
       });
@@ -217,18 +246,19 @@ void define_logarithms() {
   const auto share = [](const Tensor& grad, const Tensor& own, const Tensor& other) {
     return chain_over(grad, 1 + exp(other - own));
   };
-  define_map<kInexact, kSlow>("logaddexp(Tensor self, Tensor other)",
-                              "`log(exp(self) + exp(other))`, without overflow.",
-                              []<class T>(T a, T b) -> T { return log_of_sum(a, b, 1); })
+  with_kernel(define_pointwise("logaddexp(Tensor self, Tensor other)",
+                               "`log(exp(self) + exp(other))`, without overflow."),
+              log_of_sum_kernel<false>(kernel_of<kComplexes>(
+                  "logaddexp", []<class T>(T a, T b) -> T { return log_of_sum(a, b); })))
       .derivative("self: self, other", share)
       .derivative("other: other, self", share);
 
   const auto share2 = [](const Tensor& grad, const Tensor& own, const Tensor& other) {
     return grad / (1 + exp2(other - own));
   };
-  define_map<kFloats, kSlow>("logaddexp2(Tensor self, Tensor other)",
-                             "`log2(exp2(self) + exp2(other))`, without overflow.",
-                             []<class T>(T a, T b) -> T { return log_of_sum(a, b, T(ln2)); })
+  with_kernel(define_pointwise("logaddexp2(Tensor self, Tensor other)",
+                               "`log2(exp2(self) + exp2(other))`, without overflow."),
+              log_of_sum_kernel<true>(Kernel("logaddexp2", 0, 2)))
       .derivative("self: self, other", share2)
       .derivative("other: other, self", share2);
 

@@ -10,18 +10,6 @@ namespace {
 
 using namespace element;
 
-/// These go through `rint`, which unlike `floor` and `trunc` is vectorised at every level.
-template <class T>
-T rounded_down(T x) {
-  const T near = std::rint(x);
-  return near > x ? near - 1 : near;
-}
-
-template <class T>
-T rounded_inwards(T x) {
-  return std::copysign(rounded_down(std::abs(x)), x);
-}
-
 /// Integers stay as they are.
 Tensor rounded(const Kernel& kernel, const Tensor& offer, const Tensor& self) {
   return (cpu::set_of(self.dtype()) & kIntegers) != 0 ? clone(self) : kernel(offer, {&self});

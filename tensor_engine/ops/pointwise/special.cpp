@@ -1,12 +1,11 @@
 /// The logistic function, and the functions of statistics.
-#include <algorithm>
+#include <array>
 #include <numbers>
 #include <optional>
 
-#include "tensor_engine/cpu/vector_math.h"
 #include "tensor_engine/ops/pointwise/elements.h"
-#include "tensor_engine/ops/pointwise/kernel.h"
 #include "tensor_engine/ops/pointwise/special_functions.h"
+#include "tensor_engine/ops/pointwise/stages.h"
 
 namespace hr::ops {
 namespace {
@@ -19,54 +18,24 @@ using std::numbers::sqrt2;
 
 constexpr Traits kScalarFunction = kFloating | kSlow;
 
-/// `After(kMiddle(Before(inputs)))`, a block at a time, so that all three are vectorised.
-template <class T, class Before, void (*kMiddle)(T*, const T*, std::int64_t), class After>
-void staged(void* out, const void* const* in, std::int64_t count, void* /*context*/) {
-  static const auto before = cpu::at_best_level<Elementwise<Before, T>::run>();
-  static const auto after = cpu::at_best_level<Elementwise<After, T>::run>();
-  constexpr std::int64_t kBlock = 1024;
-  for (std::int64_t done = 0; done < count; done += kBlock) {
-    const std::int64_t length = std::min(kBlock, count - done);
-    std::array<const void*, arity_of<Before, T>()> sources;
-    for (std::size_t k = 0; k < sources.size(); ++k) {
-      sources[k] = static_cast<const T*>(in[k]) + done;
-    }
-    T* block = static_cast<T*>(out) + done;
-    before(block, sources.data(), length, nullptr);
-    kMiddle(block, block, length);
-    sources[0] = block;
-    after(block, sources.data(), length, nullptr);
-  }
-}
-
 Kernel logistic_kernel() {
   const auto before = []<class T>(T x) -> T { return -x; };
-  const auto after = []<class T>(T power) -> T { return over(T(1), T(1) + power); };
-  using Before = decltype(before);
-  using After = decltype(after);
-  Kernel kernel = kernel_of<kComplexes, kFloating>(
-      "sigmoid", []<class T>(T x) -> T { return After()(std::exp(Before()(x))); });
-  kernel.add(DType::float32, DType::float32,
-             {staged<float, Before, cpu::exp, After>, nullptr, 1 << 15});
-  kernel.add(DType::float64, DType::float64,
-             {staged<double, Before, cpu::exp, After>, nullptr, 1 << 15});
-  return kernel;
+  const auto after = []<class T>(T power, T /*x*/) -> T { return 1 / (1 + power); };
+  return with_stages<Staged<decltype(before), decltype(kExpOfBlock), decltype(after)>>(
+      kernel_of<kComplexes, kFloating>(
+          "sigmoid", []<class T>(T x) -> T { return over(T(1), T(1) + std::exp(-x)); }));
 }
 
 Kernel logit_kernel() {
   const auto odds = []<class T>(T x, T low, T high) -> T {
-    const T p = x < low ? low : x > high ? high : x;
+    const T p = pick(x < low, low, pick(x > high, high, x));
     return p / (1 - p);
   };
-  const auto same = []<class T>(T x) -> T { return x; };
-  using Odds = decltype(odds);
-  using Same = decltype(same);
-  Kernel kernel("logit", kFloating, 3);
-  kernel.add(DType::float32, DType::float32,
-             {staged<float, Odds, cpu::log, Same>, nullptr, 1 << 15});
-  kernel.add(DType::float64, DType::float64,
-             {staged<double, Odds, cpu::log, Same>, nullptr, 1 << 15});
-  return kernel;
+  const auto after = []<class T>(T logarithm, T /*x*/, T /*low*/, T /*high*/) -> T {
+    return logarithm;
+  };
+  return with_stages<Staged<decltype(odds), decltype(kLogOfBlock), decltype(after)>>(
+      Kernel("logit", kFloating, 3));
 }
 
 /// The functor of a function that is computed in double.
@@ -77,6 +46,29 @@ struct InDouble {
     return static_cast<T>(kFunction(x));
   }
 };
+
+/// For float32, erfinv(x) / x is a polynomial in a function of log(1 - x²). It was fitted to the
+/// exact values by least squares, and is within 5e-8 of them.
+constexpr std::array kInverseErf{1496.9603026,   -1867.9633441, 145.96516894, 643.55303027,
+                                 -67.646119757,  -254.62890694, 89.543106453, 25.336333385,
+                                 -0.92856575684, -19.670954963, 9.2502120482, -2.2420706498,
+                                 4.0240457801,   -4.4364241894, 2.0367807109};
+
+Kernel inverse_erf_kernel() {
+  const auto before = []<class T>(T x) -> T { return (1 - x) * (1 + x); };
+  const auto after = []<class T>(T logarithm, T x) -> T {
+    const double u = 8 / (8 - static_cast<double>(logarithm)) - 0.625;
+    double ratio = 0;
+#pragma GCC unroll 32
+    for (const double coefficient : kInverseErf) {
+      ratio = ratio * u + coefficient;
+    }
+    return x * pick(std::abs(x) == 1, kInfinity<T>, static_cast<T>(ratio));
+  };
+  return with_stages<Staged<decltype(before), decltype(kLogOfBlock), decltype(after)>,
+                     cpu::set_of(DType::float32)>(
+      kernel_of<kFloats, kScalarFunction>("erfinv", InDouble<inverse_erf>()));
+}
 
 void define_logistic() {
   with_kernel(define_pointwise("sigmoid[_](Tensor self)", "`1 / (1 + exp(-self))`."),
@@ -153,8 +145,8 @@ void define_gaussian() {
         return (x * y - inv_sqrtpi) * 2 * grad;
       });
 
-  define_map<kFloats, kScalarFunction>(
-      "erfinv[_](Tensor self)", "The inverse of the error function.", InDouble<inverse_erf>())
+  with_kernel(define_pointwise("erfinv[_](Tensor self)", "The inverse of the error function."),
+              inverse_erf_kernel())
       .derivative("self: result", [](const Tensor& grad, const Tensor& y) {
         return exp(y * y) * (0.5 / inv_sqrtpi) * grad;
       });

@@ -111,10 +111,15 @@ double psi(double x) {
     sum = -pi / std::tan(pi * (x - std::round(x)));
     x = 1 - x;
   }
+  // The reciprocals are summed as one fraction, which takes one division.
+  double numerator = 0;
+  double denominator = 1;
   while (x < 10) {
-    sum -= 1 / x;
+    numerator = numerator * x + denominator;
+    denominator *= x;
     x += 1;
   }
+  sum -= numerator / denominator;
   const double inverse_square = 1 / (x * x);
   double series = 0;
   for (int k = 7; k > 0; --k) {
