@@ -102,8 +102,9 @@ std::pair<T, T> range_of(const T* values, std::size_t count) {
   T low = values[0];
   T high = values[0];
   for (std::size_t i = 0; i < count; ++i) {
-    low = std::min(low, values[i]);
-    high = std::max(high, values[i]);
+    const T value = values[i];
+    low = value < low ? value : low;
+    high = value > high ? value : high;
   }
   return {low, high};
 }

@@ -117,10 +117,15 @@ void multiply_as(DType dtype, double* values, std::size_t count, double factor) 
   round();
 }
 
-/// How many bits the largest value of an integer type has, or 0 if the type is never scaled.
+/// Whether torchvision knows images of this integer type. To it, the others end at 1.
+bool has_range(DType dtype) {
+  return dtype != DType::boolean && dtype != DType::uint32 && dtype != DType::uint64;
+}
+
+/// How many bits the brightest value of an integer type has.
 int value_bits(DType dtype) {
-  if (dtype == DType::boolean || dtype == DType::uint32 || dtype == DType::uint64) {
-    return 0;
+  if (!has_range(dtype)) {
+    return 1;
   }
   const bool is_signed = kind_of(dtype) == DTypeKind::signed_integer;
   return static_cast<int>(8 * item_size(dtype)) - (is_signed ? 1 : 0);
@@ -172,14 +177,12 @@ void convert(const std::byte* source, DType from, std::size_t count, DType to, s
 }
 
 void check_scalable(DType from, DType to) {
-  for (const DType dtype : {from, to}) {
-    if (!is_float(dtype) && value_bits(dtype) == 0) {
-      throw TypeError(fmt::format("ToDtype cannot scale {} to {}: {} has no range as an image",
-                                  name_of(from), name_of(to), name_of(dtype)));
-    }
+  if (!is_float(from) && !is_float(to) && !(has_range(from) && has_range(to))) {
+    throw TypeError(fmt::format("ToDtype cannot scale {} to {}: {} has no range as an image",
+                                name_of(from), name_of(to), name_of(has_range(from) ? to : from)));
   }
-  if ((from == DType::float32 && to == DType::int32) ||
-      ((from == DType::float32 || from == DType::float64) && to == DType::int64)) {
+  if (is_float(from) && from != DType::bfloat16 &&
+      (to == DType::int64 || (to == DType::int32 && from != DType::float64))) {
     throw TypeError(fmt::format("ToDtype cannot scale {0} to {1}: {0} is too coarse", name_of(from),
                                 name_of(to)));
   }

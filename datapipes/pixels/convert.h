@@ -8,10 +8,10 @@
 namespace hr::pixels {
 
 /// Of any shape, and any dtype but complex. With `scale`, the range of one type is mapped to the
-/// other's: [0, 1] for floats, and up to the largest value for integers. That is a TypeError for
-/// bool, uint32 and uint64, and where the float is too coarse (float32 to int32 or int64, float64
-/// to int64). A float that an integer type cannot hold becomes the nearest that it can, NaN 0.
-/// A channels-last tensor stays so.
+/// other's: [0, 1] for floats, bool, uint32 and uint64, and up to the largest value for the other
+/// integers. That is a TypeError between those three and an integer, and where the float is too
+/// coarse (float32 to int32, say). A float that an integer type cannot hold becomes the nearest
+/// that it can, and NaN becomes 0. A channels-last tensor stays so.
 Tensor to_dtype(const Tensor& tensor, DType dtype, bool scale);
 
 /// The same for `count` elements, without scaling. The two runs do not overlap.

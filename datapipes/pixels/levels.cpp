@@ -5,6 +5,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "datapipes/pixels/levels.cpp"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
 #include "datapipes/pixels/lanes-inl.h"
@@ -49,38 +50,68 @@ HWY_INLINE void store_as(Floats values, std::byte* target, std::size_t count) {
   std::copy_n(padded.begin(), count * kItemSize<kType>, target);
 }
 
+/// i % 3 of the vector after the one with this.
+constexpr std::size_t next_phase(std::size_t phase) {
+  phase += kLanes % 3;
+  return phase >= 3 ? phase - 3 : phase;
+}
+
+HWY_INLINE void stream_line(const std::array<std::byte, 64>& line, std::byte* target) {
+  const hn::CappedTag<std::uint8_t, 16> bytes;
+  for (std::size_t i = 0; i < line.size(); i += hn::Lanes(bytes)) {
+    hn::Stream(hn::Load(bytes, reinterpret_cast<const std::uint8_t*>(&line[i])), bytes,
+               reinterpret_cast<std::uint8_t*>(target + i));
+  }
+}
+
 template <DType kType>
 void write_levels_as(const std::uint8_t* levels, std::size_t size, const LevelMap& map,
-                     std::byte* target) {
-  constexpr std::size_t kPeriod = 3 * kLanes;
-  alignas(32) std::array<float, kPeriod> mean{};
-  alignas(32) std::array<float, kPeriod> deviation{};
-  for (std::size_t i = 0; i < kPeriod; ++i) {
+                     std::byte* target, Writing writing) {
+  constexpr std::size_t kLine = 64;
+  constexpr std::size_t kPerLine = kLine / kItemSize<kType>;
+  // The numbers of the vector at any index i start at i % 3.
+  std::array<float, kLanes + 2> mean{};
+  std::array<float, kLanes + 2> deviation{};
+  for (std::size_t i = 0; i < mean.size(); ++i) {
     mean[i] = map.mean[i % 3];
     deviation[i] = map.deviation[i % 3];
   }
   const Floats factor = all(map.factor);
   const Floats remainder = all(map.remainder);
-  const auto write = [&](std::size_t i, std::size_t phase, auto count) HWY_ATTR {
+  const auto mapped = [&](std::size_t i, std::size_t phase, auto count) HWY_ATTR {
     const Floats level = load(levels + i, count);
-    const Floats centred = level * factor + level * remainder - load(&mean[phase]);
-    store_as<kType>(centred / load(&deviation[phase]), target + i * kItemSize<kType>, count);
+    return (level * factor + level * remainder - load(&mean[phase])) / load(&deviation[phase]);
+  };
+  const auto write = [&](std::size_t first, std::size_t end) HWY_ATTR {
+    std::size_t phase = first % 3;
+    for_vectors(end - first, [&](std::size_t i, auto count) HWY_ATTR {
+      store_as<kType>(mapped(first + i, phase, count), target + (first + i) * kItemSize<kType>,
+                      count);
+      phase = next_phase(phase);
+    });
   };
   std::size_t done = 0;
-  for (; done + kPeriod <= size; done += kPeriod) {
-    write(done, 0, Whole());
-    write(done + kLanes, kLanes, Whole());
-    write(done + 2 * kLanes, 2 * kLanes, Whole());
+  if (writing == Writing::streamed && kLanes >= 4) {
+    const std::size_t before = -reinterpret_cast<std::uintptr_t>(target) % kLine;
+    done = std::min(size, before / kItemSize<kType>);
+    write(0, done);
+    for (std::size_t phase = done % 3; done + kPerLine <= size; done += kPerLine) {
+      alignas(kLine) std::array<std::byte, kLine> line;
+      for (std::size_t i = 0; i < kPerLine; i += kLanes, phase = next_phase(phase)) {
+        store_as<kType>(mapped(done + i, phase, Whole()), &line[i * kItemSize<kType>], Whole());
+      }
+      stream_line(line, target + done * kItemSize<kType>);
+    }
   }
-  for_vectors(size - done, [&](std::size_t i, auto count) HWY_ATTR { write(done + i, i, count); });
+  write(done, size);
 }
 
 void levels_to_floats(const std::uint8_t* levels, std::size_t size, const LevelMap& map,
-                      DType dtype, std::byte* target) {
+                      DType dtype, std::byte* target, Writing writing) {
   const auto write = dtype == DType::float32   ? write_levels_as<DType::float32>
                      : dtype == DType::float16 ? write_levels_as<DType::float16>
                                                : write_levels_as<DType::bfloat16>;
-  write(levels, size, map, target);
+  write(levels, size, map, target, writing);
 }
 
 void floats_to_halves(const float* values, std::size_t size, DType dtype, std::byte* target) {
@@ -121,8 +152,12 @@ HWY_EXPORT(floats_to_halves);
 HWY_EXPORT(planes_to_pixels);
 
 void write_levels(const std::uint8_t* levels, std::size_t count, const LevelMap& map, DType dtype,
-                  std::byte* target) {
-  HWY_DYNAMIC_DISPATCH(levels_to_floats)(levels, count, map, dtype, target);
+                  std::byte* target, Writing writing) {
+  HWY_DYNAMIC_DISPATCH(levels_to_floats)(levels, count, map, dtype, target, writing);
+}
+
+void finish_streaming() {
+  hwy::FlushStream();
 }
 
 void write_halves(const float* values, std::size_t count, DType dtype, std::byte* target) {

@@ -18,9 +18,15 @@ struct LevelMap {
   std::array<float, 3> deviation{1, 1, 1};
 };
 
+/// Memory that nobody will read soon is best written past the cache: that spares reading it first,
+/// and leaves the cache to the decoder. Other threads see such writes after `finish_streaming`.
+enum class Writing : std::uint8_t { cached, streamed };
+
+void finish_streaming();
+
 /// `target` is of `dtype`, which is float32, float16 or bfloat16.
 void write_levels(const std::uint8_t* levels, std::size_t count, const LevelMap& map, DType dtype,
-                  std::byte* target);
+                  std::byte* target, Writing writing = Writing::cached);
 
 /// Rounds `values` to `dtype`, which is float16 or bfloat16.
 void write_halves(const float* values, std::size_t count, DType dtype, std::byte* target);

@@ -7,6 +7,9 @@ namespace {
 
 constexpr std::size_t kBandPixels = 2048;
 
+/// A batch of this size would have left the cache before anyone read it.
+constexpr std::size_t kStreamedBytes = std::size_t{8} << 20;
+
 }  // namespace
 
 ResultWriter::ResultWriter(const Tensor& target, const LevelMap& map)
@@ -17,6 +20,7 @@ ResultWriter::ResultWriter(const Tensor& target, const LevelMap& map)
       width_(static_cast<std::size_t>(target.size(2))),
       band_(std::max<std::size_t>(kBandPixels / width_, 1)),
       interleaved_(!target.is_contiguous()),
+      writing_(target.storage()->size() >= kStreamedBytes ? Writing::streamed : Writing::cached),
       map_(map) {
   thread_local image::Scratch scratch;
   // Three planes, and the same again as pixels.
@@ -40,7 +44,7 @@ void ResultWriter::put(const std::array<const std::uint8_t*, 3>& planes, std::si
     } else {
       std::uint8_t* levels = memory_ + 3 * band_ * width_;
       interleave(planes, size, levels);
-      write_levels(levels, 3 * size, map_, dtype_, place);
+      write_levels(levels, 3 * size, map_, dtype_, place, writing_);
     }
     return;
   }
@@ -50,7 +54,7 @@ void ResultWriter::put(const std::array<const std::uint8_t*, 3>& planes, std::si
       map.mean.fill(map_.mean[channel]);
       map.deviation.fill(map_.deviation[channel]);
       write_levels(planes[channel], size, map, dtype_,
-                   target_ + (channel * height_ + first) * width_ * item_size(dtype_));
+                   target_ + (channel * height_ + first) * width_ * item_size(dtype_), writing_);
     } else if (planes[channel] != room(channel, first)) {
       std::copy_n(planes[channel], size, room(channel, first));
     }

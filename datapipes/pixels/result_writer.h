@@ -31,6 +31,7 @@ class ResultWriter {
       }
       put(planes, first, count);
     }
+    finish_streaming();
   }
 
  private:
@@ -45,6 +46,7 @@ class ResultWriter {
   std::size_t width_;
   std::size_t band_;
   bool interleaved_;
+  Writing writing_;
   LevelMap map_;
   std::uint8_t* memory_;
 };

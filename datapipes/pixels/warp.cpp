@@ -10,6 +10,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/error.h"
+#include "base/text.h"
 #include "datapipes/pixels/convert.h"
 #include "datapipes/pixels/operands.h"
 #include "datapipes/pixels/warp_plan.h"
@@ -183,6 +185,13 @@ void check_operands(const Tensor& image, Sampling sampling, Fill fill, Rules rul
 Tensor warped(const Tensor& image, const WarpPlan& plan, Sampling sampling) {
   if (image.numel() == 0) {
     return planes_like(image, plan.to);
+  }
+  for (const auto [height, width] : {plan.from, plan.to}) {
+    if (std::max(height, width) > kLongestEdge || height * width > kLargestArea) {
+      throw DataError(fmt::format(
+          "cannot warp an image of {} by {} pixels: the most is {} along an edge, and {} in all",
+          width, height, with_commas(kLongestEdge), with_commas(kLargestArea)));
+    }
   }
   if (sampling == Sampling::nearest) {
     Tensor result = planes_like(image, plan.to);

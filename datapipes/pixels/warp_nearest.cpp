@@ -22,17 +22,19 @@ struct Pixel {
 struct Row {
   std::int64_t first = 0;
   std::int64_t end = 0;
-  std::span<std::int64_t> offsets;
+  std::span<std::uint32_t> offsets;
 
   /// Whether the offsets are consecutive, as they are in a translation or a shear along x.
   bool straight = false;
 
   /// `locate(x)` gives the source's pixel, and neither of its coordinates turns back as x grows.
-  template <class Locate>
-  void assign(const WarpPlan& plan, Locate locate) {
+  /// `offset(x)` is where that pixel lies if it is inside, in arithmetic that fits a vector's
+  /// lanes.
+  template <class Locate, class Offset>
+  void assign(const WarpPlan& plan, Locate locate, Offset offset) {
     const image::Size from = plan.from;
     const auto outside = [&](std::int64_t x) {
-      const Pixel pixel = locate(x);
+      const Pixel pixel = locate(static_cast<std::int32_t>(x));
       return pixel.x < 0 || pixel.x >= from.width || pixel.y < 0 || pixel.y >= from.height;
     };
     std::int64_t low = 0;
@@ -43,22 +45,26 @@ struct Row {
     while (low < high && outside(high - 1)) {
       --high;
     }
-    std::int64_t* places = offsets.data();
-    for (std::int64_t x = low; x < high; ++x) {
-      const Pixel pixel = locate(x);
-      places[x] = pixel.y * from.width + pixel.x;
-    }
     first = low;
     end = high;
-    const auto jumps = [](std::int64_t left, std::int64_t right) { return right != left + 1; };
-    straight =
-        low < high && std::adjacent_find(places + low, places + high, jumps) == places + high;
+    const auto stop = static_cast<std::int32_t>(high);
+    const auto start = static_cast<std::int32_t>(low);
+    const std::uint32_t shift =
+        start < stop ? offset(start) - static_cast<std::uint32_t>(start) : 0;
+    std::uint32_t* __restrict places = offsets.data();
+    std::uint32_t strays = 0;
+    for (std::int32_t x = start; x < stop; ++x) {
+      const std::uint32_t place = offset(x);
+      places[x] = place;
+      strays |= place - static_cast<std::uint32_t>(x) - shift;
+    }
+    straight = start < stop && strays == 0;
   }
 };
 
 template <class T>
 void copy_row(const T* plane, const Row& row, T fill, T* output) {
-  const std::int64_t* offsets = row.offsets.data();
+  const std::uint32_t* offsets = row.offsets.data();
   const std::int64_t end = row.end;
   std::fill_n(output, row.first, fill);
   if (row.straight) {
@@ -77,11 +83,14 @@ std::int64_t pixel_at(double place) {
   return place < 0 ? -1 : static_cast<std::int64_t>(std::min(place, 0x1p60));
 }
 
-/// The pixel whose middle is nearest to `place`, the even one of two, or one outside any image.
+/// The nearest whole number to `place`, and the even one of two. It is from -0.5 to kLongestEdge.
+std::uint32_t rounded(float place) {
+  return static_cast<std::uint32_t>(static_cast<std::int32_t>(place + 0x1.8p23F - 0x1.8p23F));
+}
+
+/// The pixel whose middle is nearest to `place`, or one outside any image.
 std::int64_t pixel_near(float place) {
-  constexpr double kNoFraction = 0x1.8p52;
-  return static_cast<std::int64_t>(std::clamp<double>(place, -1, 0x1p50) + kNoFraction -
-                                   kNoFraction);
+  return place < -0.5F || place > kLongestEdge ? -1 : std::int64_t{rounded(place)};
 }
 
 bool fits_fixed_point(const WarpPlan& plan) {
@@ -101,10 +110,13 @@ bool fits_fixed_point(const WarpPlan& plan) {
 
 template <class Write>
 void torch_rows(const WarpPlan& plan, Row& row, const Write& write) {
+  const auto width = static_cast<std::uint32_t>(plan.from.width);
   for (std::int64_t y = 0; y < plan.to.height; ++y) {
-    row.assign(plan, [across = GridLine(plan, 0, y), down = GridLine(plan, 1, y)](std::int64_t x) {
-      return Pixel{pixel_near(across(x)), pixel_near(down(x))};
-    });
+    const GridLine across(plan, 0, y);
+    const GridLine down(plan, 1, y);
+    row.assign(
+        plan, [=](std::int32_t x) { return Pixel{pixel_near(across(x)), pixel_near(down(x))}; },
+        [=](std::int32_t x) { return rounded(down(x)) * width + rounded(across(x)); });
     write(y);
   }
 }
@@ -116,13 +128,24 @@ void fixed_point_rows(const WarpPlan& plan, Row& row, const Write& write) {
   const auto fixed = [](double value) {
     return static_cast<std::int64_t>(std::floor(value * 65536 + 0.5));
   };
+  const auto width = static_cast<std::uint32_t>(plan.from.width);
   const Pixel right{fixed(m[0]), fixed(m[3])};
   const Pixel down{fixed(m[1]), fixed(m[4])};
   Pixel start{fixed(m[2] + m[0] / 2 + m[1] / 2), fixed(m[5] + m[3] / 2 + m[4] / 2)};
   for (std::int64_t y = 0; y < plan.to.height; ++y) {
-    row.assign(plan, [=](std::int64_t x) {
-      return Pixel{(start.x + x * right.x) >> 16, (start.y + x * right.y) >> 16};
-    });
+    row.assign(
+        plan,
+        [=](std::int64_t x) {
+          return Pixel{(start.x + x * right.x) >> 16, (start.y + x * right.y) >> 16};
+        },
+        [=](std::int32_t x) {
+          const auto at = [x](std::int64_t first, std::int64_t step) {
+            return (static_cast<std::uint32_t>(first) +
+                    static_cast<std::uint32_t>(x) * static_cast<std::uint32_t>(step)) >>
+                   16;
+          };
+          return at(start.y, right.y) * width + at(start.x, right.x);
+        });
     write(y);
     start = {start.x + down.x, start.y + down.y};
   }
@@ -144,8 +167,11 @@ void walked_rows(const WarpPlan& plan, Row& row, const Write& write) {
         place = {place[0] + m[0], place[1] + m[3]};
       }
     }
-    row.assign(plan, [pixels = walk.data(), upright, line = pixel_at(start[1])](std::int64_t x) {
+    const auto locate = [pixels = walk.data(), upright, line = pixel_at(start[1])](std::int32_t x) {
       return Pixel{pixels[x].x, upright ? line : pixels[x].y};
+    };
+    row.assign(plan, locate, [=, width = plan.from.width](std::int32_t x) {
+      return static_cast<std::uint32_t>(locate(x).y * width + locate(x).x);
     });
     write(y);
     start = {start[0] + m[1], start[1] + m[4]};
@@ -155,7 +181,7 @@ void walked_rows(const WarpPlan& plan, Row& row, const Write& write) {
 }  // namespace
 
 void warp_nearest(const Tensor& source, const WarpPlan& plan, const Tensor& target) {
-  thread_local std::vector<std::int64_t> offsets;
+  thread_local std::vector<std::uint32_t> offsets;
   thread_local std::vector<std::array<std::byte, 8>> fills;
   const DType dtype = source.dtype();
   offsets.resize(static_cast<std::size_t>(plan.to.width));

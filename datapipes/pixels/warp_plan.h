@@ -15,6 +15,11 @@ namespace hr::pixels {
 /// Takes (x, y) to (m[0] x + m[1] y + m[2], m[3] x + m[4] y + m[5]).
 using Matrix = std::array<double, 6>;
 
+/// Neither image of a warp is larger: then a float tells places within a pixel apart, and an offset
+/// has 32 bits.
+inline constexpr std::int64_t kLongestEdge = 1 << 22;
+inline constexpr std::int64_t kLargestArea = std::int64_t{1} << 32;
+
 struct WarpPlan {
   /// Finite. Pillow's counts from the top left corners, and PyTorch's from the middles.
   Matrix matrix;
@@ -38,7 +43,7 @@ class GridLine {
                 (static_cast<float>(plan.matrix[3 * axis + 1]) / half_)),
         shift_(static_cast<float>(plan.matrix[3 * axis + 2]) / half_) {}
 
-  float operator()(std::int64_t x) const {
+  float operator()(std::int32_t x) const {
     return ((first_ + static_cast<float>(x)) * slope_ + of_row_ + shift_ + 1) * half_ - 0.5F;
   }
 

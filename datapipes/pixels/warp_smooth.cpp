@@ -174,7 +174,7 @@ void torch_row(const Packed<T> source, const WarpPlan& plan, std::int64_t y, flo
   const GridLine across_at(plan, 0, y);
   const GridLine down_at(plan, 1, y);
   const image::Size from = plan.from;
-  for (std::int64_t x = 0; x < plan.to.width; ++x, output += 4) {
+  for (std::int32_t x = 0; x < plan.to.width; ++x, output += 4) {
     const float across = across_at(x);
     const float down = down_at(x);
     const double left = std::floor(across);
