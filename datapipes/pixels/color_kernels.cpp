@@ -1,5 +1,7 @@
 #include "datapipes/pixels/color_kernels.h"
 
+#include <span>
+
 #include "datapipes/pixels/targets.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -58,13 +60,17 @@ HWY_INLINE Color load_color(const T* red, std::size_t area, Count count) {
   return {load(red, count), load(red + area, count), load(red + 2 * area, count)};
 }
 
+template <class T, class Count>
+HWY_INLINE void store_color(const Color& color, T* red, std::size_t area, Count count) {
+  store(color.red, red, count);
+  store(color.green, red + area, count);
+  store(color.blue, red + 2 * area, count);
+}
+
 template <class T, class Change>
 HWY_INLINE void change_colors(const T* rgb, std::size_t area, T* output, Change change) {
   for_vectors(area, [=](std::size_t i, auto count) HWY_ATTR {
-    const Color color = change(load_color(rgb + i, area, count));
-    store(color.red, output + i, count);
-    store(color.green, output + area + i, count);
-    store(color.blue, output + 2 * area + i, count);
+    store_color(change(load_color(rgb + i, area, count)), output + i, area, count);
   });
 }
 
@@ -123,43 +129,83 @@ HWY_INLINE Color arranged(Floats sector, Floats high, Floats middle, Floats low)
       hn::IfThenElse(from_blue < all(1), high, hn::IfThenElse(from_blue < all(2), middle, low))};
 }
 
-/// Pillow's 8-bit hue. Where the exact hue is a whole level, the rounding of its floats decides
-/// which side it falls on, so the quotients here are its own.
-HWY_INLINE Floats pillow_hue(const Color& color, Floats high, Floats low) {
+/// The hue in sixths of a turn, from -1 to 5. Where it is a whole 8-bit level, the rounding of
+/// Pillow's floats decides which side it falls on, so the quotients here are its own.
+HWY_INLINE Floats pillow_sixths(const Color& color, Floats high, Floats low) {
   const Floats middle = color.red + color.green + color.blue - high - low;
   const Floats part = (high - middle) / hn::Max(high - low, all(1));
   const auto no_blue = color.blue == low;
   const Floats reddish = hn::IfThenElse(no_blue, all(1) - part, part - all(1));
   const Floats greenish = hn::IfThenElse(no_blue, all(1) + part, all(3) - part);
   const Floats bluish = hn::IfThenElse(color.red == low, all(3) + part, all(5) - part);
-  const Floats sixths = hn::IfThenElse(color.red == high, reddish,
-                                       hn::IfThenElse(color.green == high, greenish, bluish));
+  return hn::IfThenElse(color.red == high, reddish,
+                        hn::IfThenElse(color.green == high, greenish, bluish));
+}
+
+HWY_INLINE Floats pillow_hue(Floats sixths) {
   const Floats turn = sixths / all(6) + hn::IfThenElseZero(sixths < all(0), all(1));
   // The whole part of turn * 255, without the rounding of that product.
   const Floats near = rounded(turn * all(255));
   return near - hn::IfThenElseZero(turn * all(256) - near < turn, all(1));
 }
 
-/// A grey pixel has no saturation, so its hue does not matter.
-HWY_INLINE Color pillow_turned(const Color& color, Floats levels) {
-  const Floats high = hn::Max(hn::Max(color.red, color.green), color.blue);
-  const Floats low = hn::Min(hn::Min(color.red, color.green), color.blue);
-  const Floats saturation = hn::Floor((high - low) / hn::Max(high, all(1)) * all(255));
-  Floats hue = pillow_hue(color, high, low) + levels;
-  hue = hue - hn::IfThenElseZero(hue > all(255), all(256));
-  // The circle has 255 steps, so the last level is the first again.
-  const Floats sixfold = hn::IfThenElseZero(hue < all(255), hue * all(6));
-  const Floats sector = hn::Floor((sixfold + all(0.5F)) * all(1.0F / 255));
-  const Floats pair = hn::Floor(sector * all(0.5F));
-  const Floats fading = hn::Abs(sixfold - pair * all(510) - all(255));
-  return arranged(sector, high, rounded(high * (all(65025) - saturation * fading) / all(65025)),
-                  rounded(high * (all(255) - saturation) * all(1.0F / 255)));
+HWY_INLINE Floats highest(const Color& color) {
+  return hn::Max(hn::Max(color.red, color.green), color.blue);
+}
+
+HWY_INLINE Floats lowest(const Color& color) {
+  return hn::Min(hn::Min(color.red, color.green), color.blue);
+}
+
+/// Goes through Pillow's 8-bit HSV, where the hue of a grey does not matter. As one loop this is a
+/// chain of operations too long for a processor to overlap with the next, so it runs in stages.
+void turn_like_pillow(const std::uint8_t* rgb, std::size_t area, float levels,
+                      std::uint8_t* output) {
+  constexpr std::size_t kChunk = 512;
+  struct Staged {
+    Floats hue;
+    Floats saturation;
+    Floats high;
+    Floats middle;
+    Floats low;
+  };
+  std::array<Staged, kChunk / kLanes> staged;
+  for (std::size_t first = 0; first < area; first += kChunk) {
+    const std::size_t size = std::min(kChunk, area - first);
+    const std::span vectors(staged.data(), (size + kLanes - 1) / kLanes);
+    for_vectors(size, [&, red = rgb + first, area](std::size_t i, auto count) HWY_ATTR {
+      const Color color = load_color(red + i, area, count);
+      Staged& own = staged[i / kLanes];
+      own.high = highest(color);
+      own.low = lowest(color);
+      own.hue = pillow_sixths(color, own.high, own.low);
+    });
+    for (Staged& own : vectors) {
+      own.saturation = hn::Floor((own.high - own.low) / hn::Max(own.high, all(1)) * all(255));
+      const Floats hue = pillow_hue(own.hue) + all(levels);
+      own.hue = hue - hn::IfThenElseZero(hue > all(255), all(256));
+    }
+    for (Staged& own : vectors) {
+      // The circle has 255 steps, so the last level is the first again.
+      const Floats sixfold = hn::IfThenElseZero(own.hue < all(255), own.hue * all(6));
+      const Floats pair = hn::Floor((sixfold + all(0.5F)) * all(1.0F / 510));
+      const Floats fading = hn::Abs(sixfold - pair * all(510) - all(255));
+      own.hue = hn::Floor((sixfold + all(0.5F)) * all(1.0F / 255));
+      own.middle = own.high * (all(65025) - own.saturation * fading) / all(65025);
+      own.low = own.high * (all(255) - own.saturation) * all(1.0F / 255);
+    }
+    for_vectors(size, [&, red = output + first, area](std::size_t i, auto count) HWY_ATTR {
+      const Staged& own = staged[i / kLanes];
+      store_color(arranged(own.hue, own.high, rounded(own.middle), rounded(own.low)), red + i, area,
+                  count);
+    });
+  }
 }
 
 HWY_INLINE Color torch_turned(const Color& color, Floats shift) {
   const Floats one = all(1);
-  const Floats high = hn::Max(hn::Max(color.red, color.green), color.blue);
-  const Floats range = high - hn::Min(hn::Min(color.red, color.green), color.blue);
+  const Floats high = highest(color);
+  const Floats range = high - lowest(color);
   const Floats saturation = range / hn::IfThenElse(range == all(0), one, high);
   const Floats divisor = hn::IfThenElse(range == all(0), one, range);
   const Floats cyan = (high - color.red) / divisor;
@@ -186,9 +232,7 @@ HWY_INLINE Color scaled(const Color& color, float factor) {
 void hue_of_levels(const std::uint8_t* rgb, std::size_t area, double shift, Rules rules,
                    std::uint8_t* output) {
   if (rules == Rules::pillow) {
-    const auto levels = static_cast<float>(static_cast<int>(shift * 255) & 255);
-    change_colors(rgb, area, output,
-                  [=](const Color& color) HWY_ATTR { return pillow_turned(color, all(levels)); });
+    turn_like_pillow(rgb, area, static_cast<float>(static_cast<int>(shift * 255) & 255), output);
   } else {
     change_colors(rgb, area, output, [=](const Color& color) HWY_ATTR {
       return scaled(torch_turned(scaled(color, 1.0F / 255), all(static_cast<float>(shift))),

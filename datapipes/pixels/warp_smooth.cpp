@@ -2,7 +2,7 @@
 /// one load brings all channels of a neighbour, each into a lane.
 #include <algorithm>
 #include <array>
-#include <cmath>
+#include <iterator>
 #include <type_traits>
 
 #include "base/cancellation.h"
@@ -111,38 +111,70 @@ HWY_INLINE Doubles pillow_between(Value value, Doubles part) {
   }
 }
 
+/// Where a stretch of a row reads along one axis: the pixel before each place, or kOutside, and how
+/// far past that the place is. Working these out apart from the sums shortens the chain of
+/// operations that each pixel waits for.
+template <class Real>
+struct Places {
+  static constexpr std::size_t kCount = 64;
+  std::array<std::int32_t, kCount> before;
+  std::array<Real, kCount> part;
+};
+
+constexpr std::int32_t kOutside = -100;
+
+HWY_INLINE void assign(Places<double>& places, const WarpPlan& plan, std::size_t axis,
+                       std::int64_t x, std::int64_t y) {
+  const DoubleTag tag;
+  const hn::Rebind<std::int32_t, DoubleTag> ints;
+  const Doubles slope = hn::Set(tag, plan.matrix[3 * axis]);
+  const Doubles of_row = hn::Set(tag, plan.matrix[3 * axis + 1] * (static_cast<double>(y) + 0.5));
+  const Doubles shift = hn::Set(tag, plan.matrix[3 * axis + 2]);
+  const Doubles end =
+      hn::Set(tag, static_cast<double>(axis == 0 ? plan.from.width : plan.from.height));
+  Doubles column = hn::Iota(tag, static_cast<double>(x) + 0.5);
+  for (std::size_t i = 0; i < places.part.size(); i += hn::Lanes(tag)) {
+    const Doubles place = slope * column + of_row + shift;
+    const Doubles centred = place - hn::Set(tag, 0.5);
+    const Doubles before = hn::Floor(centred);
+    const auto inside = hn::And(place >= hn::Zero(tag), place < end);
+    hn::StoreU(hn::DemoteTo(ints, hn::IfThenElse(inside, before, hn::Set(tag, kOutside))), ints,
+               &places.before[i]);
+    hn::StoreU(centred - before, tag, &places.part[i]);
+    column = column + hn::Set(tag, static_cast<double>(hn::Lanes(tag)));
+  }
+}
+
 /// Writes four integers for each pixel of row `y`.
 template <bool kCubic>
 void pillow_row(const Packed<std::uint8_t> source, const WarpPlan& plan, std::int64_t y,
                 const std::array<std::int32_t, 4> fill, std::int32_t* output) {
-  const Matrix m = plan.matrix;
-  const auto width = static_cast<double>(plan.from.width);
-  const auto height = static_cast<double>(plan.from.height);
-  const double row = static_cast<double>(y) + 0.5;
-  const Point of_row{m[1] * row, m[4] * row};
-  double column = 0.5;
-  for (const std::int32_t* end = output + 4 * plan.to.width; output < end; output += 4, ++column) {
-    const double across = m[0] * column + of_row[0] + m[2];
-    const double down = m[3] * column + of_row[1] + m[5];
-    if (across < 0 || across >= width || down < 0 || down >= height) {
-      std::ranges::copy(fill, output);
-      continue;
-    }
-    const double left = std::floor(across - 0.5);
-    const double top = std::floor(down - 0.5);
-    const Doubles part_across = hn::Set(DoubleTag(), across - 0.5 - left);
-    const Doubles part_down = hn::Set(DoubleTag(), down - 0.5 - top);
-    const std::uint8_t* pixel =
-        source.at(static_cast<std::int64_t>(left), static_cast<std::int64_t>(top));
-    for (std::size_t lane = 0; lane < 4; lane += hn::MaxLanes(DoubleTag())) {
-      const auto line = [&](std::int64_t i) HWY_ATTR {
-        const std::uint8_t* start = pixel + lane + i * source.pitch();
-        return pillow_between<kCubic>(
-            [=](std::int64_t j) HWY_ATTR { return load_levels(DoubleTag(), start + 4 * j); },
-            part_across);
-      };
-      const hn::Rebind<std::int32_t, DoubleTag> ints;
-      hn::StoreU(hn::DemoteTo(ints, pillow_between<kCubic>(line, part_down)), ints, output + lane);
+  Places<double> across;
+  Places<double> down;
+  for (std::int64_t first = 0; first < plan.to.width; first += std::ssize(across.part)) {
+    assign(across, plan, 0, first, y);
+    assign(down, plan, 1, first, y);
+    const auto count =
+        std::min(across.part.size(), static_cast<std::size_t>(plan.to.width - first));
+    for (std::size_t x = 0; x < count; ++x, output += 4) {
+      if (across.before[x] == kOutside || down.before[x] == kOutside) {
+        std::ranges::copy(fill, output);
+        continue;
+      }
+      const Doubles part_across = hn::Set(DoubleTag(), across.part[x]);
+      const Doubles part_down = hn::Set(DoubleTag(), down.part[x]);
+      const std::uint8_t* pixel = source.at(across.before[x], down.before[x]);
+      for (std::size_t lane = 0; lane < 4; lane += hn::MaxLanes(DoubleTag())) {
+        const auto line = [&](std::int64_t i) HWY_ATTR {
+          const std::uint8_t* start = pixel + lane + i * source.pitch();
+          return pillow_between<kCubic>(
+              [=](std::int64_t j) HWY_ATTR { return load_levels(DoubleTag(), start + 4 * j); },
+              part_across);
+        };
+        const hn::Rebind<std::int32_t, DoubleTag> ints;
+        hn::StoreU(hn::DemoteTo(ints, pillow_between<kCubic>(line, part_down)), ints,
+                   output + lane);
+      }
     }
   }
 }
@@ -167,36 +199,54 @@ HWY_INLINE auto torch_weights(float part) {
   }
 }
 
+/// A filter of this `reach` sees the image from that far outside it.
+HWY_INLINE void assign(Places<float>& places, const GridLine line, std::int64_t length,
+                       std::int64_t reach, std::int64_t x) {
+  for (std::int32_t i = 0; i < std::ssize(places.part); ++i) {
+    places.part[static_cast<std::size_t>(i)] = line(static_cast<std::int32_t>(x) + i);
+  }
+  const hn::CappedTag<float, 8> tag;
+  const hn::RebindToSigned<decltype(tag)> ints;
+  for (std::size_t i = 0; i < places.part.size(); i += hn::Lanes(tag)) {
+    const auto place = hn::LoadU(tag, &places.part[i]);
+    const auto before = hn::Floor(place);
+    const auto inside = hn::And(before >= hn::Set(tag, static_cast<float>(-reach)),
+                                before < hn::Set(tag, static_cast<float>(length + reach - 1)));
+    hn::StoreU(hn::ConvertTo(ints, hn::IfThenElse(inside, before, hn::Set(tag, kOutside))), ints,
+               &places.before[i]);
+    hn::StoreU(place - before, tag, &places.part[i]);
+  }
+}
+
 /// Writes four floats for each pixel of row `y`.
 template <bool kCubic, class T>
 void torch_row(const Packed<T> source, const WarpPlan& plan, std::int64_t y, float* output) {
   constexpr std::int64_t kReach = kCubic ? 2 : 1;
-  const GridLine across_at(plan, 0, y);
-  const GridLine down_at(plan, 1, y);
-  const image::Size from = plan.from;
-  for (std::int32_t x = 0; x < plan.to.width; ++x, output += 4) {
-    const float across = across_at(x);
-    const float down = down_at(x);
-    const double left = std::floor(across);
-    const double top = std::floor(down);
-    if (!(left >= -kReach && left < static_cast<double>(from.width + kReach - 1) &&
-          top >= -kReach && top < static_cast<double>(from.height + kReach - 1))) {
-      std::fill_n(output, 4, 0.0F);
-      continue;
-    }
-    const auto columns = torch_weights<kCubic>(across - static_cast<float>(left));
-    const auto rows = torch_weights<kCubic>(down - static_cast<float>(top));
-    const T* corner = source.at(static_cast<std::int64_t>(left) + 1 - kReach,
-                                static_cast<std::int64_t>(top) + 1 - kReach);
-    for (std::size_t lane = 0; lane < 4; lane += hn::MaxLanes(FloatTag())) {
-      Floats sum = hn::Zero(FloatTag());
-      const T* line = corner + lane;
-      for (std::size_t i = 0; i < rows.size(); ++i, line += source.pitch()) {
-        for (std::size_t j = 0; j < columns.size(); ++j) {
-          sum = sum + load_floats(line + 4 * j) * hn::Set(FloatTag(), rows[i] * columns[j]);
-        }
+  Places<float> across;
+  Places<float> down;
+  for (std::int64_t first = 0; first < plan.to.width; first += std::ssize(across.part)) {
+    assign(across, GridLine(plan, 0, y), plan.from.width, kReach, first);
+    assign(down, GridLine(plan, 1, y), plan.from.height, kReach, first);
+    const auto count =
+        std::min(across.part.size(), static_cast<std::size_t>(plan.to.width - first));
+    for (std::size_t x = 0; x < count; ++x, output += 4) {
+      if (across.before[x] == kOutside || down.before[x] == kOutside) {
+        std::fill_n(output, 4, 0.0F);
+        continue;
       }
-      hn::StoreU(sum, FloatTag(), output + lane);
+      const auto columns = torch_weights<kCubic>(across.part[x]);
+      const auto rows = torch_weights<kCubic>(down.part[x]);
+      const T* corner = source.at(across.before[x] + 1 - kReach, down.before[x] + 1 - kReach);
+      for (std::size_t lane = 0; lane < 4; lane += hn::MaxLanes(FloatTag())) {
+        Floats sum = hn::Zero(FloatTag());
+        const T* line = corner + lane;
+        for (std::size_t i = 0; i < rows.size(); ++i, line += source.pitch()) {
+          for (std::size_t j = 0; j < columns.size(); ++j) {
+            sum = sum + load_floats(line + 4 * j) * hn::Set(FloatTag(), rows[i] * columns[j]);
+          }
+        }
+        hn::StoreU(sum, FloatTag(), output + lane);
+      }
     }
   }
 }

@@ -1,6 +1,7 @@
 #include "datapipes/transforms/recipe.h"
 
 #include <algorithm>
+#include <cstring>
 #include <stdexcept>
 #include <string>
 
@@ -96,6 +97,16 @@ void read_down(const RowReader& read, const Rect& region, const Taps& down, RowS
   const Timed timed(Activity::transform);
   resample_down({input, stride, stride}, down, 0, down.outputs(), output);
   sink.take({output, stride, down.outputs()});
+}
+
+/// Copies RGB pixels that lie `step` bytes apart, as a PIL image's or NumPy's do.
+void spread_pixels(const std::uint8_t* row, std::size_t step, std::size_t width,
+                   std::uint8_t* packed) {
+  // The byte after a pixel comes along unused, but after the last there may be none.
+  for (std::size_t x = 0; x + 1 < width; ++x, row += step, packed += kPixelBytes) {
+    std::memcpy(packed, row, kPixelBytes);
+  }
+  std::memcpy(packed, row, 3);
 }
 
 void check_target(const Recipe& recipe, const Tensor& target) {
@@ -298,8 +309,11 @@ void read_tensor_rows(const Tensor& pixels, const Rect& region, RowSink& sink) {
     const auto count = static_cast<std::size_t>(std::min(kStripRows, region.height - top));
     for (std::size_t i = 0; i < count; ++i) {
       const std::int64_t row = top + static_cast<std::int64_t>(i);
-      // A constant step lets the compiler vectorise the usual case.
-      if (steps[2] == 1) {
+      if (last_channel == 2 && steps[0] == 1 && steps[2] >= 3) {
+        spread_pixels(corner + row * steps[1], static_cast<std::size_t>(steps[2]), width,
+                      strip + i * stride);
+      } else if (steps[2] == 1) {
+        // A constant step lets the compiler vectorise the usual case.
         pack(row, strip + i * stride, std::integral_constant<std::int64_t, 1>());
       } else {
         pack(row, strip + i * stride, steps[2]);
