@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -143,6 +144,14 @@ void convert_integers(const std::byte* source, DType from, std::size_t count, DT
   });
 }
 
+/// Cuts `value` to a float's digits, of which the last is set if anything was lost. Rounding that
+/// to fewer digits gives what rounding `value` itself would.
+double rounded_to_odd(double value) {
+  constexpr std::uint64_t kLast = std::uint64_t{1} << 29;
+  const auto bits = std::bit_cast<std::uint64_t>(value);
+  return bits % kLast == 0 ? value : std::bit_cast<double>((bits - bits % kLast) | kLast);
+}
+
 void convert_reals(const std::byte* source, DType from, std::size_t count, DType to,
                    std::byte* target, bool scale) {
   std::array<double, kChunk> values{};
@@ -152,6 +161,8 @@ void convert_reals(const std::byte* source, DType from, std::size_t count, DType
     multiply_as(from, values.data(), count, std::ldexp(1.0, value_bits(to)) - 1e-3);
   } else if (scale) {
     multiply_as(to, values.data(), count, 1 / (std::ldexp(1.0, value_bits(from)) - 1));
+  } else if (from == DType::float64 && is_float(to) && item_size(to) == 2) {
+    std::transform(values.data(), values.data() + count, values.data(), rounded_to_odd);
   }
   narrow(values.data(), count, to, target);
 }

@@ -6,7 +6,6 @@
 
 #include "base/cancellation.h"
 #include "datapipes/transforms/recipe.h"
-#include "tensor_engine/core/strided_copy.h"
 
 namespace hr::image {
 namespace {
@@ -95,15 +94,6 @@ Tensor cropped(const Tensor& image, const Rect& region) {
   const Rect place{inside.top - region.top, inside.left - region.left, inside.height, inside.width};
   view_of(padded, place).copy_(view_of(image, inside));
   return padded;
-}
-
-Tensor flipped(const Tensor& image) {
-  Tensor result = Tensor::empty(image.shape(), image.dtype());
-  Dims backwards = image.strides();
-  backwards[backwards.size() - 1] *= -1;
-  strided_copy(result.raw_data(), result.strides(), image.select(-1, -1).raw_data(), backwards,
-               image.shape(), item_size(image.dtype()));
-  return result;
 }
 
 Tensor resized(const Tensor& image, Size size, const Filter& filter) {

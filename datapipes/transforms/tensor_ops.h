@@ -13,8 +13,6 @@ namespace hr::image {
 /// A view if `region` lies inside the image. What lies outside is zero.
 Tensor cropped(const Tensor& image, const Rect& region);
 
-Tensor flipped(const Tensor& image);
-
 /// Of uint8 or float32.
 Tensor resized(const Tensor& image, Size size, const Filter& filter);
 

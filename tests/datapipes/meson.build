@@ -2,6 +2,7 @@ datapipes_tests = files(
   'cursor_conformance_test.cpp',
   'jpeg_test.cpp',
   'pipe_test.cpp',
+  'pixels_test.cpp',
   'random_pipes_test.cpp',
   'transforms_test.cpp',
 )
