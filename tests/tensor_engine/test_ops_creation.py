@@ -4,9 +4,9 @@ import itertools
 
 import pytest
 import torch
-from support.operators import ALL, KINDS, agree, assert_same, case, t, table, to_headrace
 
 import headrace as hr
+from support.operators import ALL, KINDS, agree, assert_same, case, t, table
 
 ONE = ("float32",)
 DTYPES = [getattr(torch, name) for name in ALL]
@@ -102,7 +102,7 @@ def test_unset_tensors_have_pytorchs_layout(layout):
 
 
 def test_out_gives_the_dtype():
-    out = to_headrace(torch.zeros(0, dtype=torch.int16))
+    out = hr.zeros(0, dtype=hr.int16)
     assert_same(hr.ones(3, out=out), torch.ones(3, dtype=torch.int16))
 
 

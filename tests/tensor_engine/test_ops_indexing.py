@@ -5,6 +5,8 @@ import random
 import numpy as np
 import pytest
 import torch
+
+import headrace as hr
 from support.operators import (
     ALL,
     agree,
@@ -17,8 +19,6 @@ from support.operators import (
     to_headrace,
     to_torch,
 )
-
-import headrace as hr
 
 FEW = ("int16", "float64")
 BLOCK = t(3, 4, 5)

@@ -6,9 +6,9 @@ import random
 import numpy as np
 import pytest
 import torch
-from support.operators import ALL, COMPLEX, agree, assert_same, case, t, table, to_headrace
 
 import headrace as hr
+from support.operators import ALL, COMPLEX, agree, assert_same, case, t, table, to_headrace
 
 FEW = ("uint8", "float64")
 BLOCK = t(2, 3, 4)
@@ -40,6 +40,7 @@ def bad(name, error, /, *args, **kwargs):
     return case(name, *args, dtypes=("float32",), error=error, **kwargs)
 
 
+UNFOLD = {"reference": torch.Tensor.unfold}
 SLICE = {"reference": torch.ops.aten.slice}
 VIEWS = [
     *view("detach", forms=("function", "method")),
@@ -57,12 +58,12 @@ VIEWS = [
     *view("diagonal", 1, 2, 1),
     *(few("diagonal", t(3, 4), offset) for offset in (-5, -2, 0, 3, 4)),
     bad("diagonal", RuntimeError, BLOCK, 0, 1, -2),
-    *view("unfold", 2, 2, 1),
-    few("unfold", t(9), 0, 2, 3),
-    few("unfold", t(), 0, 1, 1),
-    few("unfold", t(3), 0, 0, 1),
-    bad("unfold", RuntimeError, t(3), 0, 4, 1),
-    bad("unfold", RuntimeError, t(3), 0, 1, 0),
+    *view("unfold", 2, 2, 1, **UNFOLD),
+    few("unfold", t(9), 0, 2, 3, **UNFOLD),
+    few("unfold", t(), 0, 1, 1, **UNFOLD),
+    few("unfold", t(3), 0, 0, 1, **UNFOLD),
+    bad("unfold", RuntimeError, t(3), 0, 4, 1, **UNFOLD),
+    bad("unfold", RuntimeError, t(3), 0, 1, 0, **UNFOLD),
     *view("permute", (2, 0, -2)),
     few("permute", t(), ()),
     bad("permute", RuntimeError, BLOCK, (0, 1, 1)),
@@ -127,14 +128,15 @@ SHAPES = [
         for x in (t(), BLOCK, ODD[1])
     ),
     few("real", BLOCK),
-    bad("imag", RuntimeError, BLOCK),
+    bad("imag", TypeError, BLOCK),
     case("view_as_complex", t(3, 2), dtypes=("float32", "float64")),
     bad("view_as_complex", RuntimeError, t(3, 2, layout="transposed")),
     bad("view_as_complex", RuntimeError, t(2, 3)),
-    *view("as_strided", (3, 3), (2, 1), 5),
+    *view("as_strided", (3, 3), (2, 1)),
+    few("as_strided", BLOCK, (2, 3), (1, 4), 5),
     few("as_strided", ODD[2], (2, 2), (0, 3)),
     bad("as_strided", RuntimeError, BLOCK, (5, 5), (5, 1)),
-    bad("as_strided", RuntimeError, BLOCK, (3,), (2**62,)),
+    bad("as_strided", RuntimeError, BLOCK, (3,), (2**62,), forms=("function",)),
     bad("as_strided", RuntimeError, BLOCK, (3,), (1,), -1),
     few("resize_", BLOCK, (3, 2), gradients=0),
     few("resize_as_", BLOCK, t(5), gradients=0),

@@ -9,28 +9,49 @@
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/dtypes.h"
 #include "tensor_engine/cpu/parallel.h"
+#include "tensor_engine/cpu/simd.h"
 #include "tensor_engine/ops/creation/dtype_of.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
 namespace {
 
-/// The vector whose element i is `value_at(i)`, converted.
+constexpr int kBlock = 512;
+
+/// Positions count as doubles, which is exact below 2^53, since int64 has no vector conversion.
+template <class T, class ValueAt>
+void generate_block(T* out, ValueAt value_at, std::int64_t first, int length) {
+  const auto start = static_cast<double>(first);
+  const auto generate = [&](int count) {
+    for (int i = 0; i < count; ++i) {
+      out[i] = value_at(first + i, start + i);
+    }
+  };
+  if (length == kBlock) {
+    generate(kBlock);
+  } else {
+    generate(length);
+  }
+}
+
+/// The vector whose element i is `value_at(i, i as a double)`, converted.
 template <class ValueAt>
 Tensor generated(std::int64_t count, DType dtype, ValueAt value_at) {
-  using T = decltype(value_at(count));
+  using T = decltype(value_at(count, 0.0));
   Tensor result = allocate({count}, dtype);
   std::byte* data = result.raw_data();
   const auto size = static_cast<std::int64_t>(item_size(dtype));
+  const auto generate = cpu::at_best_level<generate_block<T, ValueAt>>();
   cpu::parallel_for(count, cpu::kGrain, [=](std::int64_t begin, std::int64_t end) {
-    constexpr std::int64_t kBlock = 256;
     std::array<T, kBlock> block;
     for (std::int64_t first = begin; first < end; first += kBlock) {
-      const std::int64_t length = std::min(kBlock, end - first);
-      for (std::int64_t i = 0; i < length; ++i) {
-        block[i] = value_at(first + i);
+      const auto length = static_cast<int>(std::min<std::int64_t>(kBlock, end - first));
+      if (dtype == kDTypeOf<T>) {
+        generate(reinterpret_cast<T*>(data) + first, value_at, first, length);
+      } else {
+        generate(block.data(), value_at, first, length);
+        cpu::convert(data + first * size, dtype, block.data(), kDTypeOf<T>, length);
       }
-      cpu::convert(data + first * size, dtype, block.data(), kDTypeOf<T>, length);
     }
   });
   return result;
@@ -66,12 +87,11 @@ Tensor range(const Tensor& out, const Scalar& start, const Scalar& end, const Sc
   require(steps < 0x1p53, "arange: the size {} overflows", steps);
   const auto count = static_cast<std::int64_t>(steps);
   if (is_floating(dtype)) {
-    return generated(count, dtype,
-                     [=](std::int64_t i) { return first + by * static_cast<double>(i); });
+    return generated(count, dtype, [=](std::int64_t /*i*/, double at) { return first + by * at; });
   }
   const auto origin = static_cast<std::uint64_t>(start.to_int());
   const auto stride = static_cast<std::uint64_t>(step.to_int());
-  return generated(count, dtype, [=](std::int64_t i) {
+  return generated(count, dtype, [=](std::int64_t i, double /*at*/) {
     return static_cast<std::int64_t>(origin + stride * static_cast<std::uint64_t>(i));
   });
 }
@@ -80,10 +100,17 @@ Tensor range(const Tensor& out, const Scalar& start, const Scalar& end, const Sc
 template <class T>
 Tensor spaced_as(T start, T end, std::int64_t steps, std::optional<double> base, DType dtype) {
   const T step = steps > 1 ? (end - start) / static_cast<double>(steps - 1) : T();
-  return generated(steps, dtype, [=](std::int64_t i) -> T {
-    const T value = i < steps / 2 || steps == 1 ? start + step * static_cast<double>(i)
-                                                : end - step * static_cast<double>(steps - 1 - i);
-    return base ? std::pow(T(*base), value) : value;
+  const auto last = static_cast<double>(steps - 1);
+  const double middle = steps > 1 ? std::floor((last + 1) / 2) : 1;
+  const auto linear = [=](std::int64_t /*i*/, double at) -> T {
+    const T origin = at < middle ? start : end;
+    return origin + step * (at - (at < middle ? 0 : last));
+  };
+  if (!base) {
+    return generated(steps, dtype, linear);
+  }
+  return generated(steps, dtype, [=](std::int64_t i, double at) -> T {
+    return std::pow(T(*base), linear(i, at));
   });
 }
 

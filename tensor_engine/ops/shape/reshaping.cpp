@@ -303,8 +303,10 @@ void define_complex() {
       .names(names::same);
   define("imag(Tensor input) -> View", "The imaginary parts of complex numbers.")
       .composite([](const Tensor& input) {
-        require(is_complex(input.dtype()), "imag: expected a complex tensor, found {}",
-                name_of(input.dtype()));
+        if (!is_complex(input.dtype())) {
+          throw TypeError(
+              fmt::format("imag: expected a complex tensor, found {}", name_of(input.dtype())));
+        }
         return select(view_as_real(input), -1, 1);
       })
       .names(names::same);
