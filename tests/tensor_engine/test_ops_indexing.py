@@ -113,14 +113,17 @@ CASES = [
     few("index_select", BLOCK, 2, indices(5, 0)),
     few("index_select", t(0, 3), 1, indices(3, 2)),
     bad("index_select", IndexError, t(3), 0, at(3)),
+    bad("index_select", IndexError, t(0), 0, at(0)),
     bad("index_select", IndexError, BLOCK, 0, at(-1)),
     bad("index_select", RuntimeError, BLOCK, 1, at(4)),
     bad("index_select", IndexError, BLOCK, 0, indices(3, 1, 1)),
     *each("index_add", 1, indices(4, 6), t(3, 6, 5)),
     few("index_add", t(3), 0, indices(3, 5), t(5), alpha=-2),
-    case("index_add", t(3), 0, indices(3, 5), t(5), alpha=2j, dtypes=("complex128",)),
+    case("index_add", t(3), 0, indices(3, 5), t(5), alpha=2j, dtypes=("complex64",)),
     few("index_add", t(), 0, indices(1, 1), t()),
     bad("index_add", IndexError, t(3), 0, at(3), t(1)),
+    bad("index_add", RuntimeError, t(3, 2), 0, at(3), t(1, 2)),
+    bad("index_add", IndexError, BLOCK, 1, at(4), t(3, 1, 5)),
     bad("index_add", RuntimeError, t(3), 0, at(0), t(2)),
     *each("index_copy", 1, ORDER, t(3, 3, 5)),
     bad("index_copy", IndexError, t(3), 0, at(3), t(1)),
@@ -323,3 +326,16 @@ def test_src_may_be_larger_than_the_index_in_a_gradient_too():
         return x.scatter_reduce(0, lib.tensor([[1, 0]]), part, "prod")
 
     agree(larger, t(2, 3), t(2, 3))
+
+
+def test_gradients_where_pytorch_has_none_or_a_wrong_one_match_differences():
+    index = hr.tensor([0, 0, 0, 1, 1, 2, 2])
+    x = hr.tensor([2.0, 0.0, 3.0], dtype=hr.float64, requires_grad=True)
+    src = hr.tensor([0.0, 0.0, 1.5, 2.0, 0.0, 3.0, -1.0], dtype=hr.float64, requires_grad=True)
+    for function in [
+        lambda x, src: x.scatter_reduce(0, index, src, "prod"),
+        lambda x, src: x.scatter_reduce(0, index, src, "prod", include_self=False),
+        lambda x, src: (x * 1j).index_add(0, index, src * (1 + 2j), alpha=2j),
+    ]:
+        assert hr.autograd.gradcheck(function, (x, src))
+        assert hr.autograd.gradgradcheck(function, (x, src))

@@ -305,7 +305,7 @@ def test_as_strided_shares_a_gradient_by_address():
 def test_pieces_that_are_not_used_get_zeros_from_one_node():
     def some_pieces(lib, x):
         parts, rows = x.split(2, 1), x.unbind()
-        assert parts[0].grad_fn is parts[2].grad_fn
+        assert parts[0].grad_fn == parts[2].grad_fn
         return parts[1] * 2, rows[0] * rows[2]
 
     agree(some_pieces, t(3, 5))

@@ -36,7 +36,8 @@ Tensor selected(const Tensor& self, std::int64_t dim, const Tensor& index) {
   require(self.dim() > 0 || index.numel() == 1,
           "index_select: a tensor of no dimensions takes one index, not {}", index.numel());
   cpu::Picks picks = picks_of("index_select", self, dim, cpu::converted(index, DType::int64));
-  picks.bounds.runtime_error = picks.bounds.size == 0 || (picks.bounds.dim == 1 && self.dim() > 1);
+  // The kind of PyTorch's error depends on the path that it takes, here and in index_add.
+  picks.bounds.runtime_error = self.dim() > 1 && (picks.bounds.size == 0 || picks.bounds.dim == 1);
   Tensor result = allocate(self.dim() == 0 ? Dims() : picks.shape, self.dtype());
   cpu::read(result, self, picks);
   return result;
@@ -70,8 +71,8 @@ void add_parts(const Tensor& self, std::int64_t dim, const Tensor& index, const 
     if (alpha != Scalar(1)) {
       values = values * scalar_tensor(alpha, {.dtype = table.dtype()});
     }
-    const cpu::Picks picks =
-        picks_of("index_add", table, dim, apart_from(table, index, DType::int64));
+    cpu::Picks picks = picks_of("index_add", table, dim, apart_from(table, index, DType::int64));
+    picks.bounds.runtime_error = self.dim() > 1 && picks.bounds.dim % (self.dim() - 1) == 0;
     cpu::write(table, picks, values, or_one(values.strides()), Merge::add);
   });
 }
