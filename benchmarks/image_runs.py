@@ -25,7 +25,11 @@ from image_loaders import SIZE, Work
 
 # For a loader to start or to answer. FFCV compiles its pipeline, and may first write its file.
 _PATIENCE = 600
-_SILENT = {"ENABLE_PYGRAIN_PROMETHEUS_TELEMETRY": "false", "AWS_EC2_METADATA_DISABLED": "true"}
+_SILENT = {
+    "AWS_EC2_METADATA_DISABLED": "true",
+    "ENABLE_PYGRAIN_PROMETHEUS_TELEMETRY": "false",
+    "PYTHONWARNINGS": "ignore:This DataLoader will create",
+}
 
 
 def _family(pid: int) -> list[psutil.Process]:

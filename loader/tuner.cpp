@@ -8,7 +8,7 @@ namespace {
 
 constexpr double kStarved = 0.02;
 constexpr double kBusy = 0.7;
-constexpr double kSaturated = 0.9;
+constexpr double kSaturated = 0.8;
 /// The share of the gain that more workers promise which they must bring.
 constexpr double kLeastGain = 0.05;
 constexpr int kLongestRest = 256;

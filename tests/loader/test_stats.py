@@ -129,7 +129,7 @@ def test_a_trace_shows_each_task_on_its_worker_before_the_loop_gets_it(tmp_path)
     last_wait = [it for it in events if it["name"] == "wait"][-1]
     assert max(it["ts"] + it["dur"] for it in tasks) <= last_wait["ts"] + last_wait["dur"]
     parts = [it for it in events if it["name"].startswith('map(a "b" \\')]
-    assert parts and all(it["name"].endswith("é)") for it in parts)
+    assert parts and all(it["name"] in loader.stats()["stages"] for it in parts)
     for part in parts:
         around = (it for it in tasks if it["tid"] == part["tid"] and it["ts"] <= part["ts"])
         assert any(part["ts"] + part["dur"] <= it["ts"] + it["dur"] for it in around)
