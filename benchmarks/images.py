@@ -18,9 +18,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from bare_jpeg import bare_libjpeg
-
 import harness
+from bare_jpeg import bare_libjpeg
 from harness import CORES
 from image_data import prepared
 from image_loaders import BATCH, Work
