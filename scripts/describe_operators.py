@@ -140,6 +140,7 @@ def rows() -> Iterator[str]:
             title = f"special.{title}"
         calls = dict.fromkeys(f"`{title}({brief(it)})`" for it, _ in first._signatures)
         summary = " ".join(dict.fromkeys(summary for _, summary in first._signatures))
+        summary = re.sub(r"\bself\b", "input", summary)
         summary += f" Also called {' and '.join(others)}." if others else ""
         cells = ("<br>".join(calls), ", ".join(forms), summary.replace("|", "\\|"))
         yield f"| {' | '.join(cells)} |\n"

@@ -15,7 +15,7 @@ _PROFILES = {
     "short": _DEFAULTS | {"precision": 2, "edgeitems": 2},
     "full": _DEFAULTS | {"threshold": math.inf},
 }
-_options = _DEFAULTS | {"sci_mode": None}
+_options: dict[str, Any] = _DEFAULTS | {"sci_mode": None}
 
 
 def set_printoptions(

@@ -61,6 +61,7 @@ def describe(thing: Any) -> str:
     name = kind.__name__ if kind.__module__ == "builtins" else f"{kind.__module__}.{kind.__name__}"
     if _is_torch(thing) or _is_numpy(thing) or isinstance(thing, _C.Tensor):
         name += f" of dtype {thing.dtype} and shape {list(thing.shape)}"
+        name += " that requires grad" if getattr(thing, "requires_grad", False) else ""
     return _safe(f"an object of type {name}")
 
 

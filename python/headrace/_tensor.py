@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from . import _C, _copying, _dtypes, _printing, _spellings, overrides  # noqa: F401
@@ -13,14 +13,6 @@ from ._places import memory_format
 __all__ = ["as_tensor"]
 
 _CPU, _CUDA = 1, 2  # DLPack's numbers
-
-
-def _converter(dtype: _C.dtype) -> Callable[..., Tensor]:
-    def convert(self: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
-        return self.to(dtype, memory_format=memory_format)
-
-    convert.__doc__ = f"The tensor as {dtype.name}: itself, if it is that already."
-    return convert
 
 
 def _cpu(self: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
@@ -44,11 +36,6 @@ def _make_subclass(cls: type[Tensor], data: Tensor, require_grad: bool = False) 
     """A leaf of the class `cls` on the memory of `data`."""
     leaf = _C.laid_out_like(data, data)
     return _C.with_type(leaf.requires_grad_() if require_grad else leaf, cls)
-
-
-def _reversed_dims(self: Tensor) -> Tensor:
-    """A view with the dimensions in reverse."""
-    return self.permute(tuple(reversed(range(self.ndim))))
 
 
 def _transposed(self: Tensor) -> Tensor:
@@ -85,6 +72,12 @@ def _contains(self: Tensor, element: Any) -> bool:
     return bool(equal.any())
 
 
+def _complex(self: Tensor) -> complex:
+    if self.numel() != 1:
+        raise ValueError(f"a tensor with {self.numel()} elements cannot become one number")
+    return complex(self.item())
+
+
 def _format(self: Tensor, spec: str) -> str:
     return format(self.item(), spec) if self.ndim == 0 else object.__format__(self, spec)
 
@@ -109,20 +102,12 @@ def _dlpack(
 
 
 for _name, _attribute in {
-    "bool": _converter(_C.dtype.bool),
-    "char": _converter(_C.dtype.int8),
-    "short": _converter(_C.dtype.int16),
-    "int": _converter(_C.dtype.int32),
-    "long": _converter(_C.dtype.int64),
-    "float": _converter(_C.dtype.float32),
-    "double": _converter(_C.dtype.float64),
     "cpu": _cpu,
     "new_tensor": _new_tensor,
     "ndimension": Tensor.dim,
     "nelement": Tensor.numel,
     "as_subclass": _as_subclass,
     "_make_subclass": staticmethod(_make_subclass),
-    "T": property(_reversed_dims),
     "mT": property(_transposed),
     "H": property(_adjoint),
     "mH": property(lambda self: _transposed(self).conj(), doc="The conjugate of `mT`."),
@@ -132,7 +117,7 @@ for _name, _attribute in {
     "__iter__": _rows,
     "__reversed__": lambda self: self.flip(0) if self.ndim else self,
     "__contains__": _contains,
-    "__complex__": lambda self: complex(self.item()),
+    "__complex__": _complex,
     "__format__": _format,
     "__repr__": _printing.text_of,
     "__array__": _array,
@@ -145,12 +130,3 @@ for _name, _attribute in {
     "__deepcopy__": _copying.deep_copy,
 }.items():
     setattr(Tensor, _name, _attribute)
-
-if not hasattr(Tensor, "grad_fn"):
-    for _name, _attribute in {
-        "requires_grad": False,
-        "grad_fn": None,
-        "grad": None,
-        "is_leaf": True,
-    }.items():
-        setattr(Tensor, _name, _attribute)

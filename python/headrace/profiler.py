@@ -17,6 +17,16 @@ __all__ = ["Average", "Averages", "ProfilerActivity", "profile", "record_functio
 _running = threading.local()
 
 
+def _stop_in_child() -> None:
+    """A forked worker would record for ever, and for nobody."""
+    if getattr(_running, "profiler", None) is not None:
+        _running.profiler.stop()
+        _running.profiler = None
+
+
+os.register_at_fork(after_in_child=_stop_in_child)
+
+
 class ProfilerActivity(enum.Enum):
     """What is timed."""
 

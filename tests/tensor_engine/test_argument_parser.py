@@ -41,6 +41,7 @@ SPELLINGS = [
     "lib.zeros(2, out=lib.ones(2, dtype=lib.int8))",
     "x.to(lib.int32), x.to('cpu', lib.float32), x.to(x.long()), x.to(dtype=lib.half, copy=True)",
     "x.bool(), x.char(), x.short(), x.int(), x.long(), x.float(), x.double(), x.cpu()",
+    "x.T.float(memory_format=lib.contiguous_format).stride(), x[0, 0].is_nonzero(), x.is_signed()",
     "lib.result_type(x.float(), 1j), lib.result_type(2, x.int()), lib.result_type(1, 2.0)",
     "lib.promote_types(lib.uint8, lib.int8), lib.can_cast(lib.float32, lib.int64)",
     "lib.special.expit(x), lib.special.psi(x), lib.special.gammaln(x), lib.special.erfcx(x)",
@@ -91,9 +92,9 @@ def test_what_torch_refuses_is_a_type_error():
 def test_a_type_error_lists_the_signatures():
     x = hr.zeros(2)
     with pytest.raises(TypeError) as caught:
-        x.max("a", k=1.0)
+        x.max([], k=1.0)
     lines = str(caught.value).splitlines()
-    assert "invalid combination of arguments: got (Tensor, str, k=float)" in lines[0]
+    assert "invalid combination of arguments: got (Tensor, list, k=float)" in lines[0]
     assert lines[2].startswith(" * (self, dim: int | str, keepdim: bool = False)")
     with pytest.raises(TypeError, match="argument 'index' cannot be this list"):
         hr.gather(x, 0, [0])

@@ -304,9 +304,9 @@ Function& method_named(std::string_view name) {
   return named(name, true);
 }
 
-void define_handler(std::string_view schema, const char* result, const char* summary,
+void define_handler(std::string_view schema, const char* result, std::string summary,
                     Handler handler) {
-  auto* op = new Op{dispatch::parse_schema(schema), summary};
+  auto* op = new Op{dispatch::parse_schema(schema), std::move(summary)};
   // Nothing is written to `out`, and `self` may name its dimensions.
   op->returns = dispatch::Returns::boolean;
   if (op->method) {

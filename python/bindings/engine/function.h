@@ -41,7 +41,7 @@ Function& function_named(std::string_view name);
 Function& method_named(std::string_view name);
 
 /// Adds a function or a method that is no operator. `result` is its annotation.
-void define_handler(std::string_view schema, const char* result, const char* summary,
+void define_handler(std::string_view schema, const char* result, std::string summary,
                     Handler handler);
 
 /// Binds the operator table and the handlers. The functions go in the dict `functions`.

@@ -213,7 +213,11 @@ py::object object_of(Device device) {
                          : py::handle(device_type)(to_string(device));
 }
 
-py::object tuple_of(const Dims& values) {
+py::object object_of(MemoryFormat format) {
+  return py::reinterpret_borrow<py::object>(memory_formats[static_cast<std::size_t>(format)]);
+}
+
+py::object plain_tuple(const Dims& values) {
   return filled(owned(PyTuple_New(static_cast<Py_ssize_t>(values.size()))), values);
 }
 
@@ -223,11 +227,17 @@ py::object size_of(const Dims& shape) {
                 shape);
 #else
   // A tuple now keeps its hash, which only its own constructor prepares.
-  return owned(as_size(tuple_of(shape).release().ptr()));
+  return owned(as_size(plain_tuple(shape).release().ptr()));
 #endif
 }
 
 py::object element_at(const std::byte* data, DType dtype) {
+  if (dtype == DType::float32) {
+    return py::float_(*reinterpret_cast<const float*>(data));
+  }
+  if (dtype == DType::int64) {
+    return py::int_(*reinterpret_cast<const std::int64_t*>(data));
+  }
   if (dtype == DType::uint64) {
     return py::int_(*reinterpret_cast<const std::uint64_t*>(data));
   }

@@ -67,7 +67,8 @@ std::optional<MemoryFormat> memory_format_in(PyObject* object);
 
 py::object object_of(DType dtype);
 py::object object_of(Device device);
-py::object tuple_of(const Dims& values);
+py::object object_of(MemoryFormat format);
+py::object plain_tuple(const Dims& values);
 
 /// A headrace.Size.
 py::object size_of(const Dims& shape);

@@ -54,11 +54,16 @@ int set_names(PyObject* self, PyObject* names, void* /*closure*/) {
 
 /// Its Storage is another, so that writes through it do not count as versions of `self`.
 py::object data_of(const Tensor& self) {
-  const std::shared_ptr<Storage>& real = self.storage();
+  struct Holder {
+    std::shared_ptr<Storage> real;
+    void operator()(Storage* alias) const { delete alias; }
+  };
+  // An alias of an alias holds the real one, so that no chain of them grows.
+  const auto* holder = std::get_deleter<Holder>(self.storage());
+  const std::shared_ptr<Storage>& real = holder != nullptr ? holder->real : self.storage();
+  const StorageOptions options{real->device(), real->read_only(), real->foreign()};
   Tensor alias = detached(self);
-  alias.impl()->storage = std::make_shared<Storage>(
-      real->data(), real->size(), [real] {},
-      StorageOptions{real->device(), real->read_only(), real->foreign()});
+  alias.impl()->storage = {new Storage(real->data(), real->size(), {}, options), Holder{real}};
   alias.impl()->names = self.impl()->names;
   return wrap(std::move(alias));
 }
@@ -74,7 +79,7 @@ int set_data(PyObject* object, PyObject* given, void* /*closure*/) {
     }
     wait_until_unused(self);
     const Tensor source = detached(tensor_of(given));
-    // After `t.data += 1` this is its own alias, and keeping that would grow a chain of them.
+    // After `t.data += 1` this is its own alias, and it must keep the version that its views have.
     if (source.storage()->data() == self.storage()->data() &&
         source.storage()->size() == self.storage()->size() &&
         source.storage()->read_only() == self.storage()->read_only()) {
@@ -84,6 +89,35 @@ int set_data(PyObject* object, PyObject* given, void* /*closure*/) {
     self.impl()->dtype = source.dtype();
     return 0;
   });
+}
+
+py::object reversed_dims(const Tensor& self) {
+  static const Function& permute = method_named("permute");
+  Dims order;
+  for (std::int64_t dim = self.dim(); dim-- > 0;) {
+    order.push_back(dim);
+  }
+  return permute({wrap(self).ptr(), plain_tuple(order).ptr()});
+}
+
+template <DType kDType>
+py::object converted(Arguments arguments) {
+  static const Function& to = method_named("to");
+  const py::object self = wrap(self_of(arguments));
+  if (arguments[1] == nullptr) {
+    return self_of(arguments).dtype() == kDType ? self : to({self.ptr(), object_of(kDType).ptr()});
+  }
+  const py::object format = object_of(argument<MemoryFormat>(arguments, 1));
+  return py::handle(to.object)(self, object_of(kDType), py::arg("memory_format") = format);
+}
+
+/// These are no operators, since their names are keywords of C++.
+template <DType kDType>
+void define_conversion(const std::string& name) {
+  define_handler(
+      "Tensor." + name + "(Tensor self, *, MemoryFormat? memory_format=None)", "Tensor",
+      "The tensor as " + std::string(name_of(kDType)) + ": itself, if it is that already.",
+      converted<kDType>);
 }
 
 void define_layout_handlers() {
@@ -96,7 +130,7 @@ void define_layout_handlers() {
   define_handler("Tensor.size(Tensor self, int dim)", "int", "The size of one dimension.",
                  [](Arguments a) { return object(self_of(a).size(argument<std::int64_t>(a, 1))); });
   define_handler("Tensor.stride(Tensor self)", "tuple[int, ...]", "The strides, in elements.",
-                 [](Arguments a) { return tuple_of(self_of(a).strides()); });
+                 [](Arguments a) { return plain_tuple(self_of(a).strides()); });
   define_handler(
       "Tensor.stride(Tensor self, int dim)", "int", "The stride of one dimension.",
       [](Arguments a) { return object(self_of(a).stride(argument<std::int64_t>(a, 1))); });
@@ -120,6 +154,16 @@ void define_layout_handlers() {
 }
 
 void define_dtype_handlers() {
+  define_conversion<DType::boolean>("bool");
+  define_conversion<DType::int8>("char");
+  define_conversion<DType::int16>("short");
+  define_conversion<DType::int32>("int");
+  define_conversion<DType::int64>("long");
+  define_conversion<DType::float32>("float");
+  define_conversion<DType::float64>("double");
+  define_handler(
+      "is_signed(Tensor self)", "bool", "Whether the dtype has negative numbers.",
+      [](Arguments a) { return py::getattr(object_of(self_of(a).dtype()), "is_signed"); });
   define_handler("is_floating_point(Tensor self)", "bool", "Whether the dtype is a real float.",
                  [](Arguments a) { return object(is_floating(self_of(a).dtype())); });
   define_handler("is_complex(Tensor self)", "bool", "Whether the dtype is complex.",
@@ -155,6 +199,7 @@ void add_properties(std::vector<PyType_Slot>& slots) {
                [](Self t) { return object(t.device().is_cpu()); }),
       property("is_cuda", "Whether it is in a GPU's memory.",
                [](Self t) { return object(!t.device().is_cpu()); }),
+      property("T", "A view with the dimensions in reverse.", reversed_dims),
       property("names", "The name of each dimension, or None.", names_of, set_names),
       property("data", "The same elements, unseen by autograd.", data_of, set_data),
       property("_base", "The tensor that this is a view of, or None.",
@@ -171,6 +216,8 @@ void define_handlers() {
   define_dtype_handlers();
   define_handler("Tensor.item(Tensor self)", "Any", "The only element, as a Python number.",
                  [](Arguments a) { return item_of(self_of(a)); });
+  define_handler("is_nonzero(Tensor self)", "bool", "Whether the only element is not zero.",
+                 [](Arguments a) { return py::object(py::bool_(item_of(self_of(a)))); });
   define_handler("Tensor.tolist(Tensor self)", "Any",
                  "The elements, as nested lists of Python numbers.",
                  [](Arguments a) { return nested_lists(self_of(a)); });

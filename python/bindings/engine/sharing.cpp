@@ -1,5 +1,6 @@
 /// Tensors on the memory of others: of another library, of a pickle, or of a tensor.
-#include "base/error.h"
+#include <stdexcept>
+
 #include "python/bindings/engine/engine.h"
 #include "python/bindings/engine/objects.h"
 #include "python/bindings/engine/tensor_type.h"
@@ -31,7 +32,7 @@ py::tuple to_bytes(const Tensor& tensor) {
   const auto offset = dense.raw_data() - dense.storage()->data();
   const Tensor bytes(dense.storage(), DType::uint8, {static_cast<std::int64_t>(dense.nbytes())},
                      {1}, offset);
-  return py::make_tuple(bytes, tuple_of(dense.strides()));
+  return py::make_tuple(bytes, plain_tuple(dense.strides()));
 }
 
 /// What a pickle held in band is copied, so that the tensor owns its memory.
@@ -55,7 +56,7 @@ Tensor laid_out_like(const Tensor& bytes, const Tensor& model) {
   return {bytes.storage(), model.dtype(), model.shape(), model.strides(), model.storage_offset()};
 }
 
-/// Only a tensor that nothing else holds may change its Python object.
+/// The caller drops `fresh`, and nothing else may hold it.
 py::object with_type(py::handle fresh, py::handle type) {
   return wrap_as(fresh.cast<Tensor>(), type);
 }
