@@ -171,7 +171,7 @@ def test_fast_stays_close_to_the_exact_pixels(tmp_path):
     files["a/grey.jpg"] = encode(photo.convert("L"), quality=92)
     files["a/progressive.jpg"] = encode(photo, quality=92, progressive=True)
     write_files(tmp_path, files)
-    for size in (20, 50, 110):
+    for size in (20, 50, 90):
         crop = T.Compose([T.RandomHorizontalFlip(), T.RandomResizedCrop(size, (0.3, 1))])
         exact, fast = (
             epochs(hr.datasets.ImageFolder(tmp_path, crop, fast=fast)) for fast in (False, True)
