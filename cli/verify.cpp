@@ -14,6 +14,7 @@
 #include "cli/sweep.h"
 #include "cli/terminal.h"
 #include "datapipes/datasets/sources.h"
+#include "datapipes/decoding/io.h"
 #include "datapipes/formats/webdataset/manifest.h"
 #include "datapipes/formats/webdataset/shard_index.h"
 #include "datapipes/storage/folder.h"
@@ -205,6 +206,8 @@ class Verification {
 }  // namespace
 
 Report verify(const Input& input) {
+  // Each image is decoded once, so there is nothing to learn for.
+  io::set_seek_memory(0);
   return Verification(input).run();
 }
 

@@ -70,6 +70,12 @@ class JpegReader final : public ImageReader {
     jpeg_read_header(&info_, TRUE);
   }
 
+  /// The memory of a thread's last reader serves its next.
+  static void* operator new(std::size_t size) {
+    return spare() != nullptr ? spare().release() : ::operator new(size);
+  }
+  static void operator delete(void* memory) { spare().reset(memory); }
+
   Header header() const override {
     const int channels = info_.num_components;
     return {.format = file_.format,
@@ -160,6 +166,15 @@ class JpegReader final : public ImageReader {
   }
 
  private:
+  struct Release {
+    void operator()(void* memory) const { ::operator delete(memory); }
+  };
+
+  static std::unique_ptr<void, Release>& spare() {
+    thread_local std::unique_ptr<void, Release> memory;
+    return memory;
+  }
+
   Size size() const { return {info_.image_height, info_.image_width}; }
 
   void decode(const Rect& region, RowSink& sink) {

@@ -18,9 +18,9 @@ HuffmanSpec spec_of(const JHUFF_TBL& table) {
 }  // namespace
 
 struct EntropyDecoder::Runs {
-  template <bool kKeep>
-  [[gnu::always_inline]] static void start_block(BlockReader& reader, const Block& block,
-                                                 Cursor& cursor, CodedBlock& target, bool& failed) {
+  template <bool kKeep, class Reader>
+  [[gnu::always_inline]] static void start_block(Reader& reader, const Block& block, Cursor& cursor,
+                                                 CodedBlock& target, bool& failed) {
     std::int16_t& prediction = cursor.point.predictions[block.component];
     prediction = static_cast<std::int16_t>(prediction + reader.start(*block.dc, failed));
     if constexpr (kKeep) {
@@ -30,7 +30,7 @@ struct EntropyDecoder::Runs {
 
   template <bool kKeep>
   [[gnu::always_inline]] static void read_one(EntropyDecoder& self, Cursor& cursor, bool& failed) {
-    BlockReader reader(self.scan_.data(), cursor.point.position);
+    LoneReader reader(self.scan_.data(), cursor.point.position);
     CodedBlock* target = self.coded_.data();
     for (const Block& block : self.blocks_) {
       start_block<kKeep>(reader, block, cursor, *target, failed);
@@ -46,8 +46,8 @@ struct EntropyDecoder::Runs {
 
   template <bool kKeep>
   [[gnu::always_inline]] static void read_two(EntropyDecoder& self, Cursor* cursors, bool& failed) {
-    BlockReader first(self.scan_.data(), cursors[0].point.position);
-    BlockReader second(self.scan_.data(), cursors[1].point.position);
+    PairedReader first(self.scan_.data(), cursors[0].point.position);
+    PairedReader second(self.scan_.data(), cursors[1].point.position);
     CodedBlock* targets = self.coded_.data();
     for (const Block& block : self.blocks_) {
       start_block<kKeep>(first, block, cursors[0], targets[0], failed);

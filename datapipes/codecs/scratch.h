@@ -36,4 +36,10 @@ class Scratch {
 /// memory of its own.
 void with_scratch(const std::function<void()>& work);
 
+/// Spares a lambda the copy that a std::function would allocate.
+template <class Work>
+void with_scratch(const Work& work) {
+  with_scratch(std::function<void()>(std::cref(work)));
+}
+
 }  // namespace hr::image

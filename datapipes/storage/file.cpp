@@ -144,12 +144,14 @@ Buffer File::read() const {
     check_member_size(*this, *remote->size());
     return remote->read(0, *remote->size());
   }
-  // Small members are read by the million, and a reader would copy all their names.
-  if (size && *size <= limits().member_bytes && !packing && !is_url(path) && path != "-") {
+  // Small files are read by the million, and a reader would copy all their names.
+  if (!packing && !is_url(path) && path != "-" && (size || !is_pipe(path))) {
     const std::shared_ptr<const LocalFile> local = LocalFile::of(*this);
-    local->check_holds(*this, offset + *size);
-    const auto [bytes, data] = Buffer::allocate(*size);
-    local->read(*this, offset, {data, bytes.size()}, offset + *size);
+    const std::uint64_t length = size.value_or(local->size() - std::min(local->size(), offset));
+    local->check_holds(*this, offset + length);
+    check_member_size(*this, length);
+    const auto [bytes, data] = Buffer::allocate(length);
+    local->read(*this, offset, {data, bytes.size()}, offset + length);
     return bytes;
   }
   const FileReader reader(*this);

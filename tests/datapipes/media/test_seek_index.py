@@ -135,6 +135,10 @@ def test_verify_finds_a_forged_index(folder):
     forge(folder / ".headrace-seek", FILES["b/3.jpg"])
     (error,) = report("verify", folder, code=1)["errors"]
     assert error["sample"].endswith(".headrace-seek") and "3.jpg" in error["error"]
+    if os.geteuid() == 0:  # Nobody else can give a file away.
+        os.chown(folder / ".headrace-seek", 54321, -1)
+        image, _ = hr.datasets.ImageFolder(folder)[5]
+        assert np.array_equal(hwc(image), pillow_rgb(FILES["b/3.jpg"]))
 
 
 def test_indexing_lists_damaged_images_and_refuses_other_data(tmp_path, folder):
