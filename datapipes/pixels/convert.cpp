@@ -49,6 +49,7 @@ void convert_each(const void* source, std::size_t count, void* target, Convert c
   for (std::size_t i = 0; i < count; ++i) {
     From value;
     std::memcpy(&value, static_cast<const std::byte*>(source) + i * sizeof(From), sizeof(From));
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): an int8 is a number
     const auto result = static_cast<To>(convert(value));
     std::memcpy(static_cast<std::byte*>(target) + i * sizeof(To), &result, sizeof(To));
   }

@@ -18,6 +18,16 @@ from headrace.torch.transforms import v2 as ours
 SIZES = [(1, 1), (1, 9), (7, 1), (2, 2), (3, 3), (5, 67), (33, 33), (41, 18), (24, 130)]
 
 
+@pytest.fixture(autouse=True)
+def _seeded_on_one_thread():
+    """On images this small, PyTorch's threads mostly wait for each other."""
+    torch.default_generator.manual_seed(0)
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    yield
+    torch.set_num_threads(threads)
+
+
 def images(seed):
     """uint8 tensors that are noise, dull or flat, in each size and with 1 and 3 channels."""
     rng = random.Random(seed)
@@ -30,7 +40,7 @@ def images(seed):
 def both(name, arguments, image, seed=0):
     results = []
     for module in (ours, v2):
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)  # torch.manual_seed takes milliseconds
         result = getattr(module, name)(**arguments)(image)
         results.append(result if isinstance(result, torch.Tensor) else F.pil_to_tensor(result))
     assert results[0].dtype == results[1].dtype
@@ -234,7 +244,6 @@ def converted(tensor, name, scale):
 def test_every_dtype_converts_to_every_other_bit_for_bit(scale):
     integers = ["bool", "uint8", "int8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
     names = [*integers, "float16", "bfloat16", "float32", "float64"]
-    torch.manual_seed(0)
     for source, target in itertools.product(names, names):
         if source in integers:
             values = torch.randint(-(2**62), 2**62, (1100,))
