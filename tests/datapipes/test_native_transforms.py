@@ -297,7 +297,7 @@ def test_the_plain_transforms_import_no_other_library():
     code = """
 import sys, headrace as hr, headrace.transforms as T
 image = hr.as_tensor(bytearray(range(48))).reshape(3, 4, 4)
-print(T.Compose([T.RandomResizedCrop(2), T.ToTensor(), T.Normalize(0, 1)])(image).shape)
+print(tuple(T.Compose([T.RandomResizedCrop(2), T.ToTensor(), T.Normalize(0, 1)])(image).shape))
 print(sorted({"torch", "numpy", "PIL"} & set(sys.modules)))
 """
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "(3, 2, 2)\n[]\n"
