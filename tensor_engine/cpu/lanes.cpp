@@ -29,7 +29,8 @@ void widen(float* target, const Float16* source, std::int64_t count) {
 #if HR_HAS_AVX2
   const hn::FixedTag<float, 8> floats;
   const hn::FixedTag<hwy::float16_t, 8> halves;
-  for (; i + 8 <= count; i += 8) {
+#pragma GCC unroll 4
+  for (const std::int64_t whole = count - count % 8; i < whole; i += 8) {
     const auto* place = reinterpret_cast<const hwy::float16_t*>(source + i);
     hn::StoreU(hn::PromoteTo(floats, hn::LoadU(halves, place)), floats, target + i);
   }
@@ -44,7 +45,8 @@ void narrow(Float16* target, const float* source, std::int64_t count) {
 #if HR_HAS_AVX2
   const hn::FixedTag<float, 8> floats;
   const hn::FixedTag<hwy::float16_t, 8> halves;
-  for (; i + 8 <= count; i += 8) {
+#pragma GCC unroll 4
+  for (const std::int64_t whole = count - count % 8; i < whole; i += 8) {
     auto* place = reinterpret_cast<hwy::float16_t*>(target + i);
     hn::StoreU(hn::DemoteTo(halves, hn::LoadU(floats, source + i)), halves, place);
   }

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cstdlib>
 
 #include "tensor_engine/cpu/copy.h"
@@ -139,13 +138,13 @@ class Tiling {
     Workspace space;
     const std::span<const Plan::Level> levels = plan_.levels();
     Plan::Pointers plane{};
+    std::array<Tile, Plan::kMaxOperands> tiles;
     std::int64_t x = begin % across_;
     std::int64_t y = begin / across_ % down_;
     for (std::int64_t number = begin; number < end; ++number) {
       if (number == begin || (x == 0 && y == 0)) {
         plane = plane_at(number / across_ / down_);
       }
-      std::array<Tile, Plan::kMaxOperands> tiles;
       for (std::size_t k = 0; k < operands_; ++k) {
         tiles[k] = {plane[k] + x * columns_ * lanes_[k].step + y * rows_ * lanes_[k].pitch,
                     std::min(columns_, levels[0].count - x * columns_),
@@ -212,21 +211,6 @@ class Tiling {
     }
   }
 
-  /// Memory would idle while the loop works on converted buffers.
-  void prefetch_next(const std::array<Tile, Plan::kMaxOperands>& tiles) const {
-    for (std::size_t k = 0; k < operands_; ++k) {
-      const Lane& lane = lanes_[k];
-      if (lane.stored != lane.wanted && lane.step == lane.stored_size && rows_ == 1) {
-        // An address, and no pointer, since it may lie past the end.
-        const auto length = static_cast<std::uintptr_t>(columns_ * lane.step);
-        const std::uintptr_t next = reinterpret_cast<std::uintptr_t>(tiles[k].data) + length;
-        for (std::uintptr_t at = next; at < next + length; at += 64) {
-          __builtin_prefetch(std::bit_cast<const void*>(at), 0, 2);
-        }
-      }
-    }
-  }
-
   void compute_tile(const std::array<Tile, Plan::kMaxOperands>& tiles, Workspace& space) const {
     const Tile& target = tiles[0];
     std::array<Place, Plan::kMaxOperands> places;
@@ -241,7 +225,7 @@ class Tiling {
       }
       whole = whole && places[k].pitch == target.columns * lane.wanted_size;
     }
-    prefetch_next(tiles);
+
     std::array<const void*, Plan::kMaxOperands> in{};
     for (std::int64_t r = 0; r < (whole ? 1 : target.rows); ++r) {
       for (std::size_t k = 1; k < operands_; ++k) {

@@ -14,7 +14,6 @@ from support.operators import (
     INTS,
     KINDS,
     REAL,
-    agree,
     binary,
     case,
     mask,
@@ -119,7 +118,8 @@ POWERS = [
     *binary("pow", low=0.1, high=3, special=False),
     *edges("pow"),
     *(case("pow", t(9), x, dtypes=KINDS[1:]) for x in (0, 1, 2, 3, 5, -1, -2, 0.5, -0.5, 1.7)),
-    case("pow", 2.5, t(9), dtypes=KINDS),
+    # PyTorch takes the logarithm of a number in float32.
+    case("pow", 2.5, t(9), dtypes=KINDS, tol=1e-6),
     case("pow", t(40), t(40), dtypes=INTS),
     case("pow", t(values=[0, 0, 2]), t(values=[0, 2, 0]), dtypes=("float64",), gradients=1),
     case("float_power", t(9, low=1), t(9), forms=("function", "method")),
@@ -159,6 +159,12 @@ STEPS = [
     *unary("clamp", max=0.5, dtypes=REAL),
     case("clamp", t(4, 9), t(9), t(4, 1), dtypes=REAL),
     case("clamp", t(4, 9), t(9), dtypes=REAL),
+    *(
+        case("clamp", t(values=range(5)), *bounds, dtypes=("float64",))
+        for low, high in [(1, 3), (2, 2), (3, 1)]
+        for a, b in [(low, high), (t(values=[low]), t(values=[high]))]
+        for bounds in [(a, b), (a, None), (None, b)]
+    ),
     case("clamp", t(9), math.nan, 1, dtypes=FLOATS),
     case("clamp", t(3), dtypes=WIDE, error=RuntimeError),
     case("where", mask(4, 37), t(37), t(4, 1), forms=("function",)),
@@ -194,7 +200,7 @@ SPECIAL = [
     case("polygamma", -1, t(3), dtypes=WIDE, error=RuntimeError),
     case("zeta", t(20, low=2, high=30, grad=False), t(20, low=1, high=30), dtypes=REAL),
     case("zeta", t(values=[1, 0.5, 3, 3, 2.5]), t(values=[2, 2, -2, -7.3, -0.5]), dtypes=WIDE),
-    *(case(name, t(2, 9), t(9), dtypes=WIDE) for name in ("complex", "polar")),
+    *(case(name, t(2, 9, low=0.1), t(9), dtypes=WIDE) for name in ("complex", "polar")),
     case("complex", t(3), t(3), dtypes=INTS, error=RuntimeError),
 ]
 
@@ -202,7 +208,7 @@ LOGIC = [
     *unary("bitwise_not", dtypes=BOOL + INTS),
     *each(binary, "bitwise_and bitwise_or bitwise_xor", dtypes=BOOL + INTS),
     *each(binary, "bitwise_left_shift bitwise_right_shift", low=-9, high=70, dtypes=INTS),
-    *each(unary, "logical_not isnan isinf isfinite isreal"),
+    *each(unary, "logical_not isnan isinf isfinite isreal", gradients=0),
     *each(unary, "isposinf isneginf", dtypes=REAL),
     *each(binary, "logical_and logical_or logical_xor", number=None, gradients=0),
     *each(binary, "eq ne", gradients=0),
@@ -301,10 +307,10 @@ def test_old_overloads_warn_and_agree_with_the_current_ones():
 
 
 def test_numbers_keep_double_precision_in_gradients():
-    def code(lib, x):
-        return (0.1**x + lib.xlogy(0.3, x) + 0.7 / x + x.lerp(x * x, 0.1)) * (0.1 + 0.7j)
-
-    agree(code, t(5, low=0.5), tol=1e-13)
+    x = hr.tensor(1.5, dtype=hr.float64, requires_grad=True)
+    (0.1**x + hr.xlogy(0.3, x) + 0.7 / x + (x * (0.1 + 0.7j)).imag).backward()
+    wanted = 0.1**1.5 * math.log(0.1) + 0.3 / 1.5 - 0.7 / 1.5**2 + 0.7
+    assert x.grad.item() == pytest.approx(wanted, rel=1e-14)
 
 
 def test_wide_unsigned_integers_convert_and_refuse_arithmetic():

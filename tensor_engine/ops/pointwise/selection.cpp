@@ -78,18 +78,51 @@ Tensor winner_gradient(const Tensor& grad, const Tensor& tied, const Tensor& bea
   return where(beaten, 0, where(tied, grad / 2, grad));
 }
 
+Tensor of_larger(const Tensor& grad, const Tensor& own, const Tensor& other) {
+  return winner_gradient(grad, own == other, own < other);
+}
+
+Tensor of_smaller(const Tensor& grad, const Tensor& own, const Tensor& other) {
+  return winner_gradient(grad, own == other, own > other);
+}
+
+/// A bound that is a number takes the whole gradient of a tie, as zero does in `relu`.
+Tensor clamped_gradient(const Tensor& grad, const Tensor& self, const Tensor& min,
+                        const Tensor& max) {
+  if (!max.defined()) {
+    return is_number(min) ? where(self > min, grad, 0) : of_larger(grad, self, min);
+  }
+  if (!min.defined()) {
+    return is_number(max) ? where(self < max, grad, 0) : of_smaller(grad, self, max);
+  }
+  if (is_number(min) && is_number(max)) {
+    return where((self > min) & (self < max), grad, 0);
+  }
+  return winner_gradient(grad, ((self == min) | (self == max)) & (min < max),
+                         (self < min) | (self > max));
+}
+
+Tensor lower_bound_gradient(const Tensor& grad, const Tensor& self, const Tensor& min,
+                            const Tensor& max) {
+  return max.defined() ? winner_gradient(grad, self == min, ~((self <= min) & (min < max)))
+                       : of_larger(grad, min, self);
+}
+
+Tensor upper_bound_gradient(const Tensor& grad, const Tensor& self, const Tensor& min,
+                            const Tensor& max) {
+  if (!min.defined()) {
+    return of_smaller(grad, max, self);
+  }
+  const Tensor tied = (self == max) & (min < max);
+  return winner_gradient(grad, tied, ~(tied | (self > max) | (max < min)));
+}
+
 void define_extremes() {
-  const auto of_larger = [](const Tensor& grad, const Tensor& own, const Tensor& other) {
-    return winner_gradient(grad, own == other, own < other);
-  };
   define_map<kOrdered>("maximum(Operand self, Operand other)",
                        "The larger of each pair, or NaN if either is.", kLarger)
       .derivative("self: self, other", of_larger)
       .derivative("other: other, self", of_larger);
 
-  const auto of_smaller = [](const Tensor& grad, const Tensor& own, const Tensor& other) {
-    return winner_gradient(grad, own == other, own > other);
-  };
   define_map<kOrdered>("minimum(Operand self, Operand other)",
                        "The smaller of each pair, or NaN if either is.", kSmaller)
       .derivative("self: self, other", of_smaller)
@@ -103,10 +136,10 @@ void define_extremes() {
               larger_number)
       .derivative("self: self, other",
                   [](const Tensor& grad, const Tensor& a, const Tensor& b) {
-                    return where((a >= b) | isnan(b), grad, 0);
+                    return winner_gradient(grad, a == b, ~((a >= b) | isnan(b)));
                   })
       .derivative("other: self, other", [](const Tensor& grad, const Tensor& a, const Tensor& b) {
-        return where((a >= b) | isnan(b), 0, grad);
+        return winner_gradient(grad, a == b, (a > b) | isnan(b));
       });
 
   Kernel smaller_number = kernel_of<kFloats>(
@@ -117,10 +150,10 @@ void define_extremes() {
               smaller_number)
       .derivative("self: self, other",
                   [](const Tensor& grad, const Tensor& a, const Tensor& b) {
-                    return where((a <= b) | isnan(b), grad, 0);
+                    return winner_gradient(grad, a == b, ~((a <= b) | isnan(b)));
                   })
       .derivative("other: self, other", [](const Tensor& grad, const Tensor& a, const Tensor& b) {
-        return where((a <= b) | isnan(b), 0, grad);
+        return winner_gradient(grad, a == b, (a < b) | isnan(b));
       });
 }
 
@@ -129,39 +162,29 @@ void define_bounds() {
                    "`minimum(maximum(self, min), max)`.")
       .writer(clamped)
       .also("clip")
-      .derivative("self: self, min, max",
-                  [](const Tensor& grad, const Tensor& self, const Tensor& min, const Tensor& max) {
-                    const Tensor above = min.defined() ? where(self >= min, grad, 0) : grad;
-                    return max.defined() ? where(self <= max, above, 0) : above;
-                  })
-      .derivative("min: self, min, max",
-                  [](const Tensor& grad, const Tensor& self, const Tensor& min, const Tensor& max) {
-                    return where(max.defined() ? (self < min) & (min < max) : self < min, grad, 0);
-                  })
-      .derivative("max: self, min, max",
-                  [](const Tensor& grad, const Tensor& self, const Tensor& min, const Tensor& max) {
-                    return where(min.defined() ? (self > max) | (max < min) : self > max, grad, 0);
-                  });
+      .derivative("self: self, min, max", clamped_gradient)
+      .derivative("min: self, min, max", lower_bound_gradient)
+      .derivative("max: self, min, max", upper_bound_gradient);
 
   define_pointwise("clamp_min[_](Tensor self, Operand min)", "Raises what is below `min` to it.")
       .writer([](const Tensor& offer, const Tensor& self, const Tensor& min) {
         return clamped(offer, self, min, {});
       })
-      .derivative("self: self, min", [](const Tensor& grad, const Tensor& self,
-                                        const Tensor& min) { return where(self >= min, grad, 0); })
-      .derivative("min: self, min", [](const Tensor& grad, const Tensor& self, const Tensor& min) {
-        return where(self < min, grad, 0);
-      });
+      .derivative("self: self, min",
+                  [](const Tensor& grad, const Tensor& self, const Tensor& min) {
+                    return clamped_gradient(grad, self, min, {});
+                  })
+      .derivative("min: min, self", of_larger);
 
   define_pointwise("clamp_max[_](Tensor self, Operand max)", "Lowers what is above `max` to it.")
       .writer([](const Tensor& offer, const Tensor& self, const Tensor& max) {
         return clamped(offer, self, {}, max);
       })
-      .derivative("self: self, max", [](const Tensor& grad, const Tensor& self,
-                                        const Tensor& max) { return where(self <= max, grad, 0); })
-      .derivative("max: self, max", [](const Tensor& grad, const Tensor& self, const Tensor& max) {
-        return where(self > max, grad, 0);
-      });
+      .derivative("self: self, max",
+                  [](const Tensor& grad, const Tensor& self, const Tensor& max) {
+                    return clamped_gradient(grad, self, {}, max);
+                  })
+      .derivative("max: max, self", of_smaller);
 
   define_map<kReals>("relu[_](Tensor self)", "`maximum(self, 0)`.", []<class T>(T x) -> T {
     return is_negative(x) ? T() : x;
