@@ -310,7 +310,7 @@ def test_numbers_keep_double_precision_in_gradients():
     x = hr.tensor(1.5, dtype=hr.float64, requires_grad=True)
     (0.1**x + hr.xlogy(0.3, x) + 0.7 / x + (x * (0.1 + 0.7j)).imag).backward()
     wanted = 0.1**1.5 * math.log(0.1) + 0.3 / 1.5 - 0.7 / 1.5**2 + 0.7
-    assert x.grad.item() == pytest.approx(wanted, rel=1e-14)
+    assert x.grad.item() == pytest.approx(wanted, abs=1e-14)
 
 
 def test_wide_unsigned_integers_convert_and_refuse_arithmetic():

@@ -38,8 +38,9 @@ bool has_order_of(const Tensor& self, MemoryFormat format) {
 Tensor changed(const Tensor& self, Device device, DType dtype, bool copy, Format format) {
   require(device == self.device(), "to: a tensor cannot be moved from {} to {}",
           to_string(self.device()), to_string(device));
-  const bool stays =
-      !copy && dtype == self.dtype() && has_order_of(self, format.value_or(MemoryFormat::preserve));
+  // A number becomes a tensor, or what is computed from it would have the default dtype.
+  const bool stays = !copy && !is_number(self) && dtype == self.dtype() &&
+                     has_order_of(self, format.value_or(MemoryFormat::preserve));
   return stays ? self : _convert(self, dtype, format);
 }
 

@@ -104,8 +104,11 @@ Tensor clamped_gradient(const Tensor& grad, const Tensor& self, const Tensor& mi
 
 Tensor lower_bound_gradient(const Tensor& grad, const Tensor& self, const Tensor& min,
                             const Tensor& max) {
-  return max.defined() ? winner_gradient(grad, self == min, ~((self <= min) & (min < max)))
-                       : of_larger(grad, min, self);
+  if (!max.defined()) {
+    return of_larger(grad, min, self);
+  }
+  const Tensor tied = (self == min) & (min < max);
+  return winner_gradient(grad, tied, ~(tied | ((self < min) & (min <= max))));
 }
 
 Tensor upper_bound_gradient(const Tensor& grad, const Tensor& self, const Tensor& min,
