@@ -23,7 +23,7 @@ def native_callables():
 def test_every_public_operator_has_a_case(monkeypatch):
     monkeypatch.syspath_prepend(HERE)
     tested = set()
-    for path in HERE.glob("test_ops_*.py"):
+    for path in [*HERE.glob("test_ops_*.py"), HERE / "test_named_dimensions.py"]:
         module = importlib.import_module(path.stem)
         tested |= {c.name for c in getattr(module, "CASES", ())}
         tested |= {*getattr(module, "TESTED_BY_HAND", ())}
