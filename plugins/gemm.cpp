@@ -31,18 +31,21 @@ void multiply(const GemmCall& call) {
   auto* a = static_cast<T*>(call.a.data);
   auto* b = static_cast<T*>(call.b.data);
   auto* c = static_cast<T*>(call.c.data);
-  if (call.n == 1) {
+  if (call.n == 1 && !call.always_pack) {
     kGemv(BLIS_NO_TRANSPOSE, BLIS_NO_CONJUGATE, call.m, call.k, alpha, a, call.a.row_stride,
           call.a.column_stride, b, call.b.row_stride, beta, c, call.c.row_stride, context(),
           nullptr);
-  } else if (call.m == 1) {
+  } else if (call.m == 1 && !call.always_pack) {
     kGemv(BLIS_TRANSPOSE, BLIS_NO_CONJUGATE, call.k, call.n, alpha, b, call.b.row_stride,
           call.b.column_stride, a, call.a.column_stride, beta, c, call.c.column_stride, context(),
           nullptr);
   } else {
+    rntm_t options;
+    bli_rntm_init(&options);
+    bli_rntm_set_l3_sup(!call.always_pack, &options);
     kGemm(BLIS_NO_TRANSPOSE, BLIS_NO_TRANSPOSE, call.m, call.n, call.k, alpha, a, call.a.row_stride,
           call.a.column_stride, b, call.b.row_stride, call.b.column_stride, beta, c,
-          call.c.row_stride, call.c.column_stride, context(), nullptr);
+          call.c.row_stride, call.c.column_stride, context(), &options);
   }
 }
 

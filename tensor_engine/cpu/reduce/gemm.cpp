@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <bit>
+#include <numeric>
 
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/gemm_provider.h"
@@ -18,6 +19,9 @@ constexpr double kTiny = 512;
 
 /// As many multiplications as are worth another thread.
 constexpr double kTaskWork = 1 << 19;
+
+/// A matrix of this many elements stays in a core's own cache.
+constexpr Int kCached = 1 << 16;
 
 struct Sizes {
   Int batch;
@@ -98,24 +102,27 @@ struct Tile {
   Int columns;
 };
 
-/// Each tile packs its own strips of both factors, so large products get large tiles. Their number
-/// is a power of two, which most counts of threads share evenly.
-Tile tile_for(const Sizes& sizes) {
-  static const Int kSide = std::getenv("SIDE") ? std::atoi(std::getenv("SIDE")) : 512;
-  Int down = 1;
-  Int across = 1;
-  while (true) {
-    const Tile tile{pieces_of(sizes.m, down), pieces_of(sizes.n, across)};
-    const Int tasks = sizes.batch * down * across;
-    const Int side = tasks < 2 ? 16 : tasks < 8 ? kSide / 2 : kSide;
-    if (std::max(tile.rows, tile.columns) < 2 * side ||
-        sizes.work() < 2 * kTaskWork * static_cast<double>(down * across)) {
+/// Cuts each product into the squarest tiles that give about `tasks` tasks in all.
+Tile tile_for(const Sizes& sizes, Int tasks) {
+  const auto worthwhile =
+      static_cast<std::uint64_t>(std::clamp(sizes.work() / kTaskWork, 1.0, 1e6));
+  const Int even = sizes.batch >= 4 * tasks ? 1 : tasks / std::gcd(tasks, sizes.batch);
+  const Int count = std::min(even, static_cast<Int>(std::bit_floor(worthwhile)));
+  Tile best{sizes.m, sizes.n};
+  for (Int down = 1; down <= count && count > 1; ++down) {
+    if (count % down == 0) {
       // The library's kernels make 6 by 16 results at a time.
-      return {down == 1 ? sizes.m : pieces_of(tile.rows, 6) * 6,
-              across == 1 ? sizes.n : pieces_of(tile.columns, 16) * 16};
+      const Tile tile{std::min(sizes.m, pieces_of(sizes.m, down * 6) * 6),
+                      std::min(sizes.n, pieces_of(sizes.n, count / down * 16) * 16)};
+      best = tile.rows + tile.columns <= best.rows + best.columns ? tile : best;
     }
-    (tile.rows >= tile.columns ? down : across) *= 2;
   }
+  return best;
+}
+
+/// Packing a factor pays unless it is used only a few times, or lies in the cache as it is needed.
+bool gains_from_packing(const Sizes& sizes, const Matrices& right) {
+  return sizes.m > 16 && sizes.n > 16 && (right.column_stride != 1 || sizes.n * sizes.k > kCached);
 }
 
 template <class T>
@@ -124,22 +131,29 @@ void multiply(const Tensor& c, Tensor a, Tensor b, const Sizes& sizes, T alpha, 
   Matrices left(a);
   Matrices right(b);
   T* results = reinterpret_cast<T*>(c.raw_data());
-  if constexpr (!std::is_integral_v<T>) {
-    if (sizes.work() > kTiny) {
-      kernel = gemm_provider()
-                   .multiply[static_cast<int>(kDTypeOf<T>) - static_cast<int>(DType::float32)];
-      const auto pack = [](Tensor& factor, Matrices& matrices, Int rows, Int columns) {
-        if (!matrices.fit(rows, columns)) {
-          factor = packed(factor, factor.dtype());
-          matrices = Matrices(factor);
-          matrices.fit(rows, columns);
-        }
-      };
-      pack(a, left, sizes.m, sizes.k);
-      pack(b, right, sizes.k, sizes.n);
+  bool packs = false;
+  if (!std::is_integral_v<T> && sizes.work() > kTiny) {
+    kernel =
+        gemm_provider().multiply[static_cast<int>(c.dtype()) - static_cast<int>(DType::float32)];
+    const auto copy = [](Tensor& factor, Matrices& matrices, Int rows, Int columns) {
+      factor = packed(factor, factor.dtype());
+      matrices = Matrices(factor);
+      matrices.fit(rows, columns);
+    };
+    if (!left.fit(sizes.m, sizes.k)) {
+      copy(a, left, sizes.m, sizes.k);
     }
+    // The library is fastest when a small right factor lies row by row.
+    const bool is_small = sizes.n * sizes.k <= kCached && sizes.m >= std::max<Int>(sizes.k, 64);
+    if (!right.fit(sizes.k, sizes.n) || (is_small && right.column_stride != 1)) {
+      copy(b, right, sizes.k, sizes.n);
+    }
+    packs = gains_from_packing(sizes, right);
   }
-  const Tile tile = tile_for(sizes);
+  // Every tile packs for itself, so there should be few. They may follow the threads where an
+  // element is rounded alike in any tile: packed, real, and not scaled.
+  const bool alike = !kIsComplex<T> && alpha == T{1} && (beta == T{} || beta == T{1});
+  const Tile tile = tile_for(sizes, !packs ? 32 : alike ? get_num_threads() : 8);
   const Int down = pieces_of(sizes.m, tile.rows);
   const Int across = pieces_of(sizes.n, tile.columns);
   const double tile_work = sizes.work() / static_cast<double>(down * across) + 8 * kTiny;
@@ -151,7 +165,8 @@ void multiply(const Tensor& c, Tensor a, Tensor b, const Sizes& sizes, T alpha, 
       const Int column = task % across * tile.columns;
       const GemmMatrix target{results + (batch * sizes.m + row) * sizes.n + column, sizes.n, 1};
       kernel({std::min(tile.rows, sizes.m - row), std::min(tile.columns, sizes.n - column), sizes.k,
-              &alpha, &beta, left.from<T>(batch, row, 0), right.from<T>(batch, 0, column), target});
+              &alpha, &beta, left.from<T>(batch, row, 0), right.from<T>(batch, 0, column), target,
+              packs});
     }
   });
 }

@@ -9,7 +9,7 @@ namespace hr::cpu {
 /// `c = beta * c + alpha * a * b`, for three matrices or three batches of them, all of one
 /// `accumulator_dtype`. `c` is contiguous, overlaps neither factor, and is not read if `beta` is 0.
 ///
-/// The work is cut into tiles by its shape alone, so the threads cannot change a result.
+/// The result is the same for any number of threads.
 void gemm(const Tensor& c, const Tensor& a, const Tensor& b, const Scalar& alpha,
           const Scalar& beta);
 

@@ -24,6 +24,10 @@ struct GemmCall {
   GemmMatrix a;
   GemmMatrix b;
   GemmMatrix c;
+
+  /// Pack both factors whatever the sizes. Each element's products are then added in an order that
+  /// depends on `k` alone.
+  bool always_pack;
 };
 
 struct GemmProvider {
