@@ -11,6 +11,7 @@ import functools
 import importlib
 import json
 import math
+import os
 import re
 import statistics
 import subprocess
@@ -18,6 +19,8 @@ import sys
 import time
 import timeit
 from typing import Any
+
+import psutil
 
 from harness import CORES, child_arguments, print_machine, print_table, spread, target_row
 
@@ -182,6 +185,12 @@ def import_time(library: str) -> float:
     return float(subprocess.check_output([sys.executable, "-c", code]))
 
 
+def others_seconds() -> float:
+    """The machine's busy time, less that of this process and its ended children."""
+    machine = psutil.cpu_times()
+    return float(machine.user + machine.nice + machine.system - sum(os.times()[:4]))
+
+
 def summary(group: str, times: list[list[list[float]]]) -> list[list[str]]:
     """The rows of targets. `times` has ours and theirs for each case, round by round."""
     ours, theirs = (
@@ -224,12 +233,15 @@ def main() -> int:
         if re.search(options.only, f"{group} {case}")
     ]
     print_machine("torch")
+    start, others = time.perf_counter(), others_seconds()
     servers = [
         subprocess.Popen(
             [sys.executable, sys.argv[0], "--child", json.dumps([library, options.threads])],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
+            # Unbound, two OpenMP threads may land on one core and wait a whole time slice.
+            env=os.environ | {"OMP_PROC_BIND": "true", "OPENBLAS_NUM_THREADS": "1"},
         )
         for library in LIBRARIES
     ]
@@ -255,6 +267,9 @@ def main() -> int:
     print_table(rows)
     targets = [row for group, times in results.items() for row in summary(group, times)]
     print_table([[f"against PyTorch, {options.threads} threads", "ratio", "target", ""], *targets])
+    if (load := (others_seconds() - others) / (time.perf_counter() - start)) > 0.1:
+        print(f"\nOther processes kept {load:.1f} cores busy, which slows PyTorch's threads most.")
+        print("Do not trust these ratios.")
     return int(failed)
 
 

@@ -70,7 +70,13 @@ CASES = [
     case("mv", t(40, 30, layout="transposed"), t(30, layout="gaps"), dtypes=FEW),
     *(case(name, t(7), t(7, layout="gaps"), dtypes=NUMBERS) for name in ("dot", "vdot")),
     case("dot", t(0), t(0), dtypes=FEW),
-    case("dot", t(300_000), t(300_000), dtypes=DOUBLE, gradients=0),
+    case(
+        "dot",
+        t(40_001),
+        t(40_001, layout="gaps"),
+        dtypes=("int64", "float64", "complex128"),
+        gradients=0,
+    ),
     case("dot", t(3), t(4), dtypes=DOUBLE, error=RuntimeError),
     *(
         case("matmul", t(*a), t(*b), dtypes=FEW)

@@ -114,7 +114,13 @@ CASES = [
         c
         for name in ("var", "std", "var_mean", "std_mean")
         for c in [
-            *(c for c in reducing(name, dtypes=INEXACT) if "special" not in str(c)),
+            # Beside an infinity, PyTorch's running mean is NaN where its own `mean` is not.
+            *(
+                c
+                for c in reducing(name, dtypes=INEXACT)
+                if c.args[0] != t() and not (c.args[0].special and name.endswith("mean"))
+            ),
+            case(name, t(), 0, dtypes=DOUBLE, gradients=1),
             case(name, t(3, 4), unbiased=False, dtypes=DOUBLE),
             case(name, t(3, 4), False, dtypes=DOUBLE),
             case(name, t(3, 4), 1, False, True, dtypes=DOUBLE),

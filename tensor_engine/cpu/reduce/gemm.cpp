@@ -125,6 +125,14 @@ bool gains_from_packing(const Sizes& sizes, const Matrices& right) {
   return sizes.m > 16 && sizes.n > 16 && (right.column_stride != 1 || sizes.n * sizes.k > kCached);
 }
 
+/// A product with a vector that runs along the results needs long runs to read memory at speed.
+Int unpacked_tasks(const Sizes& sizes, const Matrices& left, const Matrices& right) {
+  constexpr Int kMost = 32;
+  const bool runs_along = (sizes.m == 1 && sizes.n > 1 && right.column_stride == 1) ||
+                          (sizes.n == 1 && sizes.m > 1 && left.row_stride == 1);
+  return runs_along ? std::clamp<Int>(sizes.m * sizes.n / 1024, 1, kMost) : kMost;
+}
+
 template <class T>
 void multiply(const Tensor& c, Tensor a, Tensor b, const Sizes& sizes, T alpha, T beta) {
   void (*kernel)(const GemmCall&) = multiply_plainly<T>;
@@ -153,7 +161,9 @@ void multiply(const Tensor& c, Tensor a, Tensor b, const Sizes& sizes, T alpha, 
   // Every tile packs for itself, so there should be few. They may follow the threads where an
   // element is rounded alike in any tile: packed, real, and not scaled.
   const bool alike = !kIsComplex<T> && alpha == T{1} && (beta == T{} || beta == T{1});
-  const Tile tile = tile_for(sizes, !packs ? 32 : alike ? get_num_threads() : 8);
+  const Tile tile = tile_for(sizes, !packs  ? unpacked_tasks(sizes, left, right)
+                                    : alike ? get_num_threads()
+                                            : 8);
   const Int down = pieces_of(sizes.m, tile.rows);
   const Int across = pieces_of(sizes.n, tile.columns);
   const double tile_work = sizes.work() / static_cast<double>(down * across) + 8 * kTiny;

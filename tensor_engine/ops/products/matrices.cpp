@@ -96,21 +96,21 @@ Tensor scaled_right_gradient(const Tensor& grad, const Tensor& a, const Scalar& 
   return scaled(right_gradient(grad, a), alpha);
 }
 
-/// The products are summed pairwise, a piece at a time so that they stay in the cache.
+/// A long one is a batch of short ones, which the threads share and which are summed pairwise.
 Tensor inner_product(const Tensor& a, const Tensor& b) {
-  constexpr std::int64_t kPiece = 1 << 17;
+  constexpr std::int64_t kPiece = 4096;
   check_factors("dot", a, b, 1, 1);
   const DType work = cpu::accumulator_dtype(a.dtype());
   const Tensor left = cpu::converted(a, work);
   const Tensor right = cpu::converted(b, work);
-  if (a.numel() <= kPiece) {
+  if (a.numel() < 8 * kPiece) {
     return cpu::converted(sum(left * right), a.dtype());
   }
-  Tensors sums;
-  for (std::int64_t i = 0; i < a.numel(); i += kPiece) {
-    sums.push_back(sum(slice(left, 0, i, i + kPiece) * slice(right, 0, i, i + kPiece)));
-  }
-  return cpu::converted(sum(stack(sums)), a.dtype());
+  const std::int64_t whole = a.numel() / kPiece * kPiece;
+  const Tensor pieces = bmm(reshape(slice(left, 0, 0, whole), {-1, 1, kPiece}),
+                            reshape(slice(right, 0, 0, whole), {-1, kPiece, 1}));
+  return cpu::converted(sum(pieces) + sum(slice(left, 0, whole) * slice(right, 0, whole)),
+                        a.dtype());
 }
 
 Dims batch_of(const Tensor& matrices) {

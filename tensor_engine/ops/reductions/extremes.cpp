@@ -41,6 +41,9 @@ std::tuple<Tensor, Tensor> located(std::string_view name, Fold kind, const Tenso
 
 Tensor position(std::string_view name, Fold kind, const Tensor& self,
                 std::optional<std::int64_t> dim, bool keepdim) {
+  if (is_complex(self.dtype())) {
+    throw TypeError(fmt::format("{}: complex numbers have no order", name));
+  }
   cpu::require_dtype(name, self.dtype(), cpu::kIntegers | cpu::kReals);
   if (dim) {
     return std::get<1>(located(name, kind, self, *dim, keepdim));

@@ -91,12 +91,12 @@ const Definitions kDefinitions([] {
   define("mean(Tensor self, int[]? dim=None, bool keepdim=False, *, DType? dtype=None)",
          "The mean over `dim`, or of everything.")
       .kernel(mean_of)
-      .derivative("self: self.shape, dim",
-                  [](const Tensor& grad, const Dims& shape, const MaybeDims& dim) {
-                    const std::int64_t count =
-                        reduced_count(shape, reduced_dims("mean", shape, dim));
-                    return expand(restored(grad, shape, dim) / count, shape);
-                  })
+      .derivative(
+          "self: self.shape, dim",
+          [](const Tensor& grad, const Dims& shape, const MaybeDims& dim) {
+            const std::int64_t count = reduced_count(shape, reduced_dims("mean", shape, dim));
+            return expand(restored(grad, shape, dim) / std::max<std::int64_t>(count, 1), shape);
+          })
       .names(names::reduce);
 
   define("nanmean(Tensor self, int[]? dim=None, bool keepdim=False, *, DType? dtype=None)",
