@@ -25,7 +25,7 @@ USES = {
     "datapipes": ["sampler", "collate"],
     "workers": ["value"],
     "loader": ["datapipes", "workers"],
-    "plugins": ["datapipes"],
+    "plugins": ["datapipes", "tensor_engine"],
     "cli": ["loader"],
     "include": ["loader", "tensor_engine"],
     "python": ["cli", "tensor_engine"],
