@@ -4,7 +4,6 @@
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <utility>
 
 namespace hr::image {
 namespace {
@@ -13,12 +12,6 @@ using Mode = transforms::InterpolationMode;
 
 double sinc(double x) {
   return x == 0 ? 1 : std::sin(x * std::numbers::pi) / (x * std::numbers::pi);
-}
-
-/// Without the call that std::floor is where the processor may lack an instruction for it.
-std::int64_t floor_of(double x) {
-  const auto whole = static_cast<std::int64_t>(x);
-  return whole - (static_cast<double>(whole) > x ? 1 : 0);
 }
 
 /// Keys' cubic, whose slope at distance 1 is `slope`.
@@ -69,8 +62,8 @@ class Kernel {
       return std::min(nearest(index), length_ - 1);
     }
     const double centre = origin_ + (static_cast<double>(index) + 0.5) * scale_;
-    const auto low = floor_of(centre - support_ + 0.5);
-    const auto high = floor_of(centre + support_ + 0.5);
+    const auto low = static_cast<std::int64_t>(std::floor(centre - support_ + 0.5));
+    const auto high = static_cast<std::int64_t>(std::floor(centre + support_ + 0.5));
     const std::int64_t first = std::max<std::int64_t>(low, 0);
     const std::int64_t end = std::min(high, length_);
     const double squeeze = 1 / stretch_;
@@ -106,10 +99,6 @@ class Kernel {
 
   double at(double offset) const {
     const double x = std::abs(offset);
-    return mode_ == Mode::bilinear ? std::max(1 - x, 0.0) : curved_at(offset, x);
-  }
-
-  double curved_at(double offset, double x) const {
     switch (mode_) {
       case Mode::box:
         return offset > -0.5 && offset <= 0.5 ? 1 : 0;
@@ -117,8 +106,10 @@ class Kernel {
         return cubic(x, sharp_ ? -0.75 : -0.5);
       case Mode::hamming:
         return x < 1 ? sinc(x) * (0.54F + 0.46F * std::cos(x * std::numbers::pi)) : 0;
-      default:
+      case Mode::lanczos:
         return x < 3 ? sinc(x) * sinc(x / 3) : 0;
+      default:
+        return std::max(1 - x, 0.0);
     }
   }
 
@@ -158,13 +149,10 @@ struct Reach {
 }  // namespace
 
 void Taps::assign(const Axis& axis, const Filter& filter, int reduction) {
-  // Moved out and back, so that the loops need not look up this thread's variables.
-  thread_local std::vector<double> kept_raw;
-  thread_local std::vector<Reach> kept_reaches;
-  std::vector<double> raw = std::move(kept_raw);
-  std::vector<Reach> reaches = std::move(kept_reaches);
+  thread_local std::vector<double> raw;
+  thread_local std::vector<Reach> reaches;
   raw.clear();
-  reaches.resize(static_cast<std::size_t>(axis.window.length));
+  reaches.clear();
   Kernel kernel(axis, filter, reduction);
   std::int64_t low = std::numeric_limits<std::int64_t>::max();
   std::int64_t high = 0;
@@ -173,7 +161,7 @@ void Taps::assign(const Axis& axis, const Filter& filter, int reduction) {
     const std::size_t offset = raw.size();
     const std::int64_t first = kernel.weigh(axis.window.start + i, raw);
     const Run pixels = kernel.crop().part(first, static_cast<std::int64_t>(raw.size() - offset));
-    reaches[static_cast<std::size_t>(i)] = {pixels, offset};
+    reaches.push_back({pixels, offset});
     low = std::min(low, pixels.start);
     high = std::max(high, pixels.start + pixels.length);
     widest = std::max(widest, pixels.length);
@@ -204,8 +192,6 @@ void Taps::assign(const Axis& axis, const Filter& filter, int reduction) {
       fixed[place] = static_cast<std::int32_t>(weight * (1 << kShift) + std::copysign(0.5, weight));
     }
   }
-  kept_raw = std::move(raw);
-  kept_reaches = std::move(reaches);
 }
 
 }  // namespace hr::image
