@@ -51,7 +51,8 @@ def load(
     dataset = hr.datasets.ImageFolder(folder, transform, **options)
     size = min(32, max(1, len(dataset) // (2 * CORES)))
     wall = cpu = faults = 0.0
-    with hr.DataLoader(dataset, size, True, num_workers=CORES, persistent_workers=True) as loader:
+    loader: Any = hr.DataLoader(dataset, size, True, num_workers=CORES, persistent_workers=True)
+    with loader:
         for epoch in range(epochs + 1):
             before()
             start = time.perf_counter(), time.process_time()
@@ -129,8 +130,11 @@ def cold_cache(folder: Path, rounds: int) -> None:
                 os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
 
     crop = T.RandomResizedCrop(224)
-    cases = {"warm page cache": forget, "cold page cache": drop}
-    compare({k: (lambda v=v: load(folder, crop, 2, v)) for k, v in cases.items()}, rounds)  # type: ignore[misc]
+    cases: dict[str, Callable[[], Figures]] = {
+        "warm page cache": lambda: load(folder, crop, 2, forget),
+        "cold page cache": lambda: load(folder, crop, 2, drop),
+    }
+    compare(cases, rounds)
 
 
 def scaled(folder: Path, epochs: int, rounds: int) -> None:

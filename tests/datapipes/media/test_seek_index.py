@@ -175,7 +175,7 @@ def test_fast_stays_close_to_the_exact_pixels(tmp_path):
     files["a/grey.jpg"] = encode(photo.convert("L"), quality=92)
     files["a/progressive.jpg"] = encode(photo, quality=92, progressive=True)
     write_files(tmp_path, files)
-    for size in (20, 50, 90):
+    for size in (20, 50, 80):  # The shortest edge of a crop is 330, and 4:2:2 needs 4 to 1.
         crop = T.Compose([T.RandomHorizontalFlip(), T.RandomResizedCrop(size, (0.3, 1))])
         exact, fast = (
             epochs(hr.datasets.ImageFolder(tmp_path, crop, fast=fast)) for fast in (False, True)
