@@ -102,9 +102,11 @@ Tensor spaced_as(T start, T end, std::int64_t steps, std::optional<double> base,
   const T step = steps > 1 ? (end - start) / static_cast<double>(steps - 1) : T();
   const auto last = static_cast<double>(steps - 1);
   const double middle = steps > 1 ? std::floor((last + 1) / 2) : 1;
+  const T far = steps > 1 ? end : start;
   const auto linear = [=](std::int64_t /*i*/, double at) -> T {
-    const T origin = at < middle ? start : end;
-    return origin + step * (at - (at < middle ? 0 : last));
+    // 0 or 1. A comparison would keep the compiler from using vectors.
+    const double late = 0.5 + std::copysign(0.5, at - middle);
+    return start * (1 - late) + far * late + step * (at - last * late);
   };
   if (!base) {
     return generated(steps, dtype, linear);
