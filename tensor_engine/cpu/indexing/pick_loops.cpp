@@ -57,6 +57,11 @@ struct Extreme {
   }
 };
 
+/// Apart, since a compiler that knows a bound for the size uses the string instruction itself.
+[[gnu::noinline]] void copy_bytes(void* target, const void* source, std::size_t size) {
+  std::memcpy(target, source, size);
+}
+
 template <class T, class Access>
 void visit_row(T* table, T* dense, const PickLevel level) {
   constexpr bool kReads = std::is_same_v<Access, Read>;
@@ -65,9 +70,16 @@ void visit_row(T* table, T* dense, const PickLevel level) {
     for (std::int64_t i = 0; i < level.count; ++i) {
       Access::apply(table[i * level.table], dense[i * level.dense]);
     }
+  } else if constexpr (kReads) {
+    std::memcpy(dense, table, static_cast<std::size_t>(level.count) * sizeof(T));
   } else if constexpr (kMoves) {
-    std::memcpy(kReads ? dense : table, kReads ? table : dense,
-                static_cast<std::size_t>(level.count) * sizeof(T));
+    // For a row that is not in the cache, plain stores beat the string instruction of a long
+    // memcpy.
+    constexpr std::int64_t kPiece = 1024 / sizeof(T);
+    for (std::int64_t i = 0; i < level.count; i += kPiece) {
+      copy_bytes(table + i, dense + i,
+                 static_cast<std::size_t>(std::min(kPiece, level.count - i)) * sizeof(T));
+    }
   } else {
     HR_INDEPENDENT
     for (std::int64_t i = 0; i < level.count; ++i) {
