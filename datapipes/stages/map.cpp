@@ -111,6 +111,8 @@ class StepCursor final : public Cursor {
   std::optional<Ticket> next() override {
     std::optional<Ticket> ticket = input_->next();
     if (ticket) {
+      // Steps seldom come alone.
+      ticket->steps.reserve(4);
       ticket->steps.push_back({&stage_, position_++});
     }
     return ticket;

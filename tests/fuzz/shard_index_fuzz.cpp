@@ -34,7 +34,7 @@ void read_index(std::string_view bytes) {
     const hr::IndexView index(hr::Buffer::copy_of(bytes), "input");
     for (std::uint64_t i = 0; i < index.samples(); ++i) {
       hr::IndexView::Sample sample = index.sample(i, hr::File::at("shard"));
-      hr::sample_of(std::move(sample.members), sample.key_length);
+      hr::sample_of(sample.members, sample.key_length);
     }
   } catch (const hr::DataError&) {
     // That is an answer.

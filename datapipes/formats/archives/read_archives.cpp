@@ -32,12 +32,23 @@ bool is_listing(const Stage& input) {
   });
 }
 
-class ArchivesCursor final : public Cursor {
+class ArchivesCursor final : public MemberCursor {
  public:
   ArchivesCursor(ArchiveOrder order, ArchiveKind kind, const ArchiveOptions& options, bool listing)
       : order_(std::move(order)), kind_(kind), options_(options), listing_(listing) {}
 
   std::optional<Ticket> next() override {
+    std::optional<File> member = next_member();
+    if (!member) {
+      return std::nullopt;
+    }
+    std::string name;
+    name.reserve(member->archive.size() + 1 + member->name.size());
+    name.append(member->archive).append(member->archive.empty() ? "" : "/").append(member->name);
+    return Ticket(tuple_of(std::move(name), lazy_stream(std::move(*member))));
+  }
+
+  std::optional<File> next_member() override {
     while (!turns_.empty() || add_turn()) {
       Turn& turn = turns_.front();
       if (turn.error) {
@@ -51,12 +62,7 @@ class ArchivesCursor final : public Cursor {
       }
       try {
         if (std::optional<File> member = turn.archive->next()) {
-          std::string name;
-          name.reserve(member->archive.size() + 1 + member->name.size());
-          name.append(member->archive)
-              .append(member->archive.empty() ? "" : "/")
-              .append(member->name);
-          return Ticket(tuple_of(std::move(name), lazy_stream(std::move(*member))));
+          return member;
         }
       } catch (const std::exception&) {
         if (turn.archive->ended()) {

@@ -48,17 +48,16 @@ class GroupCursor final : public Cursor {
     }
     const std::size_t key_length = member->key_length;
     const bool may_be_apart = !member->joined && !member->file.archive.empty();
-    std::vector<File> files;
-    files.reserve(4);
+    files_.clear();
     std::uint64_t fields = 0;
-    const auto key = [&] { return std::string_view(files.front().name).substr(0, key_length); };
+    const auto key = [&] { return std::string_view(files_.front().name).substr(0, key_length); };
     do {
-      fields += field_hash(member->file.name, key_length);
-      files.push_back(std::move(member->file));
+      fields += member->field;
+      files_.push_back(std::move(member->file));
       members_.pop();
       member = members_.peek();
     } while (member != nullptr && !member->error && !member->breaks && member->key() == key() &&
-             member->file.archive == files.front().archive);
+             member->file.archive == files_.front().archive);
 
     // Before an error, a sample may lack a file, unless it looks like the one before it.
     const auto shape = static_cast<std::uint32_t>(fields);
@@ -66,13 +65,13 @@ class GroupCursor final : public Cursor {
       return pass_error(*member);
     }
     shape_ = shape;
-    name_.assign(files.front().archive).append(files.front().archive.empty() ? "" : "/");
+    name_.assign(files_.front().archive).append(files_.front().archive.empty() ? "" : "/");
     name_.append(key());
     try {
       if (may_be_apart && detector_.is_apart(key(), fields)) {
-        throw_apart(files.front(), key());
+        throw_apart(files_.front(), key());
       }
-      return Ticket(sample_of(std::move(files), key_length));
+      return Ticket(sample_of(files_, key_length));
     } catch (const DataError&) {
       return failed(name_, std::current_exception());
     }
@@ -101,7 +100,8 @@ class GroupCursor final : public Cursor {
   ApartDetector detector_;
   /// Stands for the fields of the last sample.
   std::uint32_t shape_ = 0;
-  /// Of the sample being made. It is kept here for its capacity.
+  /// Of the sample being made. They are kept here for their capacity.
+  std::vector<File> files_;
   std::string name_;
 };
 

@@ -54,7 +54,7 @@ class IndexedShards final : public MapPipe {
   Value get(std::uint64_t index, const Place& /*place*/) const override {
     const std::size_t shard = shard_of(index);
     IndexView::Sample sample = opened(shard)->sample(index - starts_[shard]);
-    return sample_of(std::move(sample.members), sample.key_length);
+    return sample_of(sample.members, sample.key_length);
   }
 
   void expect(std::uint64_t index, Key /*epoch*/) const override {

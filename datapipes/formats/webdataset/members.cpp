@@ -10,6 +10,7 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "datapipes/formats/archives/read_archives.h"
 #include "datapipes/formats/webdataset/joining.h"
 #include "datapipes/formats/webdataset/webdataset.h"
 #include "datapipes/model/ticket.h"
@@ -53,7 +54,7 @@ bool number_samples(const std::deque<Members::Member>& members, std::size_t coun
     std::size_t end = numbers.size();
     std::uint64_t fields = 0;
     for (; end < count && members[end].key() == key; ++end) {
-      fields += field_hash(members[end].file.name, key.size());
+      fields += members[end].field;
     }
     const std::size_t known = joiner.keys().size();
     numbers.resize(end, joiner.add_run(key, fields));
@@ -63,6 +64,12 @@ bool number_samples(const std::deque<Members::Member>& members, std::size_t coun
 }
 
 }  // namespace
+
+Members::Members(std::unique_ptr<Cursor> input, const GroupOptions& options, Key epoch)
+    : input_(std::move(input)),
+      archives_(dynamic_cast<MemberCursor*>(input_.get())),
+      options_(options),
+      epoch_(epoch) {}
 
 Members::Member* Members::peek() {
   if (queue_.empty() && !read()) {
@@ -86,20 +93,17 @@ bool Members::read() {
         since_mark_ = 0;
       }
       member.position = {mark_, since_mark_};
-      std::optional<Ticket> ticket = input_->next();
-      if (!ticket) {
+      if (!read_file(member)) {
         return false;
       }
-      ++since_mark_;
-      member.survivable = true;
       File& file = member.file;
-      file = file_in_pair(redeem(std::move(*ticket), epoch_), "group_by_key()");
       first = first || file.first;
       file.first = first;
       member.key_length =
           (file.archive.empty() ? key_of(file.name, options_) : key_of_member(file.name, options_))
               .size();
     }
+    member.field = field_hash(member.file.name, member.key_length);
     if (member.file.first || archive_ != member.file.archive) {
       member.position.given = archive_ ? 0 : -1;
       archive_ = member.file.archive;
@@ -114,6 +118,27 @@ bool Members::read() {
     archive_ = "";
   }
   queue_.push_back(std::move(member));
+  return true;
+}
+
+/// False at the end of the input.
+bool Members::read_file(Member& member) {
+  if (archives_ != nullptr) {
+    std::optional<File> file = archives_->next_member();
+    if (!file) {
+      return false;
+    }
+    ++since_mark_;
+    member.file = std::move(*file);
+    return true;
+  }
+  std::optional<Ticket> ticket = input_->next();
+  if (!ticket) {
+    return false;
+  }
+  ++since_mark_;
+  member.survivable = true;
+  member.file = file_in_pair(redeem(std::move(*ticket), epoch_), "group_by_key()");
   return true;
 }
 

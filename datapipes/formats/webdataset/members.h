@@ -15,6 +15,8 @@
 
 namespace hr {
 
+class MemberCursor;
+
 /// At the start of a local archive that can seek, it looks a few thousand members ahead. If some
 /// lie apart, it takes in the whole archive and gives its members sample by sample.
 class Members {
@@ -32,6 +34,8 @@ class Members {
   struct Member {
     File file;
     std::size_t key_length = 0;
+    /// Its `field_hash`.
+    std::uint64_t field = 0;
     /// Whether it is in another sample than the one before, even with the same key.
     bool breaks = false;
     /// Whether it is known to stand beside all the others of its sample.
@@ -44,8 +48,7 @@ class Members {
     std::string_view key() const { return std::string_view(file.name).substr(0, key_length); }
   };
 
-  Members(std::unique_ptr<Cursor> input, const GroupOptions& options, Key epoch)
-      : input_(std::move(input)), options_(options), epoch_(epoch) {}
+  Members(std::unique_ptr<Cursor> input, const GroupOptions& options, Key epoch);
 
   /// The next one, which stays the next until `pop`. Null at the end.
   Member* peek();
@@ -56,11 +59,14 @@ class Members {
 
  private:
   bool read();
+  bool read_file(Member& member);
   void look_ahead();
   std::size_t join(std::size_t count);
   bool continues_archive(std::size_t index) const;
 
   std::unique_ptr<Cursor> input_;
+  /// The same, if it reads archives itself.
+  MemberCursor* archives_;
   GroupOptions options_;
   Key epoch_;
   std::deque<Member> queue_;

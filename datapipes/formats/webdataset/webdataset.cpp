@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "base/digest.h"
 #include "base/error.h"
@@ -65,7 +66,7 @@ std::uint64_t field_hash(std::string_view name, std::size_t key_length) {
   return Digest().add(lower_case(name.substr(key_length + 1))).bits();
 }
 
-Value sample_of(std::vector<File> files, std::size_t key_length) {
+Value sample_of(std::span<File> files, std::size_t key_length) {
   Dict sample;
   sample.reserve(files.size() + 2);
   sample.emplace_back("__key__", files.front().name.substr(0, key_length));

@@ -3,8 +3,8 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string_view>
-#include <vector>
 
 #include "datapipes/formats/options.h"
 #include "datapipes/storage/file.h"
@@ -20,8 +20,8 @@ std::string_view key_of_member(std::string_view name, const GroupOptions& option
 /// The sum of these over a sample's files says which fields it has, whatever their order.
 std::uint64_t field_hash(std::string_view name, std::size_t key_length);
 
-/// `__key__`, `__url__` and lazy bytes, for files whose names start with one key. Throws DataError
-/// if two give the same field.
-Value sample_of(std::vector<File> files, std::size_t key_length);
+/// `__key__`, `__url__` and lazy bytes, for files whose names start with one key. It moves from
+/// them. Throws DataError if two give the same field.
+Value sample_of(std::span<File> files, std::size_t key_length);
 
 }  // namespace hr
