@@ -3,6 +3,25 @@
 #include <utility>
 
 namespace hr {
+namespace {
+
+void materialize(Value& value) {
+  if (value.is_sequence()) {
+    for (Value& item : value.items()) {
+      materialize(item);
+    }
+  } else if (value.kind() == Value::Kind::dict) {
+    for (auto& [name, field] : value.fields()) {
+      materialize(field);
+    }
+  } else if (value.kind() == Value::Kind::object && value.as_object()->is_lazy()) {
+    if (std::optional<Value> plain = value.as_object()->lower()) {
+      value = std::move(*plain);
+    }
+  }
+}
+
+}  // namespace
 
 std::optional<Value> LazyTensor::lower() const {
   Tensor tensor = Tensor::empty(shape(), dtype());
@@ -38,17 +57,7 @@ std::size_t footprint(const Value& value) {
 }
 
 Value materialized(Value value) {
-  if (value.is_sequence()) {
-    for (Value& item : value.items()) {
-      item = materialized(std::move(item));
-    }
-  } else if (value.kind() == Value::Kind::dict) {
-    for (auto& [name, field] : value.fields()) {
-      field = materialized(std::move(field));
-    }
-  } else if (value.kind() == Value::Kind::object && value.as_object()->is_lazy()) {
-    return lowered(std::move(value));
-  }
+  materialize(value);
   return value;
 }
 

@@ -97,9 +97,14 @@ class Writer {
   /// A task is thousands of small parts, and appending each to the string would be a call.
   char* room_for(std::size_t size) {
     if (bytes_.size() - used_ < size) {
-      bytes_.resize(used_ + std::max(size, std::clamp<std::size_t>(used_, 256, kStep)));
+      grow(size);
     }
     return bytes_.data() + std::exchange(used_, used_ + size);
+  }
+
+  /// Apart, so that `room_for` is small enough to be inlined.
+  [[gnu::noinline]] void grow(std::size_t size) {
+    bytes_.resize(used_ + std::max(size, std::clamp<std::size_t>(used_, 256, kStep)));
   }
 
   void put_tensor(const Tensor& tensor) {

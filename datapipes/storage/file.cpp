@@ -25,11 +25,15 @@ namespace {
 
 constexpr const char* kBytesWireName = "file.bytes";
 
+/// How long the short wire forms of a file are.
+constexpr std::size_t kCarriedParts = 4;
+constexpr std::size_t kRangeParts = 5;
+
 HostFiles host_files;
 
 class FileObject final : public Object {
  public:
-  FileObject(File file, bool stream) : file_(std::move(file)), stream_(stream) {}
+  FileObject(File&& file, bool stream) : file_(std::move(file)), stream_(stream) {}
 
   const File& file() const { return file_; }
 
@@ -44,9 +48,18 @@ class FileObject final : public Object {
   Value to_wire() const override {
     // Another process has another stdin, and lacks what was peeked at here.
     if (!file_.size && is_open_pipe(file_.path) && is_pipe(file_.path)) {
-      return FileObject(FileReader(file_).file(), stream_).to_wire();
+      return FileObject(File(FileReader(file_).file()), stream_).to_wire();
     }
     const std::optional<Packing>& packing = file_.packing;
+    // The members of a tar are sent by the million, so they have two short forms.
+    if (!packing && file_.version.empty()) {
+      if (file_.path.empty() && file_.offset == 0 && !file_.size) {
+        return list_of(file_.archive, file_.name, file_.first, file_.carried);
+      }
+      if (file_.path == file_.archive && file_.size && file_.carried.empty()) {
+        return list_of(file_.archive, file_.name, file_.first, file_.offset, *file_.size);
+      }
+    }
     return list_of(file_.archive, file_.name, file_.first, file_.path, file_.offset,
                    file_.size ? Value(*file_.size) : Value(), file_.carried,
                    packing ? packing->to_wire() : Value(), file_.version);
@@ -59,8 +72,19 @@ class FileObject final : public Object {
 
 File revive(const Value& wire) {
   const auto number = [](const Value& value) { return static_cast<std::uint64_t>(value.as_int()); };
-  File file{wire[0].as_string(), wire[1].as_string(), wire[2].as_bool(), wire[3].as_string(),
-            number(wire[4])};
+  File file{wire[0].as_string(), wire[1].as_string(), wire[2].as_bool()};
+  if (wire.items().size() == kCarriedParts) {
+    file.carried = wire[3].as_bytes();
+    return file;
+  }
+  if (wire.items().size() == kRangeParts) {
+    file.path = file.archive;
+    file.offset = number(wire[3]);
+    file.size = number(wire[4]);
+    return file;
+  }
+  file.path = wire[3].as_string();
+  file.offset = number(wire[4]);
   if (!wire[5].is_none()) {
     file.size = number(wire[5]);
   }
