@@ -77,6 +77,17 @@ bool is_decoded_bytes(const Value& value) {
   return lazy != nullptr && lazy->dtype() == DType::uint8 && image::kind_of(value) == Kind::decoded;
 }
 
+/// Whether it has at least `dims` axes, and a dtype that only some of the native steps work on.
+bool has_rare_dtype(const Value& value, std::size_t dims) {
+  const auto* lazy = value.object_if<LazyTensor>();
+  if (lazy == nullptr && value.kind() != Value::Kind::tensor) {
+    return false;
+  }
+  const DType dtype = lazy != nullptr ? lazy->dtype() : value.as_tensor().dtype();
+  return dtype != DType::uint8 && dtype != DType::float32 && dtype != DType::float16 &&
+         dtype != DType::bfloat16 && Item(value).shape().size() >= dims;
+}
+
 /// Gives an image the form that Python is to see: a picture always, and with `all` the others too.
 void hand_out(Value& leaf, bool torchvision, bool all) {
   if (leaf.object_if<LazyTensor>() == nullptr || !image::kind_of(leaf)) {
@@ -158,6 +169,9 @@ struct Hosting {
   /// Tensors are left to PyTorch, whose last bit a native resize does not always have.
   bool by_torch;
   bool calls_python;
+
+  /// Those of a rare dtype are left to it, whichever step made them.
+  bool rare_by_torch;
 };
 
 /// A native step that also takes Python's images. `adopt(thing, alone)` gives the native form of
@@ -191,9 +205,16 @@ class Hosted final : public Augmentation {
         *leaf = std::move(item).close();
       }
       const Kind kind = image::kind_of(*leaf).value_or(Kind::picture);
-      if (hosting_.by_torch && kind != Kind::picture && kind < Kind::mask) {
+      // In a whole sample, a tensor of two axes is more likely labels than an image.
+      if (kind != Kind::picture && kind < Kind::mask &&
+          (hosting_.by_torch ||
+           (hosting_.rare_by_torch && has_rare_dtype(*leaf, joint_ ? 3 : 2)))) {
         const Value pixels = Item(*leaf).rendered();
-        *leaf = with_python([&] { return opaque(to_python(pixels, Flavor::torch)); });
+        *leaf = with_python([&] {
+          return opaque(joint_ && kind == Kind::image
+                            ? helper("_images", "to_image")(to_python(pixels))
+                            : to_python(pixels, Flavor::torch));
+        });
       }
       if (leaf->object_if<HasPythonForm>() != nullptr) {
         adopted = true;
@@ -371,7 +392,8 @@ void bind_transforms(py::module_& module) {
   module.def("marked", &marked);
   module.def("hosted", [](py::handle step, py::handle adopt, py::handle flags) {
     const Value given = from_python(flags);
-    const Hosting hosting{given[0].as_bool(), given[1].as_bool(), given[2].as_bool()};
+    const Hosting hosting{given[0].as_bool(), given[1].as_bool(), given[2].as_bool(),
+                          given[3].as_bool()};
     return handle_of(std::make_shared<Hosted>(transform_in(step), adopt, hosting));
   });
   module.def("hand_out", [](py::handle next, py::handle torchvision, py::handle all) {

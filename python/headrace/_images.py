@@ -183,9 +183,23 @@ def map_parts(function: Callable[[Any], Any], sample: Any) -> Any:
     return map_leaves(call, sample)
 
 
+def _check_unregistered(custom: type) -> None:
+    """A TVTensor class of the user's passes through, unless torchvision would have changed it."""
+    module = sys.modules.get("torchvision.transforms.v2.functional._utils")
+    for kernels in getattr(module, "_KERNEL_REGISTRY", {}).values():
+        if any(issubclass(custom, known) and known.__name__ != "Tensor" for known in kernels):
+            raise TypeError(
+                f"native transforms do not call the kernels registered for {custom.__name__}; "
+                "call torchvision's transform from a function of your own"
+            )
+
+
 def _adopt_torch(tensor: Any, v2: bool, natively: bool) -> Any:
     kind, plain = TENSOR, tensor
     if is_tv(tensor):
+        if v2 and not any(is_tv(tensor, name) for name in _TV_KINDS):
+            _check_unregistered(type(tensor))
+            return None
         plain = tensor.as_subclass(sys.modules["torch"].Tensor)
         kinds = (kind for name, kind in _TV_KINDS.items() if v2 and is_tv(tensor, name))
         kind = next(kinds, TENSOR)

@@ -144,6 +144,50 @@ def test_keypoints_rotated_boxes_and_videos_are_moved_by_torchvision():
         assert_same_calls(make, sample, seeds=2)
 
 
+def test_a_video_takes_the_value_that_its_class_is_given():
+    video = tv_tensors.Video(torch.ones(2, 3, 4, 4, dtype=torch.uint8))
+    assert T.ToDtype({tv_tensors.Video: torch.float32})(video).dtype == torch.float32
+    with pytest.raises(ValueError, match="Video counts as Image"):
+        T.Pad(1, fill={tv_tensors.Video: 7, "others": 0})
+    theirs = V.Pad(1, fill={tv_tensors.Video: 7, "others": 0})
+    assert T.Compose([theirs])(video)[0, 0, 0, 0] == 7
+    assert hr._steps.native_step(theirs) is None
+
+
+def test_a_tv_tensor_of_the_users_passes_through_unless_it_has_kernels():
+    class Pose(tv_tensors.TVTensor):
+        pass
+
+    pose = torch.zeros(3, 2).as_subclass(Pose)
+    assert T.Resize(8)(picture(HEIGHT, WIDTH), pose)[1] is pose
+    V.functional.register_kernel("resize", Pose)(lambda pose, *_, **__: pose + 1)
+    with pytest.raises(TypeError, match="kernels registered for Pose"):
+        T.Resize(8)(picture(HEIGHT, WIDTH), pose)
+
+
+def test_images_of_other_dtypes_go_through_a_translated_recipe(tmp_path):
+    image = picture(HEIGHT, WIDTH)
+    (tmp_path / "a").mkdir()
+    image.save(tmp_path / "a" / "0.png")
+    v1 = torchvision.transforms
+    scale = v1.Normalize([0.485], [0.229])
+
+    def check(*steps):
+        recipe = v1.Compose(steps)
+        ours, _ = next(iter(ht.DataLoader(ht.datasets.ImageFolder(tmp_path, recipe))))
+        torch.testing.assert_close(ours[0], recipe(image).data, rtol=0, atol=1e-12)
+
+    check(lambda image: np.array(image) / 255, v1.ToTensor(), scale)
+    check(v1.PILToTensor(), v1.ConvertImageDtype(torch.float64), v1.Resize(9))
+    check(V.ToImage(), V.ToDtype(torch.float64), V.Normalize([0.485], [0.229]))
+    check(V.ToImage(), V.ToDtype(torch.int16, scale=True), V.Resize(9), V.RandomInvert(1))
+    torch.set_default_dtype(torch.float64)
+    try:
+        check(v1.ToTensor(), scale)
+    finally:
+        torch.set_default_dtype(torch.float32)
+
+
 @pytest.mark.parametrize("name", ["MixUp", "CutMix"])
 def test_batches_are_mixed_as_in_torchvision(name):
     images, labels = torch.rand(5, 3, 9, 12), torch.tensor([0, 3, 1, 1, 2])

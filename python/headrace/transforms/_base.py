@@ -14,6 +14,12 @@ from .. import _C, _images, _steps
 Interpolation = enum.Enum | int | str
 Fill = float | Sequence[float] | Mapping[Any, Any] | None
 
+# The steps that are native for tensors such as float64 and int16 too.
+_ANY_DTYPE = {"CenterCrop", "RandomCrop", "RandomIoUCrop", "Pad", "RandomErasing", "Identity"}
+_ANY_DTYPE |= {"RandomHorizontalFlip", "RandomVerticalFlip", "SanitizeBoundingBoxes"}
+_ANY_DTYPE |= {"ToTensor", "PILToTensor", "ToImage", "ToPureTensor", "ToChannelsLast"}
+_ANY_DTYPE |= {"ToDtype", "ConvertImageDtype", "MixUp", "CutMix"}
+
 
 class InterpolationMode(enum.Enum):
     """The filter of a resize. torchvision's enum and Pillow's numbers are taken in its place."""
@@ -99,6 +105,10 @@ def by_kind(given: Mapping[Any, Any]) -> dict[int, Any]:
             found |= {kinds[name]: value} if name in kinds else {}
         elif key != "others":
             raise TypeError(f"the keys must be classes such as Mask, or 'others', not {key!r}")
+    for key, value in given.items():
+        like = {"Video": "Image", "KeyPoints": "BoundingBoxes"}.get(getattr(key, "__name__", ""))
+        if like and found.setdefault(kinds[like], value) != value:
+            raise ValueError(f"{key.__name__} counts as {like}, so both need the same value")
     return found
 
 
@@ -154,7 +164,8 @@ class Single(_steps.Step):
             tensors=not by_torch,
         )
         calls_python = isinstance(self._labels_getter(False), tuple)
-        flags = (setting.torchvision, by_torch, calls_python)
+        rare_by_torch = setting.torchvision and self._name not in _ANY_DTYPE
+        flags = (setting.torchvision, by_torch, calls_python, rare_by_torch)
         return _C.hosted(self._native(setting.torchvision), adopt, flags)
 
     def __repr__(self) -> str:

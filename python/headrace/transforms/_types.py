@@ -43,7 +43,7 @@ class ToTensor(_Converter):
         return tensor
 
     def _transform(self, setting: _steps.Setting) -> _C.Transform:
-        if setting.torchvision and setting.direct and not self._v2:
+        if setting.torchvision and not self._v2:
             torch = sys.modules["torch"]
             if setting.outermost or torch.get_default_dtype() != torch.float32:
                 return _steps.in_python(self._by_torch, setting)
