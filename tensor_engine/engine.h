@@ -1,4 +1,4 @@
-/// The engine's C++ interface: operators, indexing, autograd and threads.
+/// The engine's C++ interface: operators, indexing, autograd, threads and the profiler.
 #pragma once
 
 #include "tensor_engine/api/arithmetic.h"
@@ -12,5 +12,7 @@
 #include "tensor_engine/autograd/hooks.h"
 #include "tensor_engine/autograd/node.h"
 #include "tensor_engine/core/promotion.h"
+#include "tensor_engine/cpu/determinism.h"
 #include "tensor_engine/cpu/parallel.h"
 #include "tensor_engine/dispatch/modes.h"
+#include "tensor_engine/profiler/profiler.h"
