@@ -43,10 +43,14 @@ class FunctionNode final : public Node, public Context {
     if (!kept) {
       throw_released(*this);
     }
+    // A backward may ask what requires grad, or turn recording on and differentiate by them.
+    const GradMode with_history(true);
     Tensors tensors;
     for (const Kept& each : *kept) {
-      tensors.push_back(each.tensor.unpack(
-          *this, each.is_output ? Edge{shared_from_this(), each.history.slot} : each.history));
+      const Tensor tensor = each.tensor.unpack(
+          *this, each.is_output ? Edge{shared_from_this(), each.history.slot} : each.history);
+      const Tensor leaf = each.history.node ? leaf_of(*each.history.node) : Tensor();
+      tensors.push_back(leaf.defined() && leaf.is_leaf() ? leaf : tensor);
     }
     return tensors;
   }
@@ -77,7 +81,7 @@ class FunctionNode final : public Node, public Context {
         check_write(output);
         rebase_history(output, edge);
       } else {
-        output = as_own(output, inputs);
+        output = as_own(output, inputs, outputs);
         set_history(output, edge);
       }
     }
@@ -130,10 +134,12 @@ class FunctionNode final : public Node, public Context {
   };
 
   /// A tensor with the elements of `output` that may be given this node as its history.
-  static Tensor as_own(const Tensor& output, const Tensors& inputs) {
-    const bool aliases = std::ranges::any_of(inputs, [&](const Tensor& input) {
-      return input.defined() && input.storage() == output.storage();
-    });
+  static Tensor as_own(const Tensor& output, const Tensors& inputs, const Tensors& outputs) {
+    const auto shares_memory = [&](const Tensor& other) {
+      return other.defined() && other.storage() == output.storage();
+    };
+    const bool aliases = std::ranges::any_of(inputs, shares_memory) ||
+                         (output.impl()->base && std::ranges::count_if(outputs, shares_memory) > 1);
     if (aliases || output.requires_grad()) {
       Tensor view = view_of(output, output.shape(), output.strides(), output.storage_offset());
       view.impl()->view_flaw = dispatch::kMadeInFunction;

@@ -124,6 +124,18 @@ void check_writable(const Op& op, const Tensor& target) {
   }
 }
 
+/// Whether a write to `target` changes a tensor that requires a gradient. A view that was made
+/// under no_grad requires none itself, but its base may.
+bool changes_history(const Tensor& target, const Modes& mode) {
+  const TensorImpl& impl = *target.impl();
+  if (!mode.grad_enabled || mode.in_kernel || recorder == nullptr || !may_have_history(impl)) {
+    return false;
+  }
+  return recorder->requires_grad(target) ||
+         (impl.view_flaw == kMadeWithoutGrad && impl.base && impl.base->storage == impl.storage &&
+          recorder->requires_grad(Tensor(impl.base)));
+}
+
 /// Runs a primitive's functional form.
 Results compute(const Op& op, const Body& body, Arguments arguments, const Tensor* offer) {
   const Scoped inside(modes().in_kernel, true);
@@ -211,7 +223,7 @@ void run_in_place(const Op& op, Arguments arguments, const Needs& needs, Modes& 
     return;
   }
   check_writable(op, self);
-  if (needs.gradient) {
+  if (needs.gradient || changes_history(self, mode)) {
     recorder->check_write(self);
   }
   if (op.kind == Kind::composite) {
@@ -251,8 +263,7 @@ void run_out(const Op& op, Arguments arguments, std::span<const Tensor> outs, co
   bool gradient = needs.gradient && !op.constant;
   for (const Tensor& out : outs) {
     check_writable(op, out);
-    gradient |= mode.grad_enabled && !mode.in_kernel && may_have_history(*out.impl()) &&
-                recorder->requires_grad(out);
+    gradient |= changes_history(out, mode);
   }
   const Scoped inside(mode.in_kernel, true);
   const Body& body = body_of(op, needs);

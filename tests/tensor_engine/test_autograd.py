@@ -354,6 +354,65 @@ def test_gradcheck_tells_right_from_wrong(lib):
     return verdicts
 
 
+@as_in_pytorch
+def test_a_view_made_under_no_grad_cannot_change_its_base_unrecorded(lib):
+    x = leaf(lib, 2)
+    y = x * 2
+    with lib.no_grad():
+        views = [x[:1], y[:1]]
+    one = lib.ones(1, dtype=lib.float64)
+    for view in views:
+        assert fails(lambda view=view: view.mul_(3))
+        assert fails(lambda view=view: view.__setitem__(0, 3))
+        assert fails(lambda view=view: lib.neg(one, out=view))
+        with lib.no_grad():
+            view.add_(1)
+    return x, y
+
+
+@as_in_pytorch
+def test_saved_tensors_keep_their_place_in_the_graph(lib):
+    class Product(lib.autograd.Function):
+        @staticmethod
+        def forward(ctx, a, b):
+            ctx.save_for_backward(a, b)
+            return lib.from_numpy(a.numpy() * b.numpy())
+
+        @staticmethod
+        def backward(ctx, gradient):
+            a, b = ctx.saved_tensors
+            assert a is x
+            assert b.requires_grad
+            with lib.enable_grad():
+                return lib.autograd.grad(a * b, (a, b), gradient, None, False, True)
+
+    x, z = leaf(lib, 2), leaf(lib, 2, seed=1)
+    Product.apply(x, z * 2).sum().backward()
+    found = x.grad, z.grad
+    del x.grad
+    return found, x.grad
+
+
+@as_in_pytorch
+def test_a_factory_makes_its_out_require_grad(lib):
+    return lib.zeros(2, out=lib.ones(2), requires_grad=True).requires_grad
+
+
+def test_outputs_of_a_function_that_share_memory_cannot_change_each_other():
+    class Both(hr.autograd.Function):
+        @staticmethod
+        def forward(ctx, a):
+            whole = a * 1
+            return whole, whole[1:]
+
+    whole, part = Both.apply(leaf(hr, 3))
+    with pytest.raises(RuntimeError, match="returned by a custom Function"):
+        part.mul_(3)
+    whole.mul_(3)
+    with pytest.raises(RuntimeError, match="its base has been written to"):
+        part.sum()
+
+
 def test_once_differentiable_refuses_a_second_derivative():
     class Halve(hr.autograd.Function):
         forward = staticmethod(lambda ctx, x: x / 2)

@@ -89,9 +89,9 @@ void add_method(const char* name, Function function, const Extra&... extra) {
 }
 
 void add_property(const char* name, const char* doc, const py::cpp_function& get,
-                  const py::object& set = py::none()) {
+                  const py::object& set = py::none(), const py::object& erase = py::none()) {
   const py::handle property(reinterpret_cast<PyObject*>(&PyProperty_Type));
-  tensor_type().attr(name) = property(get, set, py::none(), doc);
+  tensor_type().attr(name) = property(get, set, erase, doc);
 }
 
 void bind_attributes() {
@@ -106,7 +106,8 @@ void bind_attributes() {
   add_property("grad", "The sum of the gradients of the backward passes so far, or None.",
                &Tensor::grad, py::cpp_function([](const Tensor& self, py::handle grad) {
                  self.set_grad(tensor_or_none(grad));
-               }));
+               }),
+               py::cpp_function([](const Tensor& self) { self.set_grad({}); }));
   add_property("grad_fn", "The node that made it, or None for a leaf.",
                [](const Tensor& self) { return handle_of(autograd::grad_fn(self)); });
   add_property("is_leaf", "Whether no recorded call made it.", &Tensor::is_leaf);

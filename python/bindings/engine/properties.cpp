@@ -12,6 +12,7 @@
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/dispatch/dim_names.h"
+#include "tensor_engine/dispatch/modes.h"
 
 namespace hr::python {
 namespace {
@@ -224,7 +225,7 @@ void define_handlers() {
   define_handler("Tensor.numpy(Tensor self, *, bool force=False)", "Any",
                  "The same memory as a NumPy array. With `force`, even if it requires grad.",
                  [](Arguments a) {
-                   if (self_of(a).requires_grad() && !argument<bool>(a, 1)) {
+                   if (is_grad_enabled() && self_of(a).requires_grad() && !argument<bool>(a, 1)) {
                      throw Error("numpy: the tensor requires grad; use detach().numpy()");
                    }
                    return to_numpy(self_of(a));

@@ -174,6 +174,9 @@ py::object run(const Form& form, const Values& values) {
                   ? Results(argument<std::vector<Tensor>>(arguments, kOutValue))
                   : Results(argument<Tensor>(arguments, kOutValue));
     run_out(form, arguments, results.all());
+    if (values[kRequiresGradValue] != nullptr && argument<bool>(arguments, kRequiresGradValue)) {
+      results.one.requires_grad_();
+    }
   }
   if (values[kNamesValue] != nullptr) {
     dispatch::names::assign(op.name, results.one,

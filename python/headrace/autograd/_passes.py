@@ -39,14 +39,17 @@ def grad(
     grad_outputs: Gradients = None,
     retain_graph: bool | None = None,
     create_graph: bool = False,
-    *,
+    only_inputs: bool = True,
     allow_unused: bool | None = None,
+    *,
     materialize_grads: bool = False,
 ) -> tuple[Tensor, ...]:
     """The gradient of `outputs` for each input. No `grad` changes.
 
     An unused input is an error. With `allow_unused` it gets None, with `materialize_grads` zeros.
     """
+    if not only_inputs:
+        raise ValueError("only_inputs must be True. Use backward() to fill the grad of leaves.")
     if materialize_grads and allow_unused is False:
         raise ValueError("materialize_grads=True cannot go with allow_unused=False")
     wanted = listed(inputs)
