@@ -1,6 +1,7 @@
 """Products of matrices and tensors, against PyTorch, and the library that makes them."""
 
 import ctypes
+import itertools
 import math
 import random
 import subprocess
@@ -231,3 +232,16 @@ def test_the_library_shows_no_blas_symbol():
         plugin = ctypes.CDLL(next(x.split()[-1] for x in lines if x.endswith("gemm.so\n")))
     assert hasattr(plugin, "headrace_gemm_provider_1")
     assert not any(hasattr(plugin, name) for name in ("sgemm_", "cblas_sgemm", "bli_sgemm_ex"))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64", "complex128"])
+def test_zero_times_nan_is_nan_in_every_part_of_a_product(dtype):
+    for m, n in (1, 41), (41, 1), (7, 33), (33, 7), (13, 17), (65, 65):
+        for flipped, place in itertools.product(range(4), (0, 42)):
+            for poisoned in (0, 1):
+                factors = [np.zeros((m, 43), dtype), np.zeros((n, 43), dtype)]
+                factors[poisoned][:, place] = math.nan
+                a = np.asfortranarray(factors[0]) if flipped & 1 else factors[0]
+                b = np.asfortranarray(factors[1]) if flipped & 2 else factors[1]
+                found = hr.from_numpy(a) @ hr.from_numpy(b.T)
+                assert found.isnan().all(), (m, n, flipped, place, poisoned)
