@@ -78,6 +78,8 @@ std::shared_ptr<WideArena> wide_arena(int threads) {
   static std::mutex mutex;
   const std::scoped_lock lock(mutex);
   if (!*kept || (*kept)->arena.max_concurrency() < threads) {
+    // TBB heeds the lowest limit that exists, and prints a warning if an arena asks for more.
+    kept->reset();
     *kept = std::make_shared<WideArena>(threads);
   }
   return *kept;

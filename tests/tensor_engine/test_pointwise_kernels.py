@@ -248,6 +248,17 @@ def test_threads_start_late_may_outnumber_the_cores_and_stay_out_of_a_forked_chi
     }
 
 
+def test_raising_the_thread_count_again_prints_no_warning():
+    code = (
+        "import os, headrace as hr\n"
+        "for more in (1, 5):\n"
+        "    hr.set_num_threads(os.cpu_count() + more)\n"
+        "    hr.ones(hr.get_num_threads() * 20_000).lgamma()"
+    )
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    assert done.stderr == ""
+
+
 def test_a_thread_count_below_one_is_refused():
     with pytest.raises(RuntimeError, match="set_num_threads"):
         hr.set_num_threads(0)
