@@ -133,6 +133,10 @@ CASES = [
     bad("index_fill", IndexError, t(3), 0, at(-4), 1),
     *each("take", indices(60, 2, 3, low=-60)),
     few("take", t(), indices(1)),
+    few("take", t(5, 6, 7, layout="transposed"), indices(210, 3, 2, low=-210)),
+    few("take", t(9, 11, layout="gaps"), indices(99)),
+    few("take", t(9, 11, layout="expanded"), indices(99, 0)),
+    bad("take", IndexError, t(9, 11, layout="gaps"), at(99)),
     bad("take", IndexError, t(3), at(3)),
     bad("take", IndexError, t(0), at(0)),
     *each("put", at(59, -60, 7), t(3)),
@@ -339,3 +343,8 @@ def test_gradients_where_pytorch_has_none_or_a_wrong_one_match_differences():
     ]:
         assert hr.autograd.gradcheck(function, (x, src))
         assert hr.autograd.gradgradcheck(function, (x, src))
+
+
+def test_take_does_not_copy_an_expanded_tensor():
+    x = hr.arange(3).expand(2**50, 3)
+    assert x.take(hr.tensor([-1, 3 * 2**49 + 1, 0])).tolist() == [2, 1, 0]

@@ -178,6 +178,7 @@ CASES = [
     case("diff", t(), dtypes=SINGLE, error=RuntimeError),
     case("trapezoid", t(3, 5), dtypes=KINDS),
     case("trapezoid", t(3, 5), dx=0.25, dim=0, dtypes=KINDS),
+    case("trapezoid", t(values=[1, 200, 200, 3]), dtypes=("uint8",)),
     case("trapezoid", t(3, 0), dtypes=DOUBLE),
     case("trapezoid", t(3, 5), t(3), dim=0, dtypes=KINDS),
     case("trapezoid", t(2, 3, 5), t(3, 5), dtypes=KINDS),

@@ -1,6 +1,7 @@
 /// Reads and writes of whole slices, and by flat indices.
 #include <stdexcept>
 #include <utility>
+#include <vector>
 
 #include "tensor_engine/ops/indexing/writing.h"
 #include "tensor_engine/ops/kit.h"
@@ -125,12 +126,36 @@ cpu::Picks flat_picks(std::string_view who, const Tensor& table, const Tensor& i
           .index_strides = index.strides()};
 }
 
+/// The same places in a `table` of any strides, which has dimensions and elements.
+cpu::Picks strided_picks(std::string_view who, const Tensor& table, const Tensor& index) {
+  cpu::check_indices(index, {.who = who, .size = table.numel(), .wraps = true});
+  std::vector<cpu::Axis> axes;
+  axes.reserve(table.shape().size());
+  Tensor rest = remainder(index, table.numel());
+  for (std::int64_t dim = table.dim(); dim-- > 0;) {
+    const std::int64_t size = table.shape()[dim];
+    axes.push_back(
+        {{.who = who, .dim = dim, .size = size}, remainder(rest, size), table.strides()[dim]});
+    rest = floor_divide(rest, size);
+  }
+  cpu::Picks picks = cpu::fold(axes, index.shape());
+  picks.shape = index.shape();
+  picks.table_strides = zeros_for(index.shape());
+  picks.index_strides = picks.index.strides();
+  return picks;
+}
+
 Tensor taken(const Tensor& self, const Tensor& index) {
   require(index.dtype() == DType::int64, "take: the index must be int64, not {}",
           name_of(index.dtype()));
-  const Tensor table = cpu::packed(self, self.dtype());
   Tensor result = allocate(index.shape(), self.dtype());
-  cpu::read(result, table, flat_picks("take", table, index));
+  // Packing would cost more than finding each place, and may not fit in memory.
+  if (!self.is_contiguous() && index.numel() < self.numel() / 16) {
+    cpu::read(result, self, strided_picks("take", self, index));
+  } else {
+    const Tensor table = cpu::packed(self, self.dtype());
+    cpu::read(result, table, flat_picks("take", table, index));
+  }
   return result;
 }
 

@@ -179,7 +179,9 @@ const Definitions kDefinitions([] {
   define("trapezoid(Tensor y, *, Scalar dx=1, int dim=-1)",
          "The same, for points that are `dx` apart.")
       .composite([](const Tensor& y, const Scalar& dx, std::int64_t dim) {
-        return sum(paired(y, dim), dim) * (dx.to_double() / 2);
+        // The sum of two narrow integers would wrap.
+        const bool widens = is_integral(y.dtype()) && y.dtype() != DType::boolean;
+        return sum(paired(widens ? to(y, DType::int64) : y, dim), dim) * (dx.to_double() / 2);
       })
       .also("trapz");
 });
