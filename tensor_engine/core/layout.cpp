@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <stdexcept>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
+#include "tensor_engine/core/geometry.h"
 #include "tensor_engine/core/memory.h"
 
 namespace hr {
@@ -99,6 +101,31 @@ Extent extent_of(const Tensor& tensor) {
     (span < 0 ? extent.first : extent.end) += span;
   }
   return extent;
+}
+
+/// Marks the place of each element, for a tensor that has some.
+bool visits_a_place_twice(const Tensor& tensor) {
+  const Extent extent = extent_of(tensor);
+  const auto places =
+      static_cast<std::size_t>(extent.end - extent.first) / item_size(tensor.dtype());
+  const auto count = static_cast<std::size_t>(tensor.numel());
+  if (count > places) {
+    return true;
+  }
+  std::vector<bool> visited(places);
+  for (std::int64_t element = 0; element < tensor.numel(); ++element) {
+    std::size_t place = 0;
+    std::int64_t rest = element;
+    for (std::size_t i = 0; i < tensor.shape().size(); ++i) {
+      place += static_cast<std::size_t>(rest % tensor.shape()[i] * std::abs(tensor.strides()[i]));
+      rest /= tensor.shape()[i];
+    }
+    if (visited[place]) {
+      return true;
+    }
+    visited[place] = true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -251,7 +278,8 @@ bool overlaps_itself(const Tensor& tensor) {
       return tensor.numel() > 0;
     }
   }
-  return false;
+  return tensor.dim() > 1 && !tensor.is_contiguous() &&
+         may_overlap_itself(tensor.shape(), tensor.strides()) && visits_a_place_twice(tensor);
 }
 
 Overlap overlap(const Tensor& a, const Tensor& b) {

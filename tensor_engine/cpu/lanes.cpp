@@ -56,6 +56,89 @@ void narrow(Float16* target, const float* source, std::int64_t count) {
   }
 }
 
+/// For floats, and for vectors of them.
+template <Arithmetic kKind, class T>
+HWY_INLINE T combined(T a, T b) {
+  if constexpr (kKind == Arithmetic::add) {
+    return a + b;
+  } else if constexpr (kKind == Arithmetic::subtract) {
+    return a - b;
+  } else {
+    return a * b;
+  }
+}
+
+#if HR_HAS_AVX2
+/// These two take 16 elements.
+template <Arithmetic kKind>
+HWY_INLINE void combine_block(Float16* target, const Float16* a, const Float16* b) {
+  const hn::FixedTag<float, 8> floats;
+  const hn::FixedTag<hwy::float16_t, 8> halves;
+  for (int i = 0; i < 16; i += 8) {
+    const auto x = hn::LoadU(halves, reinterpret_cast<const hwy::float16_t*>(a + i));
+    const auto y = hn::LoadU(halves, reinterpret_cast<const hwy::float16_t*>(b + i));
+    const auto result = combined<kKind>(hn::PromoteTo(floats, x), hn::PromoteTo(floats, y));
+    hn::StoreU(hn::DemoteTo(halves, result), halves, reinterpret_cast<hwy::float16_t*>(target + i));
+  }
+}
+
+using Words = hn::Vec256<std::uint32_t>;
+
+/// The high halves are the bfloat16s. The low half of a NaN stays zero, so it never rounds up.
+template <Arithmetic kKind>
+HWY_INLINE Words combine_high(Words a, Words b) {
+  const hn::Full256<float> floats;
+  const hn::Full256<std::uint32_t> words;
+  const Words exact =
+      hn::BitCast(words, combined<kKind>(hn::BitCast(floats, a), hn::BitCast(floats, b)));
+  return exact + hn::Set(words, 0x7fffU) + hn::And(hn::ShiftRight<16>(exact), hn::Set(words, 1U));
+}
+
+template <Arithmetic kKind>
+HWY_INLINE void combine_block(BFloat16* target, const BFloat16* a, const BFloat16* b) {
+  const hn::Full256<std::uint16_t> halves;
+  const hn::Full256<std::uint32_t> words;
+  const Words high = hn::Set(words, 0xffff0000U);
+  const Words x = hn::BitCast(words, hn::LoadU(halves, &a->bits));
+  const Words y = hn::BitCast(words, hn::LoadU(halves, &b->bits));
+  const Words even = combine_high<kKind>(hn::ShiftLeft<16>(x), hn::ShiftLeft<16>(y));
+  const Words odd = combine_high<kKind>(hn::And(x, high), hn::And(y, high));
+  const Words both = hn::Or(hn::ShiftRight<16>(even), hn::And(odd, high));
+  hn::StoreU(hn::BitCast(halves, both), halves, &target->bits);
+}
+#endif
+
+template <Arithmetic kKind, class T>
+void combine_all(T* target, const T* a, const T* b, std::int64_t count) {
+  std::int64_t i = 0;
+#if HR_HAS_AVX2
+  for (const std::int64_t whole = count - count % 16; i < whole; i += 16) {
+    combine_block<kKind>(target + i, a + i, b + i);
+  }
+#endif
+  for (; i < count; ++i) {
+    target[i] = T(combined<kKind, float>(a[i], b[i]));
+  }
+}
+
+template <class T>
+void combine_as(Arithmetic kind, T* target, const T* a, const T* b, std::int64_t count) {
+  const auto all = kind == Arithmetic::add        ? combine_all<Arithmetic::add, T>
+                   : kind == Arithmetic::subtract ? combine_all<Arithmetic::subtract, T>
+                                                  : combine_all<Arithmetic::multiply, T>;
+  all(target, a, b, count);
+}
+
+void combine_float16(Arithmetic kind, Float16* target, const Float16* a, const Float16* b,
+                     std::int64_t count) {
+  combine_as(kind, target, a, b, count);
+}
+
+void combine_bfloat16(Arithmetic kind, BFloat16* target, const BFloat16* a, const BFloat16* b,
+                      std::int64_t count) {
+  combine_as(kind, target, a, b, count);
+}
+
 #if HWY_TARGET != HWY_SCALAR
 /// A square of as many rows as 16 bytes hold elements. Each round is a perfect shuffle.
 template <class T>
@@ -196,6 +279,8 @@ namespace hr::cpu::lanes {
 
 HWY_EXPORT(widen);
 HWY_EXPORT(narrow);
+HWY_EXPORT(combine_float16);
+HWY_EXPORT(combine_bfloat16);
 HWY_EXPORT(transpose);
 HWY_EXPORT(roots);
 
@@ -205,6 +290,16 @@ void widen(float* target, const Float16* source, std::int64_t count) {
 
 void narrow(Float16* target, const float* source, std::int64_t count) {
   HWY_DYNAMIC_DISPATCH(narrow)(target, source, count);
+}
+
+void combine(Arithmetic kind, Float16* target, const Float16* a, const Float16* b,
+             std::int64_t count) {
+  HWY_DYNAMIC_DISPATCH(combine_float16)(kind, target, a, b, count);
+}
+
+void combine(Arithmetic kind, BFloat16* target, const BFloat16* a, const BFloat16* b,
+             std::int64_t count) {
+  HWY_DYNAMIC_DISPATCH(combine_bfloat16)(kind, target, a, b, count);
 }
 
 void transpose(std::byte* target, std::int64_t target_pitch, const std::byte* source,

@@ -11,6 +11,14 @@ namespace hr::cpu::lanes {
 void widen(float* target, const Float16* source, std::int64_t count);
 void narrow(Float16* target, const float* source, std::int64_t count);
 
+enum class Arithmetic : std::uint8_t { add, subtract, multiply };
+
+/// Widens, computes and narrows in one pass. `target` may be `a` or `b`.
+void combine(Arithmetic kind, Float16* target, const Float16* a, const Float16* b,
+             std::int64_t count);
+void combine(Arithmetic kind, BFloat16* target, const BFloat16* a, const BFloat16* b,
+             std::int64_t count);
+
 /// Row r of `target` gets column r of `source`, for `rows` rows of `columns` elements of `size`
 /// bytes, 8 at most. A pitch is the distance between two rows, in bytes.
 void transpose(std::byte* target, std::int64_t target_pitch, const std::byte* source,

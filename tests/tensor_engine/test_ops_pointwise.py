@@ -1,5 +1,6 @@
 """The pointwise operators, copies and casts, against PyTorch's."""
 
+import itertools
 import math
 
 import pytest
@@ -14,11 +15,13 @@ from support.operators import (
     INTS,
     KINDS,
     REAL,
+    assert_same,
     binary,
     case,
     mask,
     t,
     table,
+    to_headrace,
     unary,
 )
 
@@ -281,6 +284,10 @@ def test_the_lowest_integer_divided_by_minus_one_wraps():
     assert (lowest % -1).tolist() == [0]
 
 
+def test_the_lowest_integer_as_alpha_keeps_its_sign_among_floats():
+    assert hr.sub(hr.zeros(1), hr.ones(1), alpha=-(2**63)).tolist() == [2.0**63]
+
+
 def test_operands_that_overlap_are_read_before_they_are_written():
     for size in (9, 300_000):
         x = hr.arange(size)
@@ -292,6 +299,31 @@ def test_operands_that_overlap_are_read_before_they_are_written():
     square = hr.arange(4).view(2, 2)
     assert square.add_(square.t()).tolist() == [[0, 3], [3, 6]]
     assert square.sub_(square[0]).tolist() == [[0, 0], [3, 3]]
+
+
+def test_a_target_is_refused_exactly_if_its_own_elements_overlap():
+    for size, stride in itertools.product(
+        itertools.product((1, 2, 3), repeat=2), itertools.product(range(7), repeat=2)
+    ):
+        x = hr.zeros(25)
+        places = [i * stride[0] + j * stride[1] for i in range(size[0]) for j in range(size[1])]
+        if len(set(places)) == len(places):
+            x.as_strided(size, stride).add_(1)
+            assert x.tolist() == [places.count(i) for i in range(25)]
+        else:
+            with pytest.raises(RuntimeError, match="share one memory location"):
+                x.as_strided(size, stride).add_(1)
+
+
+def test_sums_and_products_of_16_bit_floats_round_once():
+    every = torch.arange(-(2**15), 2**15 + 7).to(torch.int16)
+    order = torch.randperm(len(every), generator=torch.Generator().manual_seed(0))
+    for dtype, name in itertools.product((torch.float16, torch.bfloat16), ("add", "sub", "mul")):
+        a = every.view(dtype)
+        for b in a[order], a.roll(129), a:
+            wanted = getattr(torch, name)(a.float(), b.float()).to(dtype)
+            assert_same(getattr(to_headrace(a), name + "_")(to_headrace(b)), wanted, tol=0)
+        assert_same(to_headrace(a) * 0.1, (a.float() * 0.1).to(dtype), tol=0)
 
 
 def test_old_overloads_warn_and_agree_with_the_current_ones():

@@ -1,5 +1,6 @@
 /// Sums and products.
 #include "tensor_engine/cpu/copy.h"
+#include "tensor_engine/cpu/lanes.h"
 #include "tensor_engine/ops/pointwise/elements.h"
 #include "tensor_engine/ops/pointwise/kernel.h"
 
@@ -7,6 +8,21 @@ namespace hr::ops {
 namespace {
 
 using namespace element;
+using cpu::lanes::Arithmetic;
+
+template <Arithmetic kKind, class T>
+void combine(void* out, const void* const* in, std::int64_t count, void* /*context*/) {
+  cpu::lanes::combine(kKind, static_cast<T*>(out), static_cast<const T*>(in[0]),
+                      static_cast<const T*>(in[1]), count);
+}
+
+/// `kernel`, with loops that spare 16-bit floats the way through float32 buffers.
+template <Arithmetic kKind>
+Kernel with_halves(Kernel kernel) {
+  kernel.replace(DType::float16, {combine<kKind, cpu::Float16>});
+  kernel.replace(DType::bfloat16, {combine<kKind, cpu::BFloat16>});
+  return kernel;
+}
 
 void check_factor(std::string_view name, const Scalar& factor, DType dtype) {
   require(factor.dtype() == DType::int64 || can_cast(factor.dtype(), dtype),
@@ -24,8 +40,8 @@ constexpr auto kScaledSum = []<class T>(T a, T b, T alpha) -> T {
 };
 
 Tensor sum_of(const Tensor& offer, const Tensor& self, const Tensor& other, const Scalar& alpha) {
-  static const Kernel plain =
-      kernel_of < kBool | kNumbers > ("add", []<class T>(T a, T b) -> T { return plus(a, b); });
+  static const Kernel plain = with_halves<Arithmetic::add>(
+      kernel_of < kBool | kNumbers > ("add", []<class T>(T a, T b) -> T { return plus(a, b); }));
   static const Kernel scaled = kernel_of < kBool | kNumbers > ("add", kScaledSum);
   if (is_one(alpha)) {
     return plain(offer, {&self, &other});
@@ -34,25 +50,35 @@ Tensor sum_of(const Tensor& offer, const Tensor& self, const Tensor& other, cons
   return scaled(offer, {&self, &other}, {alpha});
 }
 
-Scalar negated(const Scalar& value) {
-  if (value.is_integral()) {
+/// For tensors of `dtype`. Only among integers may the lowest one wrap.
+Scalar negated(const Scalar& value, DType dtype) {
+  if (value.is_integral() && is_integral(dtype)) {
     return negative(value.to_int());
   }
-  return value.dtype() == DType::float64 ? Scalar(-value.to_double()) : -value.to_complex();
+  return is_complex(value.dtype()) ? Scalar(-value.to_complex()) : Scalar(-value.to_double());
 }
 
 Tensor difference_of(const Tensor& offer, const Tensor& self, const Tensor& other,
                      const Scalar& alpha) {
-  static const Kernel plain =
-      kernel_of<kNumbers>("sub", []<class T>(T a, T b) -> T { return plus(a, negative(b)); });
+  static const Kernel plain = with_halves<Arithmetic::subtract>(
+      kernel_of<kNumbers>("sub", []<class T>(T a, T b) -> T { return plus(a, negative(b)); }));
   static const Kernel scaled = kernel_of<kNumbers>("sub", kScaledSum);
   require(self.dtype() != DType::boolean && other.dtype() != DType::boolean,
           "sub does not support bool. Use ^ or ~ instead.");
   if (is_one(alpha)) {
     return plain(offer, {&self, &other});
   }
-  check_factor("sub", alpha, result_type({&self, &other}));
-  return scaled(offer, {&self, &other}, {negated(alpha)});
+  const DType dtype = result_type({&self, &other});
+  check_factor("sub", alpha, dtype);
+  return scaled(offer, {&self, &other}, {negated(alpha, dtype)});
+}
+
+Tensor product_of(const Tensor& offer, const Tensor& self, const Tensor& other) {
+  static const Kernel mixed = kernel_of < kBool | kNumbers,
+                      kFineScalars > ("mul", []<class T>(T a, T b) -> T { return times(a, b); });
+  // Its loops would round a number to 16 bits first.
+  static const Kernel alike = with_halves<Arithmetic::multiply>(mixed);
+  return (self.dtype() == other.dtype() ? alike : mixed)(offer, {&self, &other});
 }
 
 void define_sums() {
@@ -81,9 +107,8 @@ void define_sums() {
 }
 
 void define_products() {
-  define_map<kBool | kNumbers, kFineScalars>("mul[_](Operand self, Operand other)",
-                                             "`self * other`.",
-                                             []<class T>(T a, T b) -> T { return times(a, b); })
+  define_pointwise("mul[_](Operand self, Operand other)", "`self * other`.")
+      .writer(product_of)
       .also("multiply")
       .derivative("self: other",
                   [](const Tensor& grad, const Tensor& other) { return chain(grad, other); })
