@@ -27,7 +27,7 @@ const WireReviver kBoxes("boxes", [](const Value& wire) {
        wire[3].as_int(), static_cast<transforms::ClampingMode>(wire[4].as_int())});
 });
 
-void collect(Value& value, std::vector<Value*>& leaves) {
+void collect(Value& value, image::Slots& leaves) {
   if (value.is_sequence()) {
     for (Value& item : value.items()) {
       collect(item, leaves);
@@ -135,8 +135,8 @@ std::optional<Kind> kind_of(const Value& value) {
                                                                  : std::nullopt;
 }
 
-std::vector<Value*> leaves_of(Value& sample) {
-  std::vector<Value*> leaves;
+Slots leaves_of(Value& sample) {
+  Slots leaves;
   collect(sample, leaves);
   return leaves;
 }

@@ -1,6 +1,7 @@
 /// One image, mask or set of boxes while a step works on it, and its forms between steps.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <optional>
 #include <vector>
 
@@ -80,7 +81,10 @@ struct Item {
 /// Empty if `value` is nothing that a transform works on.
 std::optional<Kind> kind_of(const Value& value);
 
+/// Places in a sample. Every step asks for them, and most samples have too few to allocate for.
+using Slots = boost::container::small_vector<Value*, 8>;
+
 /// All that is not a list, a tuple or a dict, in order.
-std::vector<Value*> leaves_of(Value& sample);
+Slots leaves_of(Value& sample);
 
 }  // namespace hr::image

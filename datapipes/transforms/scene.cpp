@@ -21,12 +21,12 @@ bool is_unread(const Value& value) {
          (value.kind() == Value::Kind::object && value.as_object()->is_lazy());
 }
 
-std::vector<Value*> slots_in(Value& sample, const std::vector<Value*>& labels) {
-  const std::vector<Value*> leaves = leaves_of(sample);
+Slots slots_in(Value& sample, const std::vector<Value*>& labels) {
+  const Slots leaves = leaves_of(sample);
   bool has_image = std::ranges::any_of(leaves, [](const Value* leaf) {
     return kind_of(*leaf).value_or(Kind::mask) < Kind::mask && !is_bare(*leaf);
   });
-  std::vector<Value*> slots;
+  Slots slots;
   for (Value* leaf : leaves) {
     if (kind_of(*leaf) && std::ranges::find(labels, leaf) == labels.end() &&
         !(is_bare(*leaf) && std::exchange(has_image, true))) {
@@ -75,7 +75,7 @@ Scene::Scene(Value& sample, Dialect dialect, const transforms::LabelsGetter& lab
       label_slots_.push_back(slot);
     }
   }
-  item_slots_ = dialect == Dialect::v1 ? std::vector{&sample} : slots_in(sample, label_slots_);
+  item_slots_ = dialect == Dialect::v1 ? Slots{&sample} : slots_in(sample, label_slots_);
   for (Value* slot : label_slots_) {
     Value labels = slot->object_if<Foreign>() != nullptr ? *slot : lowered(*slot);
     if (!is_bare(labels)) {

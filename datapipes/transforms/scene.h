@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,7 @@ class Scene {
   void close();
 
   Dialect dialect() const { return dialect_; }
-  std::vector<Item>& items() { return items_; }
+  std::span<Item> items() { return {items_.data(), items_.size()}; }
   std::vector<Item>& labels() { return labels_; }
 
   /// What all agree on. These throw if there is nothing to ask, or no agreement.
@@ -32,9 +33,9 @@ class Scene {
 
  private:
   Dialect dialect_;
-  std::vector<Item> items_;
+  boost::container::small_vector<Item, 3> items_;
   std::vector<Item> labels_;
-  std::vector<Value*> item_slots_;
+  Slots item_slots_;
   std::vector<Value*> label_slots_;
 };
 

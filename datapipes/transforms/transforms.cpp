@@ -134,7 +134,7 @@ Value in_any_order(const Group& group, Value sample, Chance& chance, Dialect dia
 }
 
 Value side_by_side(const Group& group, Value sample, Chance& chance, Dialect /*dialect*/) {
-  for (Value* leaf : group.size() > 1 ? image::leaves_of(sample) : std::vector<Value*>()) {
+  for (Value* leaf : group.size() > 1 ? image::leaves_of(sample) : image::Slots()) {
     if (leaf->object_if<LazyTensor>() != nullptr) {
       Item item(std::move(*leaf));
       if (const auto* lazy = item.data.object_if<image::LazyImage>()) {

@@ -152,7 +152,8 @@ transforms::LabelsGetter labels_getter_of(py::handle getter) {
       const py::tuple pair = to_python(getter);
       return from_python(pair[0](to_python(copy, parse_flavor(pair[1].cast<std::string>()))));
     });
-    std::vector<Value*> leaves = image::leaves_of(sample);
+    const image::Slots all = image::leaves_of(sample);
+    std::vector<Value*> leaves(all.begin(), all.end());
     std::erase_if(leaves, [](const Value* leaf) { return leaf->object_if<Model>() != nullptr; });
     std::vector<Value*> labels;
     for (const Value& place : places.items()) {
@@ -198,7 +199,7 @@ class Hosted final : public Augmentation {
 
  private:
   void take_in(Value& value, bool alone, bool& adopted) const {
-    for (Value* leaf : joint_ ? image::leaves_of(value) : std::vector{&value}) {
+    for (Value* leaf : joint_ ? image::leaves_of(value) : image::Slots{&value}) {
       if (hosting_.torchvision && is_decoded_bytes(*leaf)) {
         Item item(std::move(*leaf));
         item.kind = Kind::picture;
