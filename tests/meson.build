@@ -21,4 +21,13 @@ foreach name, suite_sources : suites
     override_options: ['optimization=0'],
   )
   test(name, program, depends: plugins, timeout: 600)
+  if name == 'datapipes'
+    test(
+      'jpeg_baseline',
+      program,
+      args: ['--source-file=*/jpeg_test.cpp'],
+      env: {'HEADRACE_SIMD': 'baseline'},
+      timeout: 600,
+    )
+  endif
 endforeach

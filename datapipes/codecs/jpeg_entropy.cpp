@@ -128,7 +128,7 @@ struct EntropyDecoder::Runs {
   static int best(EntropyDecoder& self, Cursor* cursors, std::size_t column, std::size_t count,
                   McuSink* sink) {
 #ifdef __x86_64__
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
+    if (decodes_with_avx2()) {
       return (sink != nullptr ? modern<kLanes, true> : modern<kLanes, false>)(self, cursors, column,
                                                                               count, sink);
     }

@@ -1,5 +1,7 @@
 #include "datapipes/codecs/jpeg_zigzag.h"
 
+#include <hwy/targets.h>
+
 #include <algorithm>
 
 #ifdef __x86_64__
@@ -81,9 +83,15 @@ template <std::size_t kPair, std::size_t kEight = 0>
 
 }  // namespace
 
+bool decodes_with_avx2() {
+  // Highway asks the processor anew each time, which is slow.
+  static const bool usable = (hwy::SupportedTargets() & HWY_AVX2) != 0;
+  return usable;
+}
+
 void CodedBlock::move_to_rows(std::int16_t* rows) {
 #ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) {
+  if (decodes_with_avx2()) {
     move_with_avx2(*this, rows);
     return;
   }

@@ -7,6 +7,9 @@
 
 namespace hr::image {
 
+/// Whether the decoder uses AVX2 and BMI2. HEADRACE_SIMD can forbid it: see Note [SIMD levels].
+bool decodes_with_avx2();
+
 /// From the last coefficient to the first, after room for stores that pass the end: 64 for the
 /// end-of-block symbol, and one for each step of another block. To look up each coefficient's place
 /// as it is decoded costs more than to move them all afterwards, since some processors hold every

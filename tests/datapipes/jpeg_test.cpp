@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <cstdlib>
 #include <thread>
 
 #include "base/error.h"
@@ -227,6 +228,18 @@ TEST_CASE("a forged seek table cannot make a good JPEG fail") {
     REQUIRE(
         outcome(file, random_region(rng, {options.height, options.width}), {.keeper = &keeper}));
   }
+}
+
+// This file is run a second time with HEADRACE_SIMD=baseline.
+TEST_CASE("the decoder uses AVX2 unless it is missing or forbidden") {
+  const char* level = std::getenv("HEADRACE_SIMD");
+  bool expected = level == nullptr || std::string_view(level) != "baseline";
+#ifdef __x86_64__
+  expected = expected && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+#else
+  expected = false;
+#endif
+  CHECK(image::decodes_with_avx2() == expected);
 }
 
 TEST_CASE("blocks are put in rows alike with and without vectors") {
