@@ -54,11 +54,12 @@ bool read_at(const File& file, std::uint64_t offset, void* target, std::size_t s
 
 using Found = std::shared_ptr<const SeekFile>;
 
-/// Anyone can leave a file in /tmp, and checksums do not stop a forger.
+/// Anyone can leave a file in /tmp, and checksums do not stop a forger. A link counts as its
+/// owner's, who could point it elsewhere once it has been checked.
 Found open_if_trusted(const std::string& index, const std::string& data) {
   struct stat own{};
   struct stat other{};
-  if (::stat(index.c_str(), &own) != 0 ||
+  if (::lstat(index.c_str(), &own) != 0 ||
       (own.st_uid != ::geteuid() && own.st_uid != 0 &&
        (::stat(data.c_str(), &other) != 0 || other.st_uid != own.st_uid))) {
     return nullptr;

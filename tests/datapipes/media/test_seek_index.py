@@ -141,6 +141,17 @@ def test_verify_finds_a_forged_index(folder):
         assert np.array_equal(hwc(image), pillow_rgb(FILES["b/3.jpg"]))
 
 
+def test_a_link_to_an_index_is_trusted_as_its_owner_is(tmp_path, folder):
+    run("index", "--seek", folder)
+    forge(folder / ".headrace-seek", FILES["b/3.jpg"])
+    for owner in [os.geteuid()] + [54321] * (os.geteuid() == 0):
+        copy = write_files(tmp_path / str(owner), FILES)
+        (copy / ".headrace-seek").symlink_to(folder / ".headrace-seek")
+        os.lchown(copy / ".headrace-seek", owner, -1)
+        image, _ = hr.datasets.ImageFolder(copy)[5]
+        assert np.array_equal(hwc(image), pillow_rgb(FILES["b/3.jpg"])) == (owner == 54321)
+
+
 def test_indexing_lists_damaged_images_and_refuses_other_data(tmp_path, folder):
     others = {
         "a/p.jpg": encode(picture(99, 99), progressive=True),
