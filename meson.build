@@ -60,6 +60,16 @@ bzip2 = cpp.find_library('bz2', has_headers: 'bzlib.h', required: false)
 libraries += bzip2
 missing += bzip2.found() ? [] : ['libbz2-dev']
 
+# The static library, so that its symbols can be hidden. Debian keeps the serial build in a folder.
+blis = cpp.find_library(
+  'blis',
+  dirs: ['/usr/lib/@0@-linux-gnu/blis-serial'.format(host_machine.cpu_family())],
+  has_headers: 'blis.h',
+  static: true,
+  required: false,
+)
+missing += blis.found() ? [] : ['libblis-serial-dev']
+
 # This finds a Boost in an unusual place, but misses one that is only headers, as Debian's is.
 boost = dependency('boost', include_type: 'system', required: false)
 libraries += boost

@@ -1,15 +1,3 @@
-# The static library, so that its symbols can be hidden. Debian keeps the serial build in a folder.
-blis = cpp.find_library(
-  'blis',
-  dirs: ['/usr/lib/@0@-linux-gnu/blis-serial'.format(host_machine.cpu_family())],
-  has_headers: 'blis.h',
-  static: true,
-  required: false,
-)
-if not blis.found()
-  error('headrace needs BLIS. On Debian, run:\n\n    sudo apt-get install libblis-serial-dev\n')
-endif
-
 gemm_plugin = shared_module(
   'headrace_gemm',
   'gemm.cpp',

@@ -240,7 +240,7 @@ Value Recipe::to_wire() const {
   }
   return list_of(axis_to_wire(rows), axis_to_wire(columns), static_cast<int>(filter.mode),
                  filter.antialias, filter.pillow, floating, std::move(constants),
-                 static_cast<int>(scaling), static_cast<int>(float_type), channels_last);
+                 static_cast<int>(scaling), static_cast<int>(float_type));
 }
 
 Recipe Recipe::from_wire(const Value& wire) {
@@ -250,8 +250,7 @@ Recipe Recipe::from_wire(const Value& wire) {
                            wire[3].as_bool(), wire[4].as_bool()},
                 .floating = wire[5].as_bool(),
                 .scaling = static_cast<Scaling>(wire[7].as_int()),
-                .float_type = static_cast<DType>(wire[8].as_int()),
-                .channels_last = wire[9].as_bool()};
+                .float_type = static_cast<DType>(wire[8].as_int())};
   if (recipe.float_type != DType::float32 && recipe.float_type != DType::float16 &&
       recipe.float_type != DType::bfloat16) {
     throw DataError("an image arrived with a dtype that it cannot have");

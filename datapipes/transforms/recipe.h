@@ -36,9 +36,6 @@ struct Recipe {
   /// float32, float16 or bfloat16. The arithmetic is float32's, and is rounded once, at the end.
   DType float_type = DType::float32;
 
-  /// The layout that is asked of whoever allocates the result.
-  bool channels_last = false;
-
   /// Changes nothing in an image of this size.
   static Recipe identity(Size size);
 

@@ -5,4 +5,4 @@ operators = custom_target(
   command: [find_program('generate.py'), '@OUTPUT@', '@INPUT@'],
 )
 sources += [operators, definitions]
-sources += files('arithmetic.cpp', 'index.cpp', 'literal.cpp', 'members.cpp', '../core/geometry.cpp')
+sources += files('arithmetic.cpp', 'index.cpp', 'literal.cpp', 'members.cpp')

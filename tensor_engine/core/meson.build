@@ -1,6 +1,7 @@
 sources += files(
   'dims.cpp',
   'dtype.cpp',
+  'geometry.cpp',
   'layout.cpp',
   'memory.cpp',
   'promotion.cpp',

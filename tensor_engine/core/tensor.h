@@ -109,7 +109,7 @@ class Tensor {
   /// A view if this is contiguous, else a copy. One size may be -1.
   Tensor reshape(Dims shape) const;
 
-  /// A copy, with the same strides if this is dense and contiguous otherwise.
+  /// A copy without gaps, with its strides in the same order.
   Tensor clone(Allocator& allocator = heap_allocator()) const;
   Tensor contiguous() const;
 
