@@ -216,9 +216,14 @@ bool is_contiguous(const Tensor& tensor, MemoryFormat format) {
 Tensor view_of(const Tensor& tensor, Dims shape, Dims strides, std::int64_t offset) {
   const TensorImpl& source = *tensor.impl();
   const std::int64_t count = checked_count(shape);
-  // An empty view may start past the end, where no pointer may point.
+  if (count == 0) {
+    // It may start past the end, where no pointer may point.
+    const auto capacity =
+        static_cast<std::int64_t>(source.storage->size() / item_size(source.dtype));
+    offset = std::clamp<std::int64_t>(offset, 0, capacity);
+  }
   auto impl = std::make_shared<TensorImpl>(source.storage, std::move(shape), std::move(strides),
-                                           count == 0 ? 0 : offset, count, source.dtype);
+                                           offset, count, source.dtype);
   impl->view_flaw = source.view_flaw;
   impl->base = source.base ? source.base : tensor.impl();
   return Tensor(std::move(impl));

@@ -275,8 +275,21 @@ void run_out(const Op& op, Arguments arguments, std::span<const Tensor> outs, co
     }
   };
   refuse_gradient(outs[0].dtype());
+  // A dtype that the call leaves open is out's, so that a sum into float32 is made in float32.
+  const DType dtype = outs[0].dtype();
+  ArgumentList list{};
+  std::copy_n(arguments, op.parameters.size(), list.begin());
+  TensorOptions options;
+  if (op.options_parameter >= 0) {
+    options = *static_cast<const TensorOptions*>(list[op.options_parameter]);
+    options.dtype = options.dtype.value_or(dtype);
+    list[op.options_parameter] = &options;
+  } else if (const int open = op.find("dtype"); open >= 0 && list[open] == nullptr && op.method &&
+                                                can_cast(first_of(arguments).dtype(), dtype)) {
+    list[open] = &dtype;
+  }
   Results results =
-      op.kind == Kind::composite ? body(arguments) : compute(op, body, arguments, outs.data());
+      op.kind == Kind::composite ? body(list.data()) : compute(op, body, list.data(), outs.data());
   for (std::size_t i = 0; i < count; ++i) {
     deliver(op, results.all()[i], outs[i], true);
     outs[i].storage()->bump_version();

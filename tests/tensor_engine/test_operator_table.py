@@ -99,3 +99,17 @@ def test_the_harness_notices_a_wrong_value_dtype_error_or_gradient():
     ):
         with pytest.raises(pytest.fail.Exception, match="1 failures"):
             agree(wrong, t(3))
+
+
+def test_an_open_dtype_is_that_of_out():
+    large = hr.full((4,), 60_000, dtype=hr.float16)
+    assert hr.sum(large, 0, out=hr.empty(())).item() == 240_000
+    assert hr.cumsum(large, 0, out=hr.empty(4)).tolist() == [60_000, 120_000, 180_000, 240_000]
+    assert hr.full((1,), 0.1, out=hr.empty(1, dtype=hr.float64)).item() == 0.1
+    assert hr.ones(2, out=hr.empty(2, dtype=hr.int8)).tolist() == [1, 1]
+
+
+def test_an_empty_view_that_is_out_grows_from_its_own_place():
+    x = hr.zeros(6)
+    hr.neg(hr.ones(2), out=x[3:3])
+    assert x.tolist() == [0, 0, 0, -1, -1, 0]

@@ -109,8 +109,9 @@ void resize(const Tensor& self, const Dims& size, std::optional<MemoryFormat> fo
   require(format != MemoryFormat::preserve, "resize_: preserve_format names no layout");
   const Dims strides = strides_in(size, format.value_or(MemoryFormat::contiguous));
   const std::size_t item = item_size(self.dtype());
+  const std::size_t whole = self.storage()->size();
   const std::size_t room =
-      self.storage()->size() - static_cast<std::size_t>(self.storage_offset()) * item;
+      whole - std::min(whole, static_cast<std::size_t>(self.storage_offset()) * item);
   if (static_cast<std::size_t>(element_count(size)) * item <= room) {
     move_to(self, view_of(self, size, strides, self.storage_offset()));
     return;
