@@ -56,7 +56,7 @@ void fill_pairs(const HuffmanSpec& spec, AcStep* table, int spare, const AcStep&
     AcStep* run = table + value * size;
     for (std::size_t i = 0; i < size; ++i) {
       run[i] = table[i];
-      run[i].lead_value = run[i].bits == lead.bits ? 0 : number;
+      run[i].lead_value = run[i].bits == lead.bits ? std::int8_t{0} : number;
     }
   }
 }
