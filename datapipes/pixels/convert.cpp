@@ -11,8 +11,8 @@
 #include <type_traits>
 
 #include "base/error.h"
-#include "datapipes/pixels/halves.h"
 #include "datapipes/pixels/levels.h"
+#include "tensor_engine/core/half.h"
 
 namespace hr::pixels {
 namespace {
@@ -56,6 +56,7 @@ void convert_each(const void* source, std::size_t count, void* target, Convert c
 }
 
 constexpr auto kSame = [](auto value) { return value; };
+constexpr auto kFloat = [](float value) { return value; };
 
 template <class Integer>
 Integer saturated(double value) {
@@ -76,9 +77,9 @@ void widen(const std::byte* source, DType from, std::size_t count, Wide* target)
     });
   } else if constexpr (std::is_floating_point_v<Wide>) {
     if (from == DType::float16) {
-      convert_each<std::uint16_t, Wide>(source, count, target, from_float16);
+      convert_each<Float16, Wide>(source, count, target, kFloat);
     } else if (from == DType::bfloat16) {
-      convert_each<std::uint16_t, Wide>(source, count, target, from_bfloat16);
+      convert_each<BFloat16, Wide>(source, count, target, kFloat);
     } else if (from == DType::float32) {
       convert_each<float, Wide>(source, count, target, kSame);
     } else {

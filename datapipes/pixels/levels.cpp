@@ -1,7 +1,7 @@
 #include "datapipes/pixels/levels.h"
 
-#include "datapipes/pixels/halves.h"
 #include "datapipes/pixels/targets.h"
+#include "tensor_engine/core/half.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "datapipes/pixels/levels.cpp"
@@ -35,7 +35,7 @@ HWY_INLINE void store_as(Floats values, std::byte* target, Whole /*count*/) {
 #else
     std::array<float, kLanes> lanes{};
     store(values, lanes.data());
-    std::ranges::transform(lanes, halves, to_float16);
+    std::ranges::transform(lanes, halves, [](float value) { return Float16(value).bits; });
 #endif
   }
 }

@@ -8,13 +8,13 @@
 #include <type_traits>
 
 #include "tensor_engine/core/dtype.h"
-#include "tensor_engine/cpu/half.h"
+#include "tensor_engine/core/half.h"
 
 namespace hr {
 
 // clang-format off
-template <> inline constexpr DType kDTypeOf<cpu::Float16> = DType::float16;
-template <> inline constexpr DType kDTypeOf<cpu::BFloat16> = DType::bfloat16;
+template <> inline constexpr DType kDTypeOf<Float16> = DType::float16;
+template <> inline constexpr DType kDTypeOf<BFloat16> = DType::bfloat16;
 template <> inline constexpr DType kDTypeOf<std::complex<float>> = DType::complex64;
 template <> inline constexpr DType kDTypeOf<std::complex<double>> = DType::complex128;
 // clang-format on

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "tensor_engine/cpu/half.h"
+#include "tensor_engine/core/half.h"
 
 namespace hr::cpu::lanes {
 

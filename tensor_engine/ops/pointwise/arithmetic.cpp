@@ -19,8 +19,8 @@ void combine(void* out, const void* const* in, std::int64_t count, void* /*conte
 /// `kernel`, with loops that spare 16-bit floats the way through float32 buffers.
 template <Arithmetic kKind>
 Kernel with_halves(Kernel kernel) {
-  kernel.replace(DType::float16, {combine<kKind, cpu::Float16>});
-  kernel.replace(DType::bfloat16, {combine<kKind, cpu::BFloat16>});
+  kernel.replace(DType::float16, {combine<kKind, Float16>});
+  kernel.replace(DType::bfloat16, {combine<kKind, BFloat16>});
   return kernel;
 }
 

@@ -4,7 +4,7 @@
 #include <bit>
 #include <cstdint>
 
-namespace hr::cpu {
+namespace hr {
 
 /// Both round to the nearest, and a tie to the even neighbour.
 struct Float16 {
@@ -48,4 +48,4 @@ struct BFloat16 {
   std::uint16_t bits;
 };
 
-}  // namespace hr::cpu
+}  // namespace hr
