@@ -59,7 +59,7 @@ std::vector<Tensor> apply_function(const std::string& name, const std::vector<Te
 /// gradient for each argument, undefined for those that are not tensors, and one for each element
 /// of an argument that is a std::vector of tensors.
 template <class Derived>
-struct Function {
+struct Function {  // NOLINT(bugprone-crtp-constructor-accessibility): it has only static members
   using Context = autograd::Context;
 
   template <class... Arguments>

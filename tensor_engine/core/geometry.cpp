@@ -51,8 +51,8 @@ Geometry& Geometry::slice(std::int64_t dim, std::int64_t start, std::int64_t sto
   const std::int64_t first = bounded(start);
   const std::int64_t span = std::max<std::int64_t>(bounded(stop) - first, 0);
   shape[at] = step == 1 || span == 0 ? span : (span - 1) / step + 1;
+  offset += first * strides[at];
   // Only a stride that is taken is multiplied, so that none can overflow.
-  offset += span == 0 ? 0 : first * strides[at];
   strides[at] *= shape[at] > 1 ? step : 1;
   return *this;
 }

@@ -8,6 +8,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/text.h"
 
 namespace hr::profiler {
 namespace {
@@ -136,7 +137,7 @@ std::string table(std::span<const Average> rows, std::size_t limit) {
   bool shaped = false;
   for (const Average& row : rows) {
     all += row.own;
-    width = std::max(width, row.name.size());
+    width = std::max(width, printable(row.name).size());
     shaped = shaped || !row.shapes.empty();
   }
   const auto line = [&](std::string_view name, const auto&... cells) {
@@ -151,9 +152,10 @@ std::string table(std::span<const Average> rows, std::size_t limit) {
   const std::string rule = std::string(head.size(), '-') + "\n";
   std::string text = head + "\n" + rule;
   for (const Average& row : rows.first(std::min(limit, rows.size()))) {
-    text += line(row.name, share(row.own), duration(row.own), share(row.total), duration(row.total),
-                 duration(row.total / static_cast<double>(row.count)), row.count) +
-            (shaped ? "  " + text_of(row.shapes) : "") + "\n";
+    text +=
+        line(printable(row.name), share(row.own), duration(row.own), share(row.total),
+             duration(row.total), duration(row.total / static_cast<double>(row.count)), row.count) +
+        (shaped ? "  " + text_of(row.shapes) : "") + "\n";
   }
   return text + rule + "Self CPU time total: " + duration(all) + "\n";
 }

@@ -198,6 +198,7 @@ TEST_CASE("filters follow their formulas") {
               return in(c, y, x);
             }
             double sum = 4 * in(c, y, x);
+            // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): only CHECK is a condition
             for (Long i = 0; i < 9; ++i) {
               sum += in(c, y + i / 3 - 1, x + i % 3 - 1);
             }
@@ -212,7 +213,9 @@ TEST_CASE("filters follow their formulas") {
     CHECK(error_of(soft, [&](Long c, Long y, Long x) {
             double sum = 0;
             double total = 0;
+            // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): only CHECK is a condition
             for (Long i = -tall; i <= tall; ++i) {
+              // NOLINTNEXTLINE(bugprone-inc-dec-in-conditions): only CHECK is a condition
               for (Long j = -wide; j <= wide; ++j) {
                 const double weight = std::exp(static_cast<double>(i * i + 9 * j * j) / -18);
                 sum += weight * in(c, reflected(y + i, in.height), reflected(x + j, in.width));

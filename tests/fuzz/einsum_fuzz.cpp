@@ -14,6 +14,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     return 0;
   }
   std::vector<std::int64_t> ranks;
+  ranks.reserve(3);
   for (int i = 0; i < data[0] % 4; ++i) {
     ranks.push_back(data[1 + i] % 8);
   }

@@ -19,6 +19,7 @@ def test_the_wheel_holds_the_package_and_nothing_else():
     expected = {*map(str, filter(shipped, sources)), f"headrace/{Path(hr._C.__file__).name}"}
     assert set(map(str, filter(shipped, distribution.files))) == {
         *expected,
+        "headrace/lib/gemm.so",
         "../../../bin/headrace",
         "../../../bin/libheadrace_arrow.so",
     }

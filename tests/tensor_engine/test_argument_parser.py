@@ -1,5 +1,6 @@
 """How Python's arguments reach an operator."""
 
+import gc
 import pickle
 import sys
 import threading
@@ -175,11 +176,13 @@ def test_a_list_that_changes_while_it_is_read_does_no_harm():
 
 def test_calls_leak_no_references():
     x, sizes = hr.ones(2, 3), (3, 2)
+    gc.collect()
     before = sys.getrefcount(x), sys.getrefcount(sizes), sys.getrefcount(hr.Tensor)
     for _ in range(50):
         x.add_(x).view(sizes).max(0), x[0], x == "a", x.shape[:1], memoryview(x)
         with pytest.raises(TypeError):
             x.view(sizes, x)
+    gc.collect()
     assert (sys.getrefcount(x), sys.getrefcount(sizes), sys.getrefcount(hr.Tensor)) == before
 
 

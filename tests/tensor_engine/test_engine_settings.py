@@ -106,8 +106,10 @@ def test_the_profiler_counts_nests_and_exports_calls(tmp_path):
     assert 0 < step.self_cpu_time_total < step.cpu_time_total - rows["exp"].cpu_time_total + 1e-3
     by_shape = [row for row in profiled.key_averages(True) if row.key == "exp"]
     assert [(row.input_shapes, row.count) for row in by_shape] == [([[2, 3]], 2), ([[3]], 1)]
-    head, _, first, *_ = profiled.key_averages().table("cpu_time_total", 1).splitlines()
-    assert (head.split()[0], first) == ("Name", 'a "step"')
+    head, _, first, *_ = profiled.key_averages().table("count", 1).splitlines()
+    assert head.split()[0] == "Name"
+    assert rows[first.split()[0]].count == max(row.count for row in rows.values())
+    assert 'a "step"\\x0a' in profiled.key_averages().table()
     profiled.export_chrome_trace(tmp_path / "trace.json")
     outer, inner, *_ = events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert len(events) == sum(row.count for row in rows.values())

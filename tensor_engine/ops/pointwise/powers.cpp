@@ -20,6 +20,7 @@ T power(T base, T exponent) {
       return base == 1 || base == static_cast<T>(-1) ? ((exponent & 1) != 0 ? base : T(1)) : T(0);
     }
     T result = 1;
+    // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is not negative here
     for (auto rest = static_cast<Bits<T>>(exponent); rest != 0; rest >>= 1) {
       result = (rest & 1) != 0 ? times(result, base) : result;
       base = times(base, base);

@@ -168,7 +168,7 @@ Tensor stacked(const Tensor& out, const Tensors& tensors, std::int64_t dim) {
 
 const Tensors& some(std::string_view who, const Tensors& tensors) {
   require(!tensors.empty(), "{}: there are no tensors", who);
-  return tensors;
+  return tensors;  // NOLINT(bugprone-return-const-ref-from-parameter): used within one expression
 }
 
 Tensor along_diagonal(const Tensors& tensors) {

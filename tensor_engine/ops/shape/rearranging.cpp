@@ -184,15 +184,15 @@ Tensor padded_with(const Tensor& input, const Dims& widths, const Scalar& value)
   }
   Tensor result = allocate(shape, strides_in(shape, format_of(input)), input.dtype());
   Geometry inner(result);
-  for (auto margin = margins.rbegin(); margin != margins.rend(); ++margin) {
-    if (margin->before > 0) {
-      cpu::fill(Geometry(inner).narrow(margin->dim, 0, margin->before).of(result), value);
+  for (std::size_t i = margins.size(); i-- > 0;) {
+    const auto& margin = margins[i];
+    if (margin.before > 0) {
+      cpu::fill(Geometry(inner).narrow(margin.dim, 0, margin.before).of(result), value);
     }
-    if (margin->after > 0) {
-      cpu::fill(Geometry(inner).narrow(margin->dim, -margin->after, margin->after).of(result),
-                value);
+    if (margin.after > 0) {
+      cpu::fill(Geometry(inner).narrow(margin.dim, -margin.after, margin.after).of(result), value);
     }
-    inner.narrow(margin->dim, std::max<std::int64_t>(margin->before, 0), source.shape[margin->dim]);
+    inner.narrow(margin.dim, std::max<std::int64_t>(margin.before, 0), source.shape[margin.dim]);
   }
   cpu::copy(inner.of(result), source.of(input));
   return result;
