@@ -13,27 +13,11 @@
 #include "datapipes/codecs/image_codec.h"
 #include "datapipes/seeking/keeper.h"
 #include "datapipes/storage/lazy_file.h"
+#include "datapipes/transforms/copy_sink.h"
 #include "value/wire.h"
 
 namespace hr::image {
-namespace {
-
-class KeepingSink final : public RowSink {
- public:
-  KeepingSink(std::uint8_t* target, std::size_t stride) : target_(target), stride_(stride) {}
-
-  void take(const Rows& rows) override {
-    for (std::size_t row = 0; row < rows.count; ++row) {
-      target_ = std::copy_n(rows.data + row * rows.stride, stride_, target_);
-    }
-  }
-
- private:
-  std::uint8_t* target_;
-  std::size_t stride_;
-};
-
-}  // namespace
+namespace {}  // namespace
 
 class LazyImage::Source {
  public:
@@ -142,7 +126,7 @@ class LazyImage::Source {
     const std::size_t stride = static_cast<std::size_t>(width) * kPixelBytes;
     const auto [pixels, data] =
         Buffer::allocate(static_cast<std::size_t>(height) * stride + kRowSlack);
-    KeepingSink sink(data, stride);
+    CopySink sink(data, stride);
     decode_region(file, {0, 0, height, width}, sink, 1);
     const std::scoped_lock lock(mutex_);
     pixels_ = pixels;

@@ -10,6 +10,7 @@
 #include "base/stage_clock.h"
 #include "datapipes/codecs/scratch.h"
 #include "datapipes/pixels/result_writer.h"
+#include "datapipes/transforms/copy_sink.h"
 #include "datapipes/transforms/resample_kernels.h"
 
 namespace hr::image {
@@ -60,22 +61,6 @@ class AcrossSink final : public RowSink {
   const Taps& taps_;
   std::uint8_t* target_;
   std::size_t pitch_;
-};
-
-/// Keeps all rows, `stride` bytes apart.
-class CopySink final : public RowSink {
- public:
-  CopySink(std::uint8_t* target, std::size_t stride) : target_(target), stride_(stride) {}
-
-  void take(const Rows& rows) override {
-    for (std::size_t row = 0; row < rows.count; ++row) {
-      target_ = std::copy_n(rows.data + row * rows.stride, stride_, target_);
-    }
-  }
-
- private:
-  std::uint8_t* target_;
-  std::size_t stride_;
 };
 
 /// Pillow's choice of the first pass. It shows in the result, since that pass rounds and clips.
