@@ -12,8 +12,10 @@
 #include <charconv>
 #include <cstdlib>
 #include <cstring>
+#include <future>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "base/cpu_count.h"
 #include "base/error.h"
@@ -120,26 +122,32 @@ void cpu::run_in_parallel(std::int64_t count, std::int64_t grain, const void* cl
   const std::int64_t ranges = (count - 1) / length + 1;
   std::atomic<std::int64_t> taken = 0;
   std::atomic<std::int64_t> back = ranges;
-  // ThreadSanitizer cannot see into TBB, so this shows it the order that TBB keeps anyway.
-  std::atomic<int> handover = 0;
   const auto task = [&](int number) {
-    handover.load(std::memory_order_acquire);
     const InsideLoop inside;
     for (std::int64_t front = 0; taken++ < ranges;) {
       const std::int64_t begin = (number == 0 ? front++ : --back) * length;
       run(closure, begin, std::min(count, begin + length));
     }
-    handover.fetch_add(1, std::memory_order_release);
   };
+#ifdef __SANITIZE_THREAD__
+  // ThreadSanitizer cannot see libtbb hand a task over, so it checks the loops on plain threads.
+  std::vector<std::future<void>> others;
+  for (int number = 1; number < tasks; ++number) {
+    others.push_back(std::async(std::launch::async, task, number));
+  }
+  task(0);
+  for (std::future<void>& other : others) {
+    other.get();
+  }
+  return;
+#endif
   const auto all_tasks = [&] { tbb::parallel_for(0, tasks, task, tbb::simple_partitioner()); };
   static const int cores = tbb::info::default_concurrency();
-  handover.store(0, std::memory_order_release);
   if (tasks > cores) {
     wide_arena(threads)->arena.execute(all_tasks);
   } else {
     tbb::this_task_arena::isolate(all_tasks);
   }
-  handover.load(std::memory_order_acquire);
 }
 
 }  // namespace hr
