@@ -116,7 +116,7 @@ core = static_library(
 # Linked whole, since wire revivers register themselves and nothing refers to them.
 core_dep = declare_dependency(
   link_whole: core,
-  sources: operators[0],
+  sources: operator_headers,
   include_directories: includes,
   dependencies: libraries,
 )

@@ -8,17 +8,24 @@ gemm_plugin = shared_module(
   install: true,
   install_tag: 'runtime',
 )
-plugins = [gemm_plugin]
-if get_option('python')
-  custom_target(
-    input: gemm_plugin,
-    output: 'gemm.so',
-    command: ['cp', '@INPUT@', '@OUTPUT@'],
-    install: true,
-    install_dir: py.get_install_dir() / 'headrace/lib',
-    install_tag: 'python-runtime',
-  )
-endif
+# By the names that they have in the Python package.
+engine_plugins = {'gemm': gemm_plugin}
+subdir('dnnl')
+subdir('lapack')
+plugins = []
+foreach name, plugin : engine_plugins
+  plugins += plugin
+  if get_option('python')
+    custom_target(
+      input: plugin,
+      output: name + '.so',
+      command: ['cp', '@INPUT@', '@OUTPUT@'],
+      install: true,
+      install_dir: py.get_install_dir() / 'headrace/lib',
+      install_tag: 'python-runtime',
+    )
+  endif
+endforeach
 
 # Apache Arrow is optional. It is taken from pkg-config, or else from inside Python's pyarrow.
 arrow = dependency('parquet', version: '>=17', method: 'pkg-config', include_type: 'system', required: false)

@@ -32,7 +32,7 @@ USES = {
 }
 # These may use anything, and nothing may use them.
 USERS = {"benchmarks", "examples", "tests"}
-GENERATED = {PurePosixPath("tensor_engine/api/operators.h")}
+GENERATED = "tensor_engine/api/*operators.h"
 INCLUDE = re.compile(r'\s*#\s*include\s*(["<])([^">]+)[">]')
 
 
@@ -72,7 +72,7 @@ def problems(root: Path) -> Iterator[str]:
             continue
         for number, target in includes(root / source):
             place = f"{source}:{number}"
-            if ".." in target.parts or not (target in GENERATED or (root / target).is_file()):
+            if ".." in target.parts or not (target.match(GENERATED) or (root / target).is_file()):
                 yield f"{place}: {target} is not a file's path from the root"
             elif not any(target.is_relative_to(allowed) for allowed in reach(row)):
                 yield f"{place}: {row}/ may not use {target}"

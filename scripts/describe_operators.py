@@ -13,9 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from headrace import _C, _operators
+from headrace._ops import functions_of
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "Written by scripts/describe_operators.py from the operators' definitions."
+MODULES = {"fft": "fft", "linalg": "linalg", "nn": "nn.functional", "sparse": "sparse"}
 PREAMBLE = f"""\
 # {NOTICE}
 # fmt: off
@@ -93,9 +95,9 @@ def stubs(name: str, function: Any, indent: str) -> Iterator[str]:
         yield f"{indent}def {name}({ast.unparse(definition.args)}) -> {result}: {summary!r}\n"
 
 
-def function_stubs() -> str:
-    lines = [line for item in _C.functions.items() for line in stubs(*item, "")]
-    return f"{PREAMBLE}\n__all__ = {_operators.__all__}\n\n{''.join(lines)}"
+def function_stubs(functions: dict[str, Any], public: list[str]) -> str:
+    lines = [line for item in functions.items() for line in stubs(*item, "")]
+    return f"{PREAMBLE}\n__all__ = {public}\n\n{''.join(lines)}"
 
 
 def method_stubs() -> str:
@@ -136,7 +138,9 @@ def rows() -> Iterator[str]:
         others = [f"`{n}`" for n, f in kinds.items() if next(iter(f.values()))._operator == name]
         others.remove(f"`{name}`")
         title = first.__name__
-        if "function" in forms and title not in _operators.__all__:
+        if module := name.rpartition(".")[0]:
+            title = f"{MODULES[module]}.{title}"
+        elif "function" in forms and title not in _operators.__all__:
             title = f"special.{title}"
         calls = dict.fromkeys(f"`{title}({brief(it)})`" for it, _ in first._signatures)
         summary = " ".join(dict.fromkeys(summary for _, summary in first._signatures))
@@ -151,11 +155,15 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="fail if a file is not current")
     check = parser.parse_args().check
     files = {
-        "python/headrace/_operators.pyi": function_stubs(),
+        "python/headrace/_operators.pyi": function_stubs(functions_of(""), _operators.__all__),
+        "python/headrace/_ops/private.pyi": function_stubs(_C.private_functions, []),
         "python/headrace/_C/_methods.pyi": method_stubs(),
         "python/headrace/return_types.pyi": tuple_stubs(),
         "docs/operators.md": INTRODUCTION + "".join(rows()),
     }
+    for module in MODULES:
+        own = functions_of(module)
+        files[f"python/headrace/_ops/{module}.pyi"] = function_stubs(own, sorted(own))
     for name, text in files.items():
         if not check:
             (ROOT / name).write_text(text, encoding="utf-8")

@@ -1,5 +1,7 @@
 # The files that hold operators' definitions. `sources` gets the rest.
 definitions = []
+# The same for the folders whose operators have a header of their own, api/FOLDER_operators.h.
+groups = {}
 subdir('core')
 subdir('cpu')
 subdir('dispatch')
@@ -7,3 +9,8 @@ subdir('ops')
 subdir('api')
 subdir('autograd')
 subdir('profiler')
+subdir('nn')
+subdir('optim')
+subdir('saving')
+subdir('summary')
+subdir('distributions')

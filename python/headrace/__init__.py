@@ -1,6 +1,8 @@
 """headrace feeds training loops: data pipes, supervised workers, strict collation, and tensors."""
 
 import builtins as _builtins
+import importlib as _importlib
+import typing as _typing
 
 from . import (
     _C,
@@ -67,6 +69,37 @@ from ._shared_list import SharedList
 from ._worker_info import get_worker_info
 from .autograd import enable_grad, no_grad, set_grad_enabled
 
+# A program that only loads data does not wait for these: each is imported when it is first used.
+_LATE_MODULES = (
+    "amp",
+    "distributions",
+    "fft",
+    "linalg",
+    "nn",
+    "optim",
+    "quasirandom",
+    "sparse",
+    "utils",
+)
+_LATE_NAMES = {"autocast": "amp", "load": "_saving", "save": "_saving"}
+
+if _typing.TYPE_CHECKING:
+    from . import amp, distributions, fft, linalg, nn, optim, quasirandom, sparse, utils
+    from ._saving import load, save
+    from .amp import autocast
+else:
+
+    def __getattr__(name: str) -> _typing.Any:
+        if name in _LATE_MODULES:
+            return _importlib.import_module(f".{name}", __name__)
+        if name in _LATE_NAMES:
+            return getattr(_importlib.import_module(f".{_LATE_NAMES[name]}", __name__), name)
+        raise AttributeError(f"module 'headrace' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
+
 __all__ = [
     "BatchSampler",
     "ChainDataset",
@@ -97,8 +130,10 @@ __all__ = [
     "WeightedRandomSampler",
     "WorkerDied",
     "WorkerTimeout",
+    "amp",
     "are_deterministic_algorithms_enabled",
     "as_tensor",
+    "autocast",
     "autograd",
     "bfloat16",
     "cdouble",
@@ -114,9 +149,11 @@ __all__ = [
     "default_convert",
     "default_generator",
     "device",
+    "distributions",
     "double",
     "dtype",
     "enable_grad",
+    "fft",
     "finfo",
     "float16",
     "float32",
@@ -138,16 +175,22 @@ __all__ = [
     "io",
     "is_grad_enabled",
     "is_tensor",
+    "linalg",
+    "load",
     "long",
     "manual_seed",
     "memory_format",
+    "nn",
     "no_grad",
+    "optim",
     "overrides",
     "preserve_format",
     "profiler",
+    "quasirandom",
     "random_split",
     "register_collate",
     "return_types",
+    "save",
     "seed",
     "set_default_dtype",
     "set_grad_enabled",
@@ -156,6 +199,7 @@ __all__ = [
     "set_printoptions",
     "set_rng_state",
     "short",
+    "sparse",
     "special",
     "storage",
     "tensor",
@@ -166,6 +210,7 @@ __all__ = [
     "uint32",
     "uint64",
     "use_deterministic_algorithms",
+    "utils",
 ]
 # `from headrace import *` must not hide Python's `sum`, `max` or `abs`.
 __all__ += [name for name in _operators.__all__ if not hasattr(_builtins, name)]

@@ -1,11 +1,11 @@
 """The native functions by name. Their types are in the stub, which is generated."""
 
-from . import _C
 from ._C import Tensor as Tensor  # Pickles of methods name it through this module.
+from ._ops import functions_of
 
-globals().update(_C.functions)
+globals().update(functions_of(""))
 
 # PyTorch has these only in `special`.
 _SPECIAL = {"entr", "erfcx", "i0e", "i1", "i1e", "log_ndtr", "ndtr", "ndtri", "xlog1py", "zeta"}
 
-__all__ = sorted(_C.functions.keys() - _SPECIAL)  # noqa: PLE0605
+__all__ = sorted(functions_of("").keys() - _SPECIAL)  # noqa: PLE0605

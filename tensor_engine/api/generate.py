@@ -6,14 +6,21 @@ Usage: generate.py HEADER SOURCE DEFINITIONS...
 
 import re
 import sys
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 STRINGS = r'((?:\s*"(?:[^"\\]|\\.)*")+)'
 DEFINITION = re.compile(rf"\bdefine\w*(?:<[^;\"]*?>)?\({STRINGS},{STRINGS}")
-SCHEMA = re.compile(r"(?:Tensor\.)?(\w+?)(\[_\]|_)?\((.*?)\)(?: -> (.+))?")
+SCHEMA = re.compile(r"(?:\w+\.)?(\w+?)(\[_\]|_)?\((.*?)\)(?: -> (.+))?")
 PARAMETER = re.compile(r"([\w?\[\]]+) (\w+)(?:=(\[.*?\]|[^,]+))?")
+NAMESPACES = {
+    "fft": "hr::fft",
+    "linalg": "hr::linalg",
+    "nn": "hr::nn::functional",
+    "sparse": "hr::sparse",
+}
 BY_VALUE = {
     "int": "std::int64_t",
     "float": "double",
@@ -139,30 +146,35 @@ def write(path: Path, text: str) -> None:
         path.write_text(text, encoding="utf-8")
 
 
+def in_namespaces(texts: dict[str, list[str]]) -> str:
+    return "".join(
+        f"\nnamespace {name} {{\n" + "\n".join(lines) + f"\n\n}}  // namespace {name}\n"
+        for name, lines in texts.items()
+    )
+
+
 def main(header: Path, source: Path, *definitions: Path) -> None:
-    declared, defined = [], []
+    declared: dict[str, list[str]] = defaultdict(list)
+    defined: dict[str, list[str]] = defaultdict(list)
     for path in definitions:
         for schema, summary in DEFINITION.findall(path.read_text(encoding="utf-8")):
-            declared.append(f"\n/// {text_of(summary)}")
+            namespace = NAMESPACES.get(text_of(schema).partition(".")[0], "hr")
+            declared[namespace].append(f"\n/// {text_of(summary)}")
             for declaration, definition in functions(text_of(schema)):
-                declared.append(declaration)
-                defined.append(definition)
+                declared[namespace].append(declaration)
+                defined[namespace].append(definition)
     write(
         header,
-        "/// The operators, written by the build from their definitions. Names that start with an\n"
+        "/// Operators, written by the build from their definitions. Names that start with an\n"
         "/// underscore are private.\n#pragma once\n\n"
         + "".join(f"#include <{name}>\n" for name in ("limits", "string", "tuple", "vector"))
         + '\n#include "tensor_engine/core/arguments.h"\n#include "tensor_engine/core/generator.h"\n'
-        + "\nnamespace hr {\n"
-        + "\n".join(declared)
-        + "\n\n}  // namespace hr\n",
+        + in_namespaces(declared),
     )
     write(
         source,
-        '#include "tensor_engine/api/operators.h"\n\n#include "tensor_engine/api/pointer.h"\n\n'
-        "namespace hr {\n\nusing namespace dispatch;\n\n"
-        + "\n".join(defined)
-        + "\n}  // namespace hr\n",
+        f'#include "tensor_engine/api/{header.name}"\n\n#include "tensor_engine/api/pointer.h"\n\n'
+        "using namespace hr::dispatch;\n" + in_namespaces(defined),
     )
 
 

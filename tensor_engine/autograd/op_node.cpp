@@ -56,11 +56,12 @@ class OpNode final : public Node {
   std::string name() const override {
     std::string text;
     bool upper = true;
-    for (const char letter : op_.name) {
-      if (letter != '_') {
+    for (const char letter : op_.name.substr(op_.name.starts_with("nn.") ? 3 : 0)) {
+      const bool gap = letter == '_' || letter == '.';
+      if (!gap) {
         text += upper ? static_cast<char>(std::toupper(letter)) : letter;
       }
-      upper = letter == '_';
+      upper = gap;
     }
     return text + "Backward0";
   }
@@ -89,23 +90,38 @@ class OpNode final : public Node {
       return;
     }
     const std::shared_ptr<const std::vector<Kept>> kept = current();
+    const auto is_wanted = [&](int input) {
+      return std::any_of(wanted.begin() + starts_[input], wanted.begin() + starts_[input + 1],
+                         [](char flag) { return flag != 0; });
+    };
     for (const int input : op_.tensor_parameters) {
-      const std::size_t first = starts_[input];
-      const std::size_t count = starts_[input + 1] - first;
-      if (std::ranges::count(wanted.subspan(first, count), 0) == std::ptrdiff_t(count)) {
+      if (!op_.constant && is_wanted(input) && op_.derivative_of(input) == nullptr) {
+        throw Error(fmt::format("the derivative of {} for '{}' is not implemented", op_.name,
+                                op_.parameters[input].name));
+      }
+    }
+    for (const Derivative& derivative : op_.derivatives) {
+      Dims flags;
+      for (const int input : derivative.inputs) {
+        flags.push_back(is_wanted(input) ? 1 : 0);
+      }
+      if (op_.constant || derivative.body.run == nullptr || std::ranges::count(flags, 1) == 0) {
         continue;
       }
-      dispatch::Results found = derive(input, gradients, kept.get());
+      dispatch::Results found = derive(derivative, gradients, kept.get(), flags);
       const std::span<Tensor> all = found.all();
-      for (std::size_t i = 0; i < count; ++i) {
-        Tensor& result = results[first + i];
-        if (i < all.size() && all[i].defined()) {
-          result = std::move(all[i]);
-        } else if (wanted[first + i] != 0 && !(writes_view_ && input == 0)) {
-          // As in PyTorch, a leaf behind it gets zeros and not None.
-          const Edge& edge = edges()[first + i];
-          result = zeros_for(edge.node->slots()[edge.slot]);
+      std::size_t next = 0;
+      for (const int input : derivative.inputs) {
+        for (std::size_t i = starts_[input]; i < starts_[input + 1] && next < all.size(); ++i) {
+          Tensor& gradient = all[next++];
+          results[i] = wanted[i] != 0 ? std::move(gradient) : Tensor();
         }
+      }
+    }
+    // As in PyTorch, a leaf behind an undefined gradient gets zeros and not None.
+    for (std::size_t i = writes_view_ ? starts_[1] : 0; i < results.size(); ++i) {
+      if (wanted[i] != 0 && !results[i].defined()) {
+        results[i] = zeros_for(edges()[i].node->slots()[edges()[i].slot]);
       }
     }
   }
@@ -129,7 +145,8 @@ class OpNode final : public Node {
   template <class Visit>
   void for_each_need(bool of_result, const Visit& visit) {
     for (const Derivative& derivative : op_.derivatives) {
-      if (derivative.needs.empty() || !has_edge(derivative.input)) {
+      if (derivative.needs.empty() ||
+          std::ranges::none_of(derivative.inputs, [this](int input) { return has_edge(input); })) {
         continue;
       }
       if (!kept_) {
@@ -137,7 +154,7 @@ class OpNode final : public Node {
         kept_->reserve(derivative.needs.size());
       }
       for (const Need& need : derivative.needs) {
-        if (need.of_result == of_result &&
+        if (need.of_result == of_result && need.part != Need::Part::wanted &&
             std::ranges::find(*kept_, need, &Kept::need) == kept_->end()) {
           visit(kept_->emplace_back(Kept{need}));
         }
@@ -217,29 +234,25 @@ class OpNode final : public Node {
     return &tensor;
   }
 
-  dispatch::Results derive(int input, std::span<Tensor> gradients, const std::vector<Kept>* kept) {
-    const auto derivative = std::ranges::find(op_.derivatives, input, &Derivative::input);
-    if (derivative == op_.derivatives.end() && !op_.constant) {
-      throw Error(fmt::format("the derivative of {} for '{}' is not implemented", op_.name,
-                              op_.parameters[input].name));
-    }
-    if (op_.constant || derivative->body.run == nullptr) {
-      return {};
-    }
+  dispatch::Results derive(const Derivative& derivative, std::span<Tensor> gradients,
+                           const std::vector<Kept>* kept, const Dims& wanted) {
     Unpacked unpacked;
-    for (std::size_t i = 0; i < derivative->needs.size(); ++i) {
-      const Kept& found = *std::ranges::find(*kept, derivative->needs[i], &Kept::need);
-      unpacked.values[i] = unpack(found, unpacked.tensors[i], unpacked);
+    for (std::size_t i = 0; i < derivative.needs.size(); ++i) {
+      const Need& need = derivative.needs[i];
+      unpacked.values[i] =
+          need.part == Need::Part::wanted
+              ? &wanted
+              : unpack(*std::ranges::find(*kept, need, &Kept::need), unpacked.tensors[i], unpacked);
     }
-    if (!derivative->takes_all_gradients) {
-      return gradients[0].defined() ? derivative->body(unpacked.values.data(), gradients.data())
+    if (!derivative.takes_all_gradients) {
+      return gradients[0].defined() ? derivative.body(unpacked.values.data(), gradients.data())
                                     : dispatch::Results();
     }
     Tensors all(gradients.begin(), gradients.end());
     for (std::size_t i = 0; i < all.size(); ++i) {
       all[i] = all[i].defined() ? all[i] : zeros_for(slots()[i]);
     }
-    return derivative->body(unpacked.values.data(), &all);
+    return derivative.body(unpacked.values.data(), &all);
   }
 
   const Op& op_;
@@ -252,8 +265,8 @@ class OpNode final : public Node {
 };
 
 bool is_constant(const Op& op, int input) {
-  const auto found = std::ranges::find(op.derivatives, input, &Derivative::input);
-  return op.constant || (found != op.derivatives.end() && found->body.run == nullptr);
+  const Derivative* found = op.derivative_of(input);
+  return op.constant || (found != nullptr && found->body.run == nullptr);
 }
 
 class OpRecorder final : public dispatch::Recorder {

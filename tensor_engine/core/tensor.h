@@ -18,6 +18,7 @@ struct AutogradState;
 class Index;
 class Operand;
 class Scalar;
+struct SparseParts;
 
 /// What the handles of one tensor share. Only the engine and the bindings touch it.
 struct TensorImpl {
@@ -42,6 +43,9 @@ struct TensorImpl {
 
   /// Empty unless a dimension has a name. "" is a dimension without one.
   std::shared_ptr<const std::vector<std::string>> names;
+
+  /// Empty unless the tensor is sparse. See Note [Sparse tensors].
+  std::shared_ptr<const SparseParts> sparse;
 
   /// The Python object of this tensor, while there is one.
   void* wrapper = nullptr;
@@ -87,6 +91,9 @@ class Tensor {
 
   /// False for the memory of `from_blob`, and so for another library's.
   bool owns_memory() const { return !storage()->foreign(); }
+
+  /// Only the operators know the elements of such a tensor. Its memory holds one zero.
+  bool is_sparse() const { return impl_->sparse != nullptr; }
 
   bool is_contiguous() const;
 

@@ -5,9 +5,15 @@ sources += files(
   'map.cpp',
   'parallel.cpp',
   'plan.cpp',
+  'plugin.cpp',
   'simd.cpp',
   'tiles.cpp',
   'vector_math.cpp',
 )
 subdir('reduce')
 subdir('indexing')
+subdir('convolution')
+subdir('fft')
+subdir('layers')
+subdir('linalg')
+subdir('norms')

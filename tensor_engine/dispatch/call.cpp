@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/core/promotion.h"
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/dispatch/op.h"
 #include "tensor_engine/dispatch/recorder.h"
@@ -358,6 +359,11 @@ bool is_followed(const Tensor& tensor) {
 Results call(const Op& op, Arguments arguments) {
   Modes& mode = modes();
   const Needs needs = needs_of(op, arguments, mode);
+  if (op.precision != Precision::given && !mode.in_kernel) {
+    if (const std::optional<DType> low = mode.autocast[static_cast<std::size_t>(needs.device)]) {
+      return call_autocast(op, arguments, *low);
+    }
+  }
   return attended(op, arguments, needs, mode, false,
                   [&] { return run(op, arguments, needs, mode); });
 }

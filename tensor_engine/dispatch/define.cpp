@@ -50,7 +50,19 @@ int input_named(const Op& op, std::string_view name) {
   return number;
 }
 
+std::vector<std::string_view> words_of(std::string_view text) {
+  std::vector<std::string_view> words;
+  for (std::size_t at = 0; (at = text.find_first_not_of(", ", at)) != std::string_view::npos;) {
+    words.push_back(text.substr(at, text.find_first_of(", ", at) - at));
+    at += words.back().size();
+  }
+  return words;
+}
+
 std::pair<Need, detail::Declared> parse_need(const Op& op, std::string_view text) {
+  if (text == "wanted") {
+    return {{.part = Need::Part::wanted}, {Type::integers, false}};
+  }
   static constexpr std::array<std::string_view, 6> kParts{"",         ".shape",  ".shapes",
                                                           ".strides", ".offset", ".dtype"};
   static constexpr std::array kTypes{Type::tensor,   Type::integers, Type::shapes,
@@ -78,6 +90,15 @@ std::pair<Need, detail::Declared> parse_need(const Op& op, std::string_view text
 
 }  // namespace
 
+const Derivative* Op::derivative_of(int parameter) const {
+  for (const Derivative& derivative : derivatives) {
+    if (std::ranges::count(derivative.inputs, parameter) > 0) {
+      return &derivative;
+    }
+  }
+  return nullptr;
+}
+
 Definition& Definition::set(Kind kind, Body body) {
   op_.kind = kind;
   op_.bodies[0] = std::move(body);
@@ -97,19 +118,19 @@ Definition& Definition::set(Kind kind, detail::TypedBody typed) {
 }
 
 Definition& Definition::add_derivative(std::string_view spec, detail::TypedBody typed) {
-  const std::size_t colon = spec.find(':');
-  Derivative derivative{.input = input_named(op_, spec.substr(0, colon))};
+  const std::size_t colon = std::min(spec.find(':'), spec.size());
+  Derivative derivative;
+  for (const std::string_view input : words_of(spec.substr(0, colon))) {
+    derivative.inputs.push_back(input_named(op_, input));
+  }
   derivative.takes_all_gradients =
       !typed.parameters.empty() && typed.parameters[0].type == Type::tensors;
   std::vector<detail::Declared> expected{
       {derivative.takes_all_gradients ? Type::tensors : Type::tensor, false}};
-  std::size_t at = colon;
-  while ((at = spec.find_first_not_of(":, ", at)) != std::string_view::npos) {
-    const std::size_t end = spec.find_first_of(", ", at);
-    const auto [need, type] = parse_need(op_, spec.substr(at, end - at));
+  for (const std::string_view word : words_of(spec.substr(std::min(colon + 1, spec.size())))) {
+    const auto [need, type] = parse_need(op_, word);
     derivative.needs.push_back(need);
     expected.push_back(type);
-    at = end;
   }
   if (derivative.needs.size() > kMaxParameters) {
     refuse(op_, "a derivative needs too much");
@@ -126,12 +147,17 @@ Definition& Definition::constant() {
 }
 
 Definition& Definition::constant(std::string_view input) {
-  op_.derivatives.push_back({.input = input_named(op_, input)});
+  op_.derivatives.push_back({.inputs = {input_named(op_, input)}});
   return *this;
 }
 
 Definition& Definition::names(NameRule rule) {
   op_.name_rule = rule;
+  return *this;
+}
+
+Definition& Definition::autocast(Precision precision) {
+  op_.precision = precision;
   return *this;
 }
 

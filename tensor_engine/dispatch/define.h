@@ -6,7 +6,8 @@
 ///   });
 ///
 /// The build finds each `define…("schema"` under tensor_engine/ops and writes the C++ functions of
-/// tensor_engine/api/operators.h from it. Python binds the table when it is imported.
+/// tensor_engine/api/operators.h from it, or of the header there that has its folder's name.
+/// Python binds the table when it is imported.
 ///
 /// A body takes the schema's parameters in order, as the C++ types that `Type` lists. One that
 /// admits None is a std::optional, but for a tensor, which is then undefined.
@@ -148,6 +149,9 @@ class Definition {
   /// `.strides`, `.offset`, `.dtype`, or `.shapes` for a list. With several results, the gradient
   /// is the first one's, or a std::vector of all. The gradient of a list is a std::vector.
   ///
+  /// Gradients that share their work are given together: `spec` starts "INPUT, INPUT…", and `body`
+  /// returns a tuple or a std::vector. Its need `wanted` is a Dims with a 0 or a 1 for each input.
+  ///
   /// What `body` returns is summed to the input's shape and cast to its dtype. Undefined is zero.
   template <class F>
   Definition& derivative(std::string_view spec, F body) {
@@ -160,6 +164,9 @@ class Definition {
 
   /// Without a rule, the operator refuses tensors whose dimensions have names.
   Definition& names(NameRule rule);
+
+  /// Under autocast its arguments are converted first, and nothing that it calls converts again.
+  Definition& autocast(Precision precision);
 
   /// Another name in Python.
   Definition& also(std::string name);

@@ -1,1 +1,1 @@
-sources += files('call.cpp', 'define.cpp', 'names.cpp', 'schema.cpp')
+sources += files('autocast.cpp', 'call.cpp', 'define.cpp', 'names.cpp', 'schema.cpp')

@@ -1,6 +1,7 @@
 /// What changes the path of this thread's calls, and who may watch them.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -31,6 +32,9 @@ struct Modes {
   /// An outer call has taken care of the names of dimensions.
   bool names_ignored = false;
   Observer* observer = nullptr;
+
+  /// For each type of device, the dtype of Precision::low while autocast is on.
+  std::array<std::optional<DType>, 2> autocast;
 };
 
 /// This thread's.

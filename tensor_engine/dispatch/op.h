@@ -47,7 +47,7 @@ enum class Kind : std::uint8_t { composite, kernel, writer, mutation, view };
 
 /// Something that a derivative needs kept until the backward pass.
 struct Need {
-  enum class Part : std::uint8_t { whole, shape, shapes, strides, offset, dtype };
+  enum class Part : std::uint8_t { whole, shape, shapes, strides, offset, dtype, wanted };
 
   bool of_result = false;
   int index = 0;
@@ -57,13 +57,18 @@ struct Need {
 };
 
 struct Derivative {
-  int input = 0;
+  /// The parameters whose gradients it gives. Mostly there is one.
+  std::vector<int> inputs;
   std::vector<Need> needs;
   bool takes_all_gradients = false;
 
   /// Without one, no gradient flows to the input.
   Body body;
 };
+
+/// What autocast makes of an operator's floating arguments, but for float64 ones: nothing, its
+/// 16-bit dtype, or float32.
+enum class Precision : std::uint8_t { given, low, single };
 
 struct Op;
 
@@ -81,6 +86,7 @@ struct Op : Schema {
   /// Its results never require a gradient.
   bool constant = false;
   NameRule name_rule = nullptr;
+  Precision precision = Precision::given;
 
   /// For Python: its other names, and the old orders of its parameters.
   std::vector<std::string> aliases;
@@ -89,6 +95,9 @@ struct Op : Schema {
   /// The numbers of the parameters that hold tensors, and of the TensorOptions or -1.
   std::vector<std::uint8_t> tensor_parameters;
   int options_parameter = -1;
+
+  /// Null if none gives the gradient of that parameter.
+  const Derivative* derivative_of(int parameter) const;
 
   bool has_out_form() const {
     return functional && !returns_view && (returns == Returns::tensor || returns == Returns::tuple);

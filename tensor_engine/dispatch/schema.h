@@ -9,6 +9,9 @@
 /// operator is a function, and also a method if its first parameter is `self`; "Tensor." makes it
 /// a method alone. A name that starts with `_` is private. `?` after a type admits None.
 ///
+/// "fft.", "linalg.", "sparse." or "nn." before a name makes it a function of that module alone,
+/// and in C++ of that namespace. "nn." stands for nn.functional.
+///
 /// The result is a Tensor unless it says `View`, `Tensor[]`, `View[]`, `bool`, or the names of a
 /// tuple's tensors. A `View` may share the memory of the first argument.
 #pragma once
@@ -66,7 +69,7 @@ enum class Returns : std::uint8_t { tensor, tensors, tuple, boolean };
 struct Schema {
   std::string text;
 
-  /// Without the underscore of the in-place form.
+  /// With its module, if it has one, and without the underscore of the in-place form.
   std::string name;
   bool functional = true;
   bool in_place = false;

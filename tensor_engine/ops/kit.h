@@ -16,6 +16,7 @@ namespace hr::ops {
 using dispatch::define;
 using dispatch::Definition;
 using dispatch::Definitions;
+using dispatch::Precision;
 namespace names = dispatch::names;
 
 using Tensors = std::vector<Tensor>;

@@ -6,6 +6,8 @@
         case("sum", t(2, 3), 1, keepdim=True),
         case("gather", t(3, 4), 1, indices(4, 3, 2), dtypes=FLOATS),
         case("cat", [t(2, 3), t(0, 3)], strides=True),
+        case("linalg.det", t(3, 3)),
+        case("nn.elu", t(5)),  # of nn.functional
         case("select", t(2, 3), 0, 5, error=IndexError),
     ]
     test_operator = table(CASES)
@@ -17,6 +19,7 @@ be a torch tensor, dtype or memory format. `agree(lambda lib, x: ..., t(2, 3))` 
 """
 
 import dataclasses
+import importlib
 import math
 import warnings
 
@@ -283,6 +286,10 @@ class _Inputs:
 
 
 def _function(lib, name):
+    if "." in name:
+        module, _, name = name.partition(".")
+        path = f"{lib.__name__}.{'nn.functional' if module == 'nn' else module}"
+        return getattr(importlib.import_module(path), name)
     for place in (
         lib,
         getattr(lib, "special", None),

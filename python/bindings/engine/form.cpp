@@ -128,7 +128,7 @@ std::string result_text(const Form& form) {
     return form.handler_result;
   }
   if (op.returns == Returns::tuple) {
-    return "return_types." + op.name;
+    return "return_types." + tuple_name(op);
   }
   return form.unwraps                     ? "Any"
          : op.returns == Returns::tensors ? "tuple[Tensor, ...]"
@@ -154,6 +154,12 @@ std::string signature_of(const Form& form, bool spread) {
 }
 
 }  // namespace
+
+std::string tuple_name(const Op& op) {
+  std::string name = op.name;
+  std::ranges::replace(name, '.', '_');
+  return name;
+}
 
 Form make_form(const Op& op, const dispatch::Schema& order, bool method, bool in_place) {
   Form form{.op = &op, .method = method, .in_place = in_place, .old = &order != &op};

@@ -82,4 +82,7 @@ Form make_form(const dispatch::Op& op, const dispatch::Schema& order, bool metho
 /// "(input: Tensor, dim: int = 0) -> Tensor". A variadic form has two.
 std::vector<std::string> signatures_of(const Form& form);
 
+/// The name in headrace.return_types of an operator that returns a tuple.
+std::string tuple_name(const dispatch::Op& op);
+
 }  // namespace hr::python

@@ -109,16 +109,23 @@ PyObject* bind_to(PyObject* self, PyObject* instance, PyObject* /*type*/) {
                                                     : PyMethod_New(self, instance);
 }
 
+/// Without its module.
+std::string bare_name(const Function& function) {
+  return function.name.substr(function.name.find('.') + 1);
+}
+
 py::object name_of(const Function& function) {
-  return to_text(function.name);
+  return to_text(bare_name(function));
 }
 
 py::object qualified_name(const Function& function) {
-  return to_text((function.is_method ? "Tensor." : "") + function.name);
+  return to_text((function.is_method ? "Tensor." : "") + bare_name(function));
 }
 
-py::object module_name(const Function& /*function*/) {
-  return to_text("headrace._operators");
+py::object module_name(const Function& function) {
+  const std::size_t dot = function.name.find('.');
+  return to_text(dot == std::string::npos ? "headrace._operators"
+                                          : "headrace._ops." + function.name.substr(0, dot));
 }
 
 /// Each signature with its summary.
@@ -136,7 +143,7 @@ py::object docstring(const Function& function) {
   std::string text;
   for (const Form& form : function.forms) {
     for (const std::string& signature : signatures_of(form)) {
-      text += function.name + signature + "\n";
+      text += bare_name(function) + signature + "\n";
     }
     text += "    " + form.op->summary + (form.in_place ? " In place.\n" : "\n");
   }
@@ -194,18 +201,19 @@ PyTypeObject* make_type(bool method) {
 
 /// The named tuple of an operator's results.
 PyTypeObject* tuple_type(const Op& op, const py::dict& types) {
-  if (!types.contains(op.name)) {
+  const std::string title = tuple_name(op);
+  if (!types.contains(title)) {
     // The type keeps pointing at both.
     auto* fields = new PyStructSequence_Field[op.result_names.size() + 1]();
-    const auto* name = new std::string("headrace.return_types." + op.name);
+    const auto* name = new std::string("headrace.return_types." + title);
     for (std::size_t i = 0; i < op.result_names.size(); ++i) {
       fields[i].name = op.result_names[i].c_str();
     }
     PyStructSequence_Desc layout{name->c_str(), nullptr, fields,
                                  static_cast<int>(op.result_names.size())};
-    types[op.name.c_str()] = owned(reinterpret_cast<PyObject*>(PyStructSequence_NewType(&layout)));
+    types[title.c_str()] = owned(reinterpret_cast<PyObject*>(PyStructSequence_NewType(&layout)));
   }
-  return reinterpret_cast<PyTypeObject*>(py::object(types[op.name.c_str()]).release().ptr());
+  return reinterpret_cast<PyTypeObject*>(py::object(types[title.c_str()]).release().ptr());
 }
 
 void add_forms(const Op& op, const std::string& name, PyTypeObject* results) {
@@ -218,20 +226,24 @@ void add_forms(const Op& op, const std::string& name, PyTypeObject* results) {
       function.old_forms.back().tuple_type = results;
     }
   };
-  if (op.function) {
-    add(false, !op.functional);
+  const bool has_methods = op.method && !name.starts_with('_') && name.find('.') == name.npos;
+  if (op.function && op.functional) {
+    add(false, false);
   }
-  if (op.method && op.functional) {
+  if (op.function && op.in_place && !(op.functional && has_methods)) {
+    add(false, true);
+  }
+  if (has_methods && op.functional) {
     add(true, false);
   }
-  if (op.in_place) {
+  if (has_methods && op.in_place) {
     add(true, true);
   }
 }
 
 void add_operators(const py::dict& tuple_types) {
   for (const Op& op : dispatch::operators()) {
-    if (op.name.starts_with('_')) {
+    if (op.name.starts_with('_') && !op.function) {
       continue;
     }
     PyTypeObject* results =
@@ -336,6 +348,7 @@ py::object overridden(py::handle function, const Call& call) {
 void bind_functions(py::module_& module) {
   const py::dict tuple_types;
   const py::dict functions;
+  const py::dict private_functions;
   add_operators(tuple_types);
   for (const bool method : {false, true}) {
     PyTypeObject* type = make_type(method);
@@ -346,11 +359,13 @@ void bind_functions(py::module_& module) {
       if (method) {
         tensor_type().attr(name.c_str()) = py::handle(function.object);
       } else {
-        functions[name.c_str()] = py::handle(function.object);
+        (name.starts_with('_') ? private_functions : functions)[name.c_str()] =
+            py::handle(function.object);
       }
     }
   }
   module.attr("functions") = functions;
+  module.attr("private_functions") = private_functions;
   module.attr("return_types") = tuple_types;
   module.def("extend", [](const std::string& name, bool method, py::object extension) {
     registry(method).at(name).extension = extension.release().ptr();

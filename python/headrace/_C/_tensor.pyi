@@ -205,6 +205,7 @@ class Profiler:
     def averages(self, by_shapes: bool, /) -> list[_Average]: ...
 
 functions: dict[str, Any]
+private_functions: dict[str, Any]
 return_types: dict[str, Any]
 
 def extend(name: str, method: bool, extension: Callable[..., Any], /) -> None: ...

@@ -1,0 +1,3 @@
+"""The functions of `torch.linalg`."""
+
+from ._ops.linalg import *  # noqa: F403

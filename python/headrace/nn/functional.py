@@ -1,0 +1,3 @@
+"""The layers as functions, under the names of `torch.nn.functional`."""
+
+from .._ops.nn import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""The functions of `torch.sparse`."""
+
+from ._ops.sparse import *  # noqa: F403

@@ -1,0 +1,1 @@
+groups += {'convolution': files()}
