@@ -44,6 +44,7 @@ SPELLINGS = {
     "nonzero": "(input: Tensor, *, as_tuple: bool) -> Any",
     "rename": "(input: Tensor, /, **changes: str | None) -> Tensor",
     "rename_": "(input: Tensor, /, **changes: str | None) -> Tensor",
+    "sparse_coo_tensor": "(indices: Any, values: Any, size: Any = None, **options: Any) -> Tensor",
     "tensordot": "(a: Tensor, b: Tensor, dims: Sequence[Sequence[int]]) -> Tensor",
     "unflatten": "(input: Tensor, dim: int | str, sizes: Sequence[tuple[str, int]]) -> Tensor",
 }

@@ -38,7 +38,7 @@ from ._errors import CollateError, DataError, Error, NetworkError, WorkerDied, W
 from ._limits import get_limits, set_limits
 from ._loader import DataLoader
 from ._operators import *  # noqa: F403
-from ._places import device, memory_format
+from ._places import device, layout, memory_format
 from ._printing import set_printoptions
 from ._random import (
     Generator,
@@ -175,6 +175,7 @@ __all__ = [
     "io",
     "is_grad_enabled",
     "is_tensor",
+    "layout",
     "linalg",
     "load",
     "long",
@@ -200,8 +201,10 @@ __all__ = [
     "set_rng_state",
     "short",
     "sparse",
+    "sparse_coo",
     "special",
     "storage",
+    "strided",
     "tensor",
     "transforms",
     "tv_tensors",
@@ -247,3 +250,6 @@ contiguous_format = memory_format.contiguous_format
 preserve_format = memory_format.preserve_format
 channels_last = memory_format.channels_last
 channels_last_3d = memory_format.channels_last_3d
+
+strided = layout.strided
+sparse_coo = layout.sparse_coo

@@ -24,15 +24,28 @@ def _traits(tensor: Tensor) -> tuple[type[Tensor], Any, bool]:
     return type(tensor), tensor.names if any(tensor.names) else None, tensor.requires_grad
 
 
-def _load(version: int, data: Any, dtype: str, *rest: Any) -> Tensor:
+def _check(version: int) -> None:
     if version > _FORMAT:
         raise pickle.UnpicklingError(f"the tensor has format {version}; it needs a newer headrace")
+
+
+def _load(version: int, data: Any, dtype: str, *rest: Any) -> Tensor:
+    _check(version)
     shape, strides, *traits = rest
     return _dressed(_C.from_bytes(data, getattr(_C.dtype, dtype), shape, strides), *traits)
 
 
+def _load_sparse(version: int, parts: Any, shape: Any, coalesced: bool, *traits: Any) -> Tensor:
+    _check(version)
+    made = _C.functions["sparse_coo_tensor"](*parts, shape, is_coalesced=coalesced)
+    return _dressed(made, *traits)
+
+
 def reduce(self: Tensor, protocol: int) -> tuple[Any, ...]:
     """A pickle holds the elements of a view and not the rest of its memory, and no history."""
+    if self.is_sparse:
+        entries = (self._indices(), self._values()), tuple(self.shape), self.is_coalesced()
+        return _load_sparse, (_FORMAT, *entries, *_traits(self)), self.__getstate__()
     raw, strides = self._to_bytes()
     data = pickle.PickleBuffer(raw) if protocol >= 5 else memoryview(raw).tobytes()
     parts = (_FORMAT, data, self.dtype.name, tuple(self.shape), strides, *_traits(self))
@@ -55,16 +68,21 @@ def shallow_copy(self: Tensor) -> Tensor:
     return made
 
 
-def deep_copy(self: Tensor, memo: dict[Any, Any]) -> Tensor:
-    """Tensors that share memory and are copied together still share it, as in PyTorch."""
-    if not self.is_leaf:
-        raise RuntimeError("only a leaf can be deep-copied, not the result of a recorded operator")
+def _on_copied_memory(self: Tensor, memo: dict[Any, Any]) -> Tensor:
     memory = _C.storage_bytes(self)
     key = "headrace.storage", memory.data_ptr(), memory.nbytes
     if key not in memo or memory.nbytes == 0:
         # The original is kept too, so that no other memory takes its address meanwhile.
         memo[key] = memory.clone(), memory
-    made = memo[id(self)] = _dressed(_C.laid_out_like(memo[key][0], self), *_traits(self))
+    return _C.laid_out_like(memo[key][0], self)
+
+
+def deep_copy(self: Tensor, memo: dict[Any, Any]) -> Tensor:
+    """Tensors that share memory and are copied together still share it, as in PyTorch."""
+    if not self.is_leaf:
+        raise RuntimeError("only a leaf can be deep-copied, not the result of a recorded operator")
+    fresh = self.detach().clone() if self.is_sparse else _on_copied_memory(self, memo)
+    made = memo[id(self)] = _dressed(fresh, *_traits(self))
     if self.grad is not None:
         made.grad = copy.deepcopy(self.grad, memo)
     _set_state(made, copy.deepcopy(self.__getstate__(), memo))

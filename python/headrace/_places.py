@@ -50,6 +50,20 @@ class device:  # noqa: N801
         return device, (str(self),)
 
 
+class layout(enum.Enum):  # noqa: N801
+    """Whether a tensor stores all its elements, or those at some coordinates."""
+
+    __module__ = "headrace"
+
+    strided = 0
+    sparse_coo = 1
+
+    def __repr__(self) -> str:
+        return f"headrace.{self.name}"
+
+    __str__ = __repr__
+
+
 class memory_format(enum.Enum):  # noqa: N801
     """An order of a tensor's dimensions in memory."""
 

@@ -110,10 +110,14 @@ def _notes(tensor: Tensor) -> Iterator[str]:
     implied = (default, default.to_complex(), dtype.int64, dtype.bool)
     if not tensor.is_cpu:
         yield f"device='{tensor.device}'"
-    if tensor.numel() == 0 and tensor.ndim != 1:
+    if tensor.is_sparse or (tensor.numel() == 0 and tensor.ndim != 1):
         yield f"size={tuple(tensor.shape)}"
+    if tensor.is_sparse:
+        yield f"nnz={tensor._nnz()}"
     if tensor.dtype not in (implied if tensor.numel() else [default]):
         yield f"dtype={tensor.dtype}"
+    if tensor.is_sparse:
+        yield f"layout={tensor.layout}"
     try:
         node = tensor.grad_fn
     except RuntimeError:
@@ -127,11 +131,17 @@ def _notes(tensor: Tensor) -> Iterator[str]:
         yield f"names={tensor.names}"
 
 
+def _entries(tensor: Tensor, margin: int) -> str:
+    parts = {"indices=tensor(": tensor._indices(), "values=tensor(": tensor._values()}
+    texts = (f"{head}{_body(part, margin + len(head))})" for head, part in parts.items())
+    return (",\n" + " " * margin).join(texts)
+
+
 def _text(tensor: Tensor) -> str:
     prefix = "tensor(" if type(tensor) is Tensor else f"{type(tensor).__name__}("
     numbers = tensor.data.rename(None) if tensor.has_names() else tensor.data
-    text = prefix + _body(numbers, len(prefix))
-    column = len(text) - text.rfind("\n") + 1
+    text = prefix + (_entries if tensor.is_sparse else _body)(numbers, len(prefix))
+    column = _options["linewidth"] if tensor.is_sparse else len(text) - text.rfind("\n") + 1
     for note in _notes(tensor):
         if column + len(note) + 2 > _options["linewidth"]:
             text += ",\n" + " " * len(prefix) + note

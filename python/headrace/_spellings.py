@@ -7,6 +7,7 @@ from typing import Any
 
 from . import _C
 from ._C import Tensor
+from ._creation import as_tensor
 
 
 def _extends(*names: str) -> Callable[[Callable[..., Any]], None]:
@@ -50,6 +51,14 @@ def _unflatten(input: Tensor, dim: int | str, sizes: Any) -> Any:
     if not all(isinstance(pair, (list, tuple)) and len(pair) == 2 for pair in pairs):
         return NotImplemented
     return Tensor.unflatten(input, dim, [size for _, size in pairs], [name for name, _ in pairs])
+
+
+@_extends("sparse_coo_tensor")
+def _sparse_from_lists(indices: Any, values: Any, size: Any = None, **options: Any) -> Any:
+    if isinstance(indices, Tensor) and isinstance(values, Tensor):
+        return NotImplemented
+    parts = as_tensor(indices), as_tensor(values, dtype=options.get("dtype"))
+    return _C.functions["sparse_coo_tensor"](*parts, size, **options)
 
 
 def _renamed(tensor: Tensor, changes: dict[str, str | None]) -> list[str | None]:

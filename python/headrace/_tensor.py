@@ -8,7 +8,7 @@ from typing import Any
 from . import _C, _copying, _dtypes, _printing, _spellings, overrides  # noqa: F401
 from ._C import Tensor
 from ._creation import alias_of, as_tensor, tensor
-from ._places import memory_format
+from ._places import layout, memory_format
 
 __all__ = ["as_tensor"]
 
@@ -101,7 +101,23 @@ def _dlpack(
     return _C.to_dlpack(self.clone() if copy else self, bool(max_version and max_version[0] >= 1))
 
 
+def _stored(self: Tensor) -> tuple[Tensor, Tensor]:
+    parts: tuple[Tensor, Tensor] = _C.private_functions["_stored"](self)
+    return parts
+
+
+def _sparse_dim(self: Tensor) -> int:
+    """How many leading dimensions are given by coordinates."""
+    return len(_stored(self)[0]) if self.is_sparse else 0
+
+
 for _name, _attribute in {
+    "layout": property(lambda self: layout(self.is_sparse), doc="Strided, or sparse."),
+    "sparse_dim": _sparse_dim,
+    "dense_dim": lambda self: self.ndim - _sparse_dim(self),
+    "_indices": lambda self: _stored(self)[0],
+    "_values": lambda self: _stored(self)[1],
+    "_nnz": lambda self: len(_stored(self)[1]),
     "cpu": _cpu,
     "new_tensor": _new_tensor,
     "ndimension": Tensor.dim,

@@ -145,6 +145,11 @@ void set_item(const Tensor& tensor, std::span<const Index> indices, const Operan
   if (!given.defined()) {
     throw TypeError("the value to be written is an undefined tensor");
   }
+  if (tensor.is_sparse()) {
+    throw TypeError(
+        "the elements of a sparse tensor cannot be assigned to. Build a new one, or use "
+        "to_dense().");
+  }
   const Target target = target_of(tensor, indices);
   if (!given.impl()->is_number) {
     if (target.advanced.empty()) {

@@ -57,6 +57,7 @@ class Pass {
 
   void run(const std::vector<Edge>& roots, const Tensors& gradients) {
     const GradMode recording(create_);
+    const dispatch::Scoped uncast(dispatch::modes().autocast, {});
     const dispatch::Scoped unnamed(dispatch::modes().names_ignored, true);
     for (const Edge& root : roots) {
       survey(root.node.get());

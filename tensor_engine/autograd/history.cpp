@@ -188,7 +188,7 @@ void detach_(const Tensor& tensor) {
 bool is_unshared(const Tensor& gradient) {
   return gradient.impl().use_count() == 1 && gradient.storage().use_count() == 1 &&
          gradient.owns_memory() && !gradient.storage()->read_only() && gradient.is_dense() &&
-         !gradient.impl()->autograd && !gradient.impl()->is_number;
+         !gradient.impl()->autograd && !gradient.impl()->is_number && !gradient.is_sparse();
 }
 
 void accumulate(const Tensor& tensor, const Tensor& gradient) {
@@ -206,7 +206,12 @@ void accumulate(const Tensor& tensor, const Tensor& gradient) {
   }
   const std::lock_guard lock(state.mutex);
   if (state.grad.defined()) {
-    add_(state.grad, gradient);
+    // A sparse sum is a new tensor, since others may be reading the old one's parts.
+    state.grad = state.grad.is_sparse() ? add(gradient, state.grad) : add_(state.grad, gradient);
+    return;
+  }
+  if (gradient.is_sparse()) {
+    state.grad = clone(gradient);
     return;
   }
   // An optimiser is fastest where the gradient lies as the tensor does.
@@ -221,25 +226,46 @@ Tensor leaf_of(const Node& node) {
   return accumulator == nullptr ? Tensor() : accumulator->leaf();
 }
 
-SavedTensor::SavedTensor(const Tensor& tensor)
-    : data_(!tensor.defined() || tensor.impl()->is_number ? tensor : detached(tensor)),
-      version_(tensor.defined() ? tensor.storage()->version() : 0) {}
+Saver*& saver() {
+  thread_local Saver* current = nullptr;
+  return current;
+}
+
+SavedTensor::SavedTensor(const Tensor& tensor) {
+  if (!tensor.defined()) {
+    return;
+  }
+  version_ = tensor.storage()->version();
+  if (tensor.impl()->is_number) {
+    data_ = tensor;
+    return;
+  }
+  stand_ = saver() == nullptr ? nullptr : saver()->stand_for(tensor);
+  if (stand_) {
+    stand_->origin = tensor.storage();
+  } else {
+    data_ = detached(tensor);
+  }
+}
 
 Tensor SavedTensor::unpack(const Node& owner, const Edge& history) const {
-  if (!data_.defined()) {
+  Tensor data = stand_ ? stand_->tensor() : data_;
+  if (!data.defined()) {
     return {};
   }
-  if (const std::uint64_t now = data_.storage()->version(); now != version_) {
+  // What was computed again has been through the same writes as the tensor that it stands for.
+  const std::shared_ptr<Storage> origin = stand_ ? stand_->origin.lock() : nullptr;
+  if (const std::uint64_t now = (origin ? origin : data.storage())->version(); now != version_) {
     throw Error(fmt::format(
         "a tensor that {} needs has been modified by an inplace operation: {} {} is at version "
         "{}, but was saved at version {}. Write to a clone(); set_detect_anomaly(True) finds the "
         "call that saved it.",
-        owner.name(), name_of(data_.dtype()), to_string(data_.shape()), now, version_));
+        owner.name(), name_of(data.dtype()), to_string(data.shape()), now, version_));
   }
   if (!history.node || !is_grad_enabled()) {
-    return data_;
+    return data;
   }
-  Tensor tracked = detached(data_);
+  Tensor tracked = detached(data);
   set_history(tracked, history);
   return tracked;
 }

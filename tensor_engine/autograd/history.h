@@ -55,6 +55,28 @@ bool is_unshared(const Tensor& gradient);
 /// The leaf whose gradient `node` accumulates, or an undefined tensor.
 Tensor leaf_of(const Node& node);
 
+/// Stands in for a saved tensor, and gives it when it is needed.
+class Stand {
+ public:
+  virtual ~Stand() = default;
+  virtual Tensor tensor() = 0;
+
+  /// The memory that the tensor was on, for as long as others keep it.
+  std::weak_ptr<Storage> origin;
+};
+
+/// Sees each tensor that its thread saves.
+class Saver {
+ public:
+  virtual ~Saver() = default;
+
+  /// Null, if the tensor itself is to be kept.
+  virtual std::shared_ptr<Stand> stand_for(const Tensor& tensor) = 0;
+};
+
+/// This thread's, or null.
+Saver*& saver();
+
 /// A tensor that is kept for a backward pass. It holds no history, and so makes no cycle.
 class SavedTensor {
  public:
@@ -66,6 +88,7 @@ class SavedTensor {
 
  private:
   Tensor data_;
+  std::shared_ptr<Stand> stand_;
   std::uint64_t version_ = 0;
 };
 

@@ -1,6 +1,7 @@
 sources += files(
   'anomaly.cpp',
   'backward.cpp',
+  'checkpoint.cpp',
   'function.cpp',
   'functional.cpp',
   'gradcheck.cpp',

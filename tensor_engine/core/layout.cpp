@@ -233,6 +233,7 @@ Tensor detached(const Tensor& tensor) {
   Tensor alias =
       tensor_on(tensor.storage(), tensor.shape(), tensor.strides(), tensor.numel(), tensor.dtype());
   alias.impl()->offset = tensor.storage_offset();
+  alias.impl()->sparse = tensor.impl()->sparse;
   return alias;
 }
 
@@ -252,6 +253,7 @@ void rebind(const Tensor& tensor, const Tensor& other) {
   impl.offset = source.offset;
   impl.count = source.count;
   impl.dtype = source.dtype;
+  impl.sparse = source.sparse;
 }
 
 std::int64_t wrap_dim(std::int64_t dim, std::int64_t count) {

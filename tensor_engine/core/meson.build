@@ -6,6 +6,7 @@ sources += files(
   'memory.cpp',
   'promotion.cpp',
   'scalar.cpp',
+  'sparse.cpp',
   'storage.cpp',
   'strided_copy.cpp',
   'tensor.cpp',

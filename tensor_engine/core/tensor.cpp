@@ -124,6 +124,9 @@ bool Tensor::is_dense() const {
 }
 
 std::byte* Tensor::raw_data() const {
+  if (is_sparse()) [[unlikely]] {
+    throw TypeError("the tensor is sparse, and this needs a dense one. Use to_dense() first.");
+  }
   return storage()->data() + storage_offset() * static_cast<std::int64_t>(item_size(dtype()));
 }
 

@@ -10,11 +10,15 @@
 #include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/dispatch/op.h"
 #include "tensor_engine/dispatch/recorder.h"
+#include "tensor_engine/dispatch/sparse_rules.h"
 
 namespace hr::dispatch {
 namespace {
 
 const Recorder* recorder = nullptr;
+
+/// Only a program that has them can make a sparse tensor.
+const SparseRules* sparse_rules = nullptr;
 
 bool may_have_history(const TensorImpl& impl) {
   return impl.autograd || (impl.base && impl.base->autograd);
@@ -24,6 +28,7 @@ bool may_have_history(const TensorImpl& impl) {
 struct Needs {
   bool gradient = false;
   bool names = false;
+  bool sparse = false;
   Device::Type device = Device::Type::cpu;
 };
 
@@ -44,6 +49,7 @@ Needs needs_of(const Op& op, Arguments arguments, const Modes& mode) {
     needs.gradient =
         needs.gradient || (recording && may_have_history(impl) && recorder->requires_grad(tensor));
     needs.names = needs.names || (impl.names && !mode.names_ignored && !mode.in_kernel);
+    needs.sparse = needs.sparse || impl.sparse;
     needs.device = std::max(needs.device, impl.storage->device().type);
   });
   if (op.options_parameter >= 0) {
@@ -169,6 +175,11 @@ void forget_unseen_base(TensorImpl& impl) {
 }
 
 Results run(const Op& op, Arguments arguments, const Needs& needs, const Modes& mode) {
+  if (needs.sparse) [[unlikely]] {
+    if (std::optional<Results> ruled = sparse_rules->call(op, arguments)) {
+      return std::move(*ruled);
+    }
+  }
   const Body& body = body_of(op, needs);
   Results results;
   if (op.kind == Kind::composite) {
@@ -209,6 +220,10 @@ Results run(const Op& op, Arguments arguments, const Needs& needs, const Modes& 
 }
 
 void run_in_place(const Op& op, Arguments arguments, const Needs& needs, Modes& mode) {
+  if (needs.sparse) [[unlikely]] {
+    sparse_rules->call_in_place(op, arguments);
+    return;
+  }
   const Tensor& self = first_of(arguments);
   const Body& body = body_of(op, needs);
   if (op.kind == Kind::composite && !op.functional) {
@@ -260,6 +275,9 @@ void run_out(const Op& op, Arguments arguments, std::span<const Tensor> outs, co
   const std::size_t count = op.returns == Returns::tuple ? op.result_names.size() : 1;
   if (!op.has_out_form() || outs.size() != count || !std::ranges::all_of(outs, &Tensor::defined)) {
     throw TypeError(fmt::format("{}: out must be {} tensors", op.name, count));
+  }
+  if (needs.sparse || std::ranges::any_of(outs, &Tensor::is_sparse)) {
+    throw Error(fmt::format("{}: out= does not go with sparse tensors", op.name));
   }
   bool gradient = needs.gradient && !op.constant;
   for (const Tensor& out : outs) {
@@ -337,6 +355,10 @@ void install(const Recorder& new_recorder) {
   recorder = &new_recorder;
 }
 
+void install(const SparseRules& rules) {
+  sparse_rules = &rules;
+}
+
 Observed::Observed(std::string_view name, const Op* op, Arguments arguments)
     : observer_(modes().in_kernel ? nullptr : modes().observer) {
   if (observer_ != nullptr) {
@@ -352,8 +374,9 @@ void Observed::end(std::span<const Tensor> results) noexcept {
 
 bool is_followed(const Tensor& tensor) {
   const Modes& mode = modes();
-  return !mode.in_kernel &&
-         (may_have_history(*tensor.impl()) || tensor.impl()->names || mode.observer != nullptr);
+  return tensor.is_sparse() ||
+         (!mode.in_kernel &&
+          (may_have_history(*tensor.impl()) || tensor.impl()->names || mode.observer != nullptr));
 }
 
 Results call(const Op& op, Arguments arguments) {

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "python/bindings/autograd/callbacks.h"
+#include "tensor_engine/autograd/checkpoint.h"
 #include "tensor_engine/autograd/function.h"
 #include "tensor_engine/autograd/functional.h"
 
@@ -67,6 +68,13 @@ void bind_derivatives(py::module_& module) {
         context->set_materialize_grads(materialize);
       });
   module.def("apply_function", &apply_function);
+  module.def("checkpoint", [](py::handle run, py::handle inputs, bool preserve_rng_state) {
+    const autograd::Segment segment = [run = shared_ref(run)](const Tensors& /*inputs*/) {
+      with_python([&] { run->get()(); });
+      return Tensors();
+    };
+    autograd::checkpoint(segment, tensors_in(inputs), {preserve_rng_state});
+  });
   module.def("product", [](bool forward, py::handle function, py::handle inputs, py::handle v,
                            bool create_graph, bool strict) {
     const Tensors vector = tensors_in(v);

@@ -26,22 +26,24 @@ const char* alias_of(std::string_view name) {
                                 : nullptr;
 }
 
-Slot slot_for(const Parameter& parameter, int target) {
+Slot slot_for(const Op& op, const Parameter& parameter) {
+  const int target = op.find(parameter.name);
   const std::string& name = parameter.name;
   const char* alias = alias_of(name);
   const bool list = parameter.type == Type::tensors;
-  return {
-      .type = parameter.type,
-      .target = static_cast<std::uint8_t>(target),
-      .takes_none = parameter.optional && !list,
-      .takes_none_items = parameter.optional && list,
-      .takes_single = parameter.type == Type::integers && !among(name, {"size", "shape", "stride"}),
-      .is_dim = (parameter.type == Type::integer || parameter.type == Type::integers) &&
-                (name.starts_with("dim") || name.ends_with("_dim") ||
-                 among(name, {"axis0", "axis1", "source", "destination"})),
-      .name = PyUnicode_InternFromString(name == "self" ? "input" : name.c_str()),
-      .alias = alias == nullptr ? nullptr : PyUnicode_InternFromString(alias),
-      .default_text = parameter.default_text};
+  return {.type = parameter.type,
+          .target = static_cast<std::uint8_t>(target),
+          .takes_none = parameter.optional && !list,
+          .takes_none_items = parameter.optional && list,
+          .takes_single = parameter.type == Type::integers &&
+                          (op.name.starts_with("nn.") || op.name.starts_with('_') ||
+                           !among(name, {"size", "shape", "stride"})),
+          .is_dim = (parameter.type == Type::integer || parameter.type == Type::integers) &&
+                    (name.starts_with("dim") || name.ends_with("_dim") ||
+                     among(name, {"axis0", "axis1", "source", "destination"})),
+          .name = PyUnicode_InternFromString(name == "self" ? "input" : name.c_str()),
+          .alias = alias == nullptr ? nullptr : PyUnicode_InternFromString(alias),
+          .default_text = parameter.default_text};
 }
 
 void add_keyword(Form& form, const char* name, Type type, Extra target) {
@@ -173,7 +175,7 @@ Form make_form(const Op& op, const dispatch::Schema& order, bool method, bool in
     if (parameter.type == Type::options) {
       continue;
     }
-    Slot slot = slot_for(parameter, op.find(parameter.name));
+    Slot slot = slot_for(op, parameter);
     const bool is_self = parameter.name == "self" && (method || in_place);
     slot.type = is_self ? Type::tensor : slot.type;
     form.slots.insert(is_self ? form.slots.begin() : form.slots.end(), std::move(slot));

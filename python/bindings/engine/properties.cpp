@@ -200,6 +200,8 @@ void add_properties(std::vector<PyType_Slot>& slots) {
                [](Self t) { return object(t.device().is_cpu()); }),
       property("is_cuda", "Whether it is in a GPU's memory.",
                [](Self t) { return object(!t.device().is_cpu()); }),
+      property("is_sparse", "Whether it stores only some of its elements.",
+               [](Self t) { return object(t.is_sparse()); }),
       property("T", "A view with the dimensions in reverse.", reversed_dims),
       property("names", "The name of each dimension, or None.", names_of, set_names),
       property("data", "The same elements, unseen by autograd.", data_of, set_data),

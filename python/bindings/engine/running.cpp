@@ -160,10 +160,13 @@ py::object run(const Form& form, const Values& values) {
   const Op& op = *form.op;
   if (form.in_place) {
     const auto& self = argument<Tensor>(arguments, 0);
-    if (form.rebinds) {
+    if (form.rebinds || self.is_sparse()) {
+      // Its layout or its parts are replaced, so no other thread may be reading them.
       wait_until_unused(self);
+      dispatch::call_in_place(op, arguments);
+    } else {
+      perform(form, arguments, [&] { dispatch::call_in_place(op, arguments); });
     }
-    perform(form, arguments, [&] { dispatch::call_in_place(op, arguments); });
     return wrap(self);
   }
   Results results;

@@ -53,6 +53,9 @@ Tensor storage_bytes(const Tensor& tensor) {
 
 /// A tensor laid out as `model` is, on the storage of `bytes`.
 Tensor laid_out_like(const Tensor& bytes, const Tensor& model) {
+  if (model.is_sparse()) {
+    return detached(model);
+  }
   return {bytes.storage(), model.dtype(), model.shape(), model.strides(), model.storage_offset()};
 }
 

@@ -106,3 +106,6 @@ def gradcheck(
     rtol: float,
     /,
 ) -> str: ...
+def checkpoint(
+    run: Callable[[], None], inputs: Sequence[Tensor], preserve_rng_state: bool, /
+) -> None: ...

@@ -1,1 +1,2 @@
-groups += {'sparse': files()}
+groups += {'sparse': files('coordinates.cpp', 'products.cpp')}
+sources += files('entries.cpp', 'rules.cpp')
