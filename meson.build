@@ -70,6 +70,9 @@ blis = cpp.find_library(
 )
 missing += blis.found() ? [] : ['libblis-serial-dev']
 
+dnnl = cpp.find_library('dnnl', has_headers: 'dnnl.hpp', required: false)
+missing += dnnl.found() ? [] : ['libdnnl-dev']
+
 # This finds a Boost in an unusual place, but misses one that is only headers, as Debian's is.
 boost = dependency('boost', include_type: 'system', required: false)
 libraries += boost

@@ -81,12 +81,18 @@ _LATE_MODULES = (
     "sparse",
     "utils",
 )
-_LATE_NAMES = {"autocast": "amp", "load": "_saving", "save": "_saving"}
+_LATE_NAMES = {
+    "autocast": "amp",
+    "get_autocast_dtype": "amp",
+    "is_autocast_enabled": "amp",
+    "load": "_saving",
+    "save": "_saving",
+}
 
 if _typing.TYPE_CHECKING:
     from . import amp, distributions, fft, linalg, nn, optim, quasirandom, sparse, utils
     from ._saving import load, save
-    from .amp import autocast
+    from .amp import autocast, get_autocast_dtype, is_autocast_enabled
 else:
 
     def __getattr__(name: str) -> _typing.Any:
@@ -160,6 +166,7 @@ __all__ = [
     "float64",
     "from_dlpack",
     "from_numpy",
+    "get_autocast_dtype",
     "get_default_dtype",
     "get_limits",
     "get_num_threads",
@@ -173,6 +180,7 @@ __all__ = [
     "int32",
     "int64",
     "io",
+    "is_autocast_enabled",
     "is_grad_enabled",
     "is_tensor",
     "layout",

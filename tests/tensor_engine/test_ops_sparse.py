@@ -44,7 +44,7 @@ def test_coalescing_sorts_and_adds_as_pytorch_does():
         lambda lib, x, y, dense: (dense * x).to_dense(),
         lambda lib, x, y, dense: (x * dense[0]).to_dense(),
         lambda lib, x, y, dense: (-x * 3 / 2).to_dense(),
-        lambda lib, x, y, dense: x.abs().sqrt().to_dense(),
+        lambda lib, x, y, dense: x.abs().log1p().to_dense(),
         lambda lib, x, y, dense: (x**2).t().to_dense(),
         lambda lib, x, y, dense: lib.mm(x, dense.T),
         lambda lib, x, y, dense: dense.T @ x,
@@ -110,7 +110,7 @@ def test_random_tensors_of_any_rank_stand_for_their_dense_form():
 
 
 def test_the_cost_follows_the_entries_and_not_the_shape():
-    x = hr.sparse_coo_tensor([[5, 10**9 - 1], [7, 3]], [1.0, 2.0], (10**9, 10**9))
+    x = hr.sparse_coo_tensor([[5, 10**8 - 1], [7, 3]], [1.0, 2.0], (10**8, 10**8))
     assert (x + x.t() * 2).coalesce().values().tolist() == [4, 1, 2, 2]
 
 

@@ -140,6 +140,7 @@ std::string result_text(const Form& form) {
 
 std::string signature_of(const Form& form, bool spread) {
   std::string text;
+  bool after_default = false;
   for (std::size_t i = 0; i < form.slots.size(); ++i) {
     const Slot& slot = form.slots[i];
     text += i == 0 ? "" : ", ";
@@ -150,6 +151,9 @@ std::string signature_of(const Form& form, bool spread) {
       text += std::string("*") + PyUnicode_AsUTF8(slot.name) + ": " + item_type(slot);
     } else {
       text += parameter_text(slot);
+      // Python cannot write a required parameter after one with a default.
+      text += after_default && slot.default_text.empty() && i < form.positional ? " = ..." : "";
+      after_default = after_default || !slot.default_text.empty();
     }
   }
   return "(" + text + ") -> " + result_text(form);

@@ -7,12 +7,12 @@
 namespace hr::ops {
 namespace {
 
-struct Precision {
+struct Resolution {
   int digits;
   double largest;
 };
 
-Precision precision_of(DType dtype) {
+Resolution precision_of(DType dtype) {
   switch (dtype) {
     case DType::float16:
       return {11, 65504};
@@ -48,7 +48,7 @@ void draw_uniform(std::string_view name, const Tensor& target, double low, doubl
                   const MaybeGenerator& generator) {
   cpu::require_dtype(name, target.dtype(), cpu::kInexact);
   const Tensor parts = parts_of(target);
-  const Precision precision = precision_of(parts.dtype());
+  const Resolution precision = precision_of(parts.dtype());
   require(low <= high, "{}: the range from {} to {} is reversed", name, low, high);
   require(std::max({-low, high, high - low}) <= precision.largest,
           "{}: the range from {} to {} is too wide for {}", name, low, high,
