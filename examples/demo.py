@@ -1,4 +1,5 @@
-"""Streams augmented batches from a folder of images, or from pictures that it draws itself."""
+"""Streams augmented batches from a folder of images, or from pictures that it draws itself.
+Then it trains a small CNN to tell the subfolders apart."""
 
 from __future__ import annotations
 
@@ -15,9 +16,11 @@ from PIL import Image, ImageDraw
 from tqdm import tqdm
 
 import headrace as hr
+from headrace import nn
 from headrace import transforms as T
 
 SHAPES = ("ellipse", "rectangle", "line")
+TRAINING_SECONDS = 20
 IMAGES = ("*.[jJ][pP][gG]", "*.[jJ][pP][eE][gG]", "*.[pP][nN][gG]")
 
 
@@ -68,6 +71,51 @@ def stream(folder: Path, epochs: int) -> None:
     )
 
 
+def classifier(classes: int) -> nn.Module:
+    layers: list[nn.Module] = []
+    for inputs, outputs in (3, 16), (16, 32), (32, 64), (64, 64):
+        convolution = nn.Conv2d(inputs, outputs, 3, stride=2, padding=1, bias=False)
+        layers += [convolution, nn.BatchNorm2d(outputs), nn.ReLU()]
+    return nn.Sequential(*layers, nn.AdaptiveAvgPool2d(1), nn.Flatten(), nn.Linear(64, classes))
+
+
+def learn(folder: Path, epochs: int) -> None:
+    recipe = T.Compose(
+        [T.RandomResizedCrop(64, (0.1, 0.4)), T.RandomHorizontalFlip(), T.ToTensor()]
+    )
+    try:
+        dataset = hr.datasets.ImageFolder(folder, recipe)
+    except FileNotFoundError:
+        dataset = None
+    if dataset is None or len(dataset.classes) < 2:
+        print("To train as well, give a folder that has a subfolder of images for each class.")
+        return
+    hr.manual_seed(0)
+    model = classifier(len(dataset.classes))
+    optimizer = hr.optim.AdamW(model.parameters(), lr=3e-3)
+    deadline = time.monotonic() + TRAINING_SECONDS
+    with hr.DataLoader[Any](dataset, 32, shuffle=True, num_workers=1, on_error="skip") as loader:
+        for epoch in range(1, epochs + 1):
+            right = seen = 0
+            for images, labels in loader:
+                optimizer.zero_grad()
+                logits = model(images)
+                nn.functional.cross_entropy(logits, labels).backward()
+                optimizer.step()
+                right += int((logits.argmax(1) == labels).sum())
+                seen += len(labels)
+                if late := time.monotonic() > deadline:
+                    break
+            print(f"training, epoch {epoch}: {right:,} of {seen:,} images classified rightly")
+            if seen == 0 or late:
+                return
+
+
+def show(folder: Path, epochs: int) -> None:
+    stream(folder, epochs)
+    learn(folder, 3 * epochs)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/demo", description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, help="JPEG and PNG files, at any depth")
@@ -77,11 +125,11 @@ def main() -> None:
         parser.error("--epochs must be at least 1")
     try:
         if options.folder is not None:
-            stream(options.folder, options.epochs)
+            show(options.folder, options.epochs)
         else:
             with tempfile.TemporaryDirectory() as folder:
                 draw_dataset(Path(folder))
-                stream(Path(folder), options.epochs)
+                show(Path(folder), options.epochs)
     except (OSError, hr.Error) as error:
         sys.exit(f"demo: {error}")
     except KeyboardInterrupt:
