@@ -1,1 +1,1 @@
-sources += files()
+sources += files('convolve.cpp', 'on_dnnl.cpp', 'patches.cpp', 'pieces.cpp', 'resample.cpp')

@@ -1,1 +1,2 @@
-groups += {'convolution': files()}
+groups += {'convolution': files('convolutions.cpp', 'interpolate.cpp', 'rearranging.cpp')}
+sources += files('windows.cpp')
