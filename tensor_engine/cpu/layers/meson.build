@@ -1,1 +1,1 @@
-sources += files()
+sources += files('activations.cpp', 'attention.cpp', 'dropout.cpp', 'gates.cpp', 'softmax.cpp')

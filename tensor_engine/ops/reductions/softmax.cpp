@@ -1,4 +1,5 @@
 /// Sums of exponentials, shifted by the largest element so that they cannot overflow.
+#include "tensor_engine/api/layers_operators.h"
 #include "tensor_engine/ops/reductions/reduced.h"
 
 namespace hr::ops {
@@ -44,7 +45,7 @@ const Definitions kDefinitions([] {
       })
       .derivative("self: result, dim",
                   [](const Tensor& grad, const Tensor& result, std::int64_t dim) {
-                    return result * (grad - sum(grad * result, dim, true));
+                    return _softmax_backward(grad, result, dim, false);
                   })
       .names(names::same);
 
@@ -55,7 +56,7 @@ const Definitions kDefinitions([] {
       })
       .derivative("self: result, dim",
                   [](const Tensor& grad, const Tensor& result, std::int64_t dim) {
-                    return grad - exp(result) * sum(grad, dim, true);
+                    return _softmax_backward(grad, result, dim, true);
                   })
       .names(names::same);
 
