@@ -28,6 +28,7 @@ binding_sources = files(
   'bindings/media.cpp',
   'bindings/module.cpp',
   'bindings/open.cpp',
+  'bindings/optim.cpp',
   'bindings/pipes.cpp',
   'bindings/python_dataset.cpp',
   'bindings/python_object.cpp',

@@ -1,6 +1,7 @@
 #include "python/bindings/module.h"
 
 #include "python/bindings/python_object.h"
+#include "python/bindings/training.h"
 
 PYBIND11_MODULE(_C, module) {
   using namespace hr::python;
@@ -18,6 +19,7 @@ PYBIND11_MODULE(_C, module) {
   bind_errors();
   bind_tensor(module);
   bind_autograd(module);
+  bind_optim(module);
   bind_collate(module);
   bind_transforms(module);
   bind_pipes(module);

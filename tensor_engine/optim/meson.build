@@ -1,1 +1,7 @@
-sources += files()
+sources += files(
+  'clip.cpp',
+  'lr_scheduler.cpp',
+  'optimizer.cpp',
+  'optimizers.cpp',
+  'rates.cpp',
+)

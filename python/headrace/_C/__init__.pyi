@@ -8,6 +8,7 @@ from ._datasets import *
 from ._loader import *
 from ._media import *
 from ._open import *
+from ._optim import *
 from ._pipes import *
 from ._records import *
 from ._relay import *

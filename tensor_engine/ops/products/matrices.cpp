@@ -2,6 +2,7 @@
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/gemm.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -177,7 +178,8 @@ const Definitions kDefinitions([] {
       })
       .derivative("self: mat2", left_gradient)
       .derivative("mat2: self", right_gradient)
-      .names(names::product);
+      .names(names::product)
+      .autocast(Precision::low);
 
   define("bmm(Tensor self, Tensor mat2)", "The products of two batches of matrices.")
       .writer([](const Tensor& offer, const Tensor& a, const Tensor& b) {
@@ -186,11 +188,14 @@ const Definitions kDefinitions([] {
       })
       .derivative("self: mat2", left_gradient)
       .derivative("mat2: self", right_gradient)
-      .names(names::product);
+      .names(names::product)
+      .autocast(Precision::low);
 
   define("mv(Tensor self, Tensor vec)", "The product of a matrix and a vector.")
       .composite([](const Tensor& a, const Tensor& b) {
         check_factors("mv", a, b, 2, 1);
+        // Unlike the product of matrices that it uses, it is left alone by autocast.
+        const dispatch::Scoped as_given(dispatch::modes().autocast, {});
         return squeeze(mm(a, unsqueeze(b, 1)), 1);
       })
       .names(names::product);
@@ -214,7 +219,8 @@ const Definitions kDefinitions([] {
   define("matmul(Tensor self, Tensor other)",
          "The matrix product, with vectors promoted and batches broadcast.")
       .composite(general_product)
-      .names(names::product);
+      .names(names::product)
+      .autocast(Precision::low);
 
   define("addmm[_](Tensor self, Tensor mat1, Tensor mat2, *, Scalar beta=1, Scalar alpha=1)",
          "`beta * self + alpha * (mat1 @ mat2)`. If `beta` is 0, `self` is not read.")
@@ -228,7 +234,8 @@ const Definitions kDefinitions([] {
       .derivative("mat2: mat1, alpha", scaled_right_gradient)
       .formerly("addmm(Scalar beta, Tensor self, Scalar alpha, Tensor mat1, Tensor mat2)")
       .formerly("addmm(Scalar beta, Tensor self, Tensor mat1, Tensor mat2)")
-      .names(names::product);
+      .names(names::product)
+      .autocast(Precision::low);
 
   define("baddbmm[_](Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1)",
          "`addmm` for each matrix of a batch.")
@@ -242,7 +249,8 @@ const Definitions kDefinitions([] {
       .derivative("batch2: batch1, alpha", scaled_right_gradient)
       .formerly("baddbmm(Scalar beta, Tensor self, Scalar alpha, Tensor batch1, Tensor batch2)")
       .formerly("baddbmm(Scalar beta, Tensor self, Tensor batch1, Tensor batch2)")
-      .names(names::product);
+      .names(names::product)
+      .autocast(Precision::low);
 
   define("addbmm[_](Tensor self, Tensor batch1, Tensor batch2, *, Scalar beta=1, Scalar alpha=1)",
          "`addmm` with the sum of a batch of products.")
@@ -252,13 +260,16 @@ const Definitions kDefinitions([] {
         return addmm(self, flatten(transpose(a, 0, 1), 1), flatten(b, 0, 1), beta, alpha);
       })
       .formerly("addbmm(Scalar beta, Tensor self, Scalar alpha, Tensor batch1, Tensor batch2)")
-      .formerly("addbmm(Scalar beta, Tensor self, Tensor batch1, Tensor batch2)");
+      .formerly("addbmm(Scalar beta, Tensor self, Tensor batch1, Tensor batch2)")
+      .autocast(Precision::low);
 
   define("addmv[_](Tensor self, Tensor mat, Tensor vec, *, Scalar beta=1, Scalar alpha=1)",
          "`beta * self + alpha * (mat @ vec)`.")
       .composite([](const Tensor& self, const Tensor& a, const Tensor& b, const Scalar& beta,
                     const Scalar& alpha) {
         check_factors("addmv", a, b, 2, 1);
+        // Unlike the product of matrices that it uses, it is left alone by autocast.
+        const dispatch::Scoped as_given(dispatch::modes().autocast, {});
         check_addend("addmv", self, {a.size(0)});
         return squeeze(addmm(unsqueeze(self, -1), a, unsqueeze(b, 1), beta, alpha), 1);
       })

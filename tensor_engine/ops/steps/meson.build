@@ -1,1 +1,1 @@
-groups += {'steps': files()}
+groups += {'steps': files('clipping.cpp', 'optimizers.cpp')}

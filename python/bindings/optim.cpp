@@ -1,0 +1,58 @@
+/// What training needs beside the operators: autocast, and the checks and formulas of optim/.
+#include <pybind11/stl.h>
+
+#include "python/bindings/training.h"
+#include "tensor_engine/optim/autocast.h"
+#include "tensor_engine/optim/clip.h"
+#include "tensor_engine/optim/optimizer.h"
+#include "tensor_engine/optim/rates.h"
+
+namespace hr::python {
+namespace {
+
+namespace rates = optim::rates;
+
+using MomentTuple = std::tuple<std::uint8_t, double, double, double>;
+
+template <class... Settings>
+void bind_rate(py::module_& module, const char* name,
+               double (*formula)(const optim::Moment&, Settings...)) {
+  module.def(name, [formula](const MomentTuple& at, Settings... settings) {
+    const auto [move, epoch, rate, base] = at;
+    return formula({static_cast<optim::Moment::Move>(move), epoch, rate, base}, settings...);
+  });
+}
+
+}  // namespace
+
+void bind_optim(py::module_& module) {
+  module.def("autocast_dtype", get_autocast_dtype);
+  module.def("set_autocast_dtype", set_autocast_dtype);
+  module.def("check_options", optim::check_options);
+  module.def("parameters_to_vector", nn::utils::parameters_to_vector);
+  module.def("vector_to_parameters", nn::utils::vector_to_parameters);
+
+  bind_rate(module, "step_rate", rates::step);
+  bind_rate(module, "multi_step_rate", rates::multi_step);
+  bind_rate(module, "constant_rate", rates::constant);
+  bind_rate(module, "linear_rate", rates::linear);
+  bind_rate(module, "exponential_rate", rates::exponential);
+  bind_rate(module, "polynomial_rate", rates::polynomial);
+  bind_rate(module, "cosine_rate", rates::cosine);
+  module.def("anneal", rates::anneal);
+  module.def("restart_period", rates::restart_period);
+  module.def("triangle", rates::triangle);
+  module.def("reduced_rate", rates::reduced);
+  module.def("one_cycle", [](double epoch, std::int64_t total, double share, bool three_phase,
+                             bool curved, double first, double peak, double last) {
+    return rates::one_cycle(epoch, {total, share, three_phase, curved}, first, peak, last);
+  });
+  using PlateauTuple = std::tuple<bool, bool, double, std::int64_t, std::int64_t, double, int, int>;
+  module.def("observe_plateau", [](const PlateauTuple& given, double metric) {
+    auto plateau = std::apply([](auto... each) { return rates::Plateau{each...}; }, given);
+    const bool falls = rates::observe(plateau, metric);
+    return std::tuple(falls, plateau.best, plateau.bad_epochs, plateau.cooling);
+  });
+}
+
+}  // namespace hr::python

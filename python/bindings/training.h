@@ -1,0 +1,11 @@
+/// The areas of the extension module that serve training, one source file each.
+#pragma once
+
+#include "python/bindings/gil.h"
+
+namespace hr::python {
+
+void bind_optim(py::module_& module);
+void bind_saving(py::module_& module);
+
+}  // namespace hr::python
