@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "base/recycling.h"
+
 namespace hr {
 
 Buffer Buffer::copy_of(std::string_view bytes) {
@@ -12,6 +14,11 @@ Buffer Buffer::copy_of(std::string_view bytes) {
 }
 
 std::pair<Buffer, std::uint8_t*> Buffer::allocate(std::size_t size) {
+  // A label, say. Larger ones would be rounded up too far for bytes that may be kept.
+  constexpr std::size_t kSmall = 448;
+  if (size <= kSmall) {
+    return spare_buffer(size);
+  }
   auto memory = std::make_shared_for_overwrite<std::uint8_t[]>(size);
   std::uint8_t* data = memory.get();
   return {Buffer(std::move(memory), {data, size}), data};

@@ -7,6 +7,7 @@ sources += files(
   'error.cpp',
   'limits.cpp',
   'philox.cpp',
+  'recycling.cpp',
   'stage_clock.cpp',
   'text.cpp',
 )

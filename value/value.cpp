@@ -3,10 +3,58 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/recycling.h"
 #include "base/text.h"
 #include "value/object.h"
 
 namespace hr {
+namespace {
+
+// The strings and containers of values are recycled. See Note [Spares].
+
+List spare_copy(const List& items) {
+  List copy = spare_vector<Value>(items.size());
+  copy.insert(copy.end(), items.begin(), items.end());
+  return copy;
+}
+
+Dict spare_copy(const Dict& fields) {
+  Dict copy = spare_vector<Dict::value_type>(fields.size());
+  copy.insert(copy.end(), fields.begin(), fields.end());
+  return copy;
+}
+
+template <class Data>
+Data copy_of(const Data& data) {
+  return std::visit(
+      []<class Held>(const Held& held) {
+        if constexpr (std::same_as<Held, std::string>) {
+          return Data(spare_string(held));
+        } else if constexpr (std::same_as<Held, Tuple>) {
+          return Data(Tuple{spare_copy(held.items)});
+        } else if constexpr (std::same_as<Held, List> || std::same_as<Held, Dict>) {
+          return Data(spare_copy(held));
+        } else {
+          return Data(std::in_place_type<Held>, held);
+        }
+      },
+      data);
+}
+
+template <class Data>
+void recycle_held(Data& data) noexcept {
+  if (auto* text = std::get_if<std::string>(&data)) {
+    recycle(*text);
+  } else if (auto* items = std::get_if<List>(&data)) {
+    recycle(*items);
+  } else if (auto* tuple = std::get_if<Tuple>(&data)) {
+    recycle(tuple->items);
+  } else if (auto* fields = std::get_if<Dict>(&data)) {
+    recycle(*fields);
+  }
+}
+
+}  // namespace
 
 Value::Value() noexcept = default;
 Value::Value(double number) : data_(number) {}
@@ -17,9 +65,12 @@ Value::Value(Tensor tensor) : data_(std::move(tensor)) {}
 Value::Value(List items) : data_(std::move(items)) {}
 Value::Value(Tuple items) : data_(std::move(items)) {}
 Value::Value(Dict fields) : data_(std::move(fields)) {}
-Value::Value(const Value& other) = default;
+Value::Value(const Value& other) : data_(copy_of(other.data_)) {}
 Value::Value(Value&& other) noexcept = default;
-Value::~Value() = default;
+
+Value::~Value() {
+  recycle_held(data_);
+}
 
 Value& Value::operator=(const Value& other) {
   return *this = Value(other);
@@ -28,6 +79,7 @@ Value& Value::operator=(const Value& other) {
 Value& Value::operator=(Value&& other) noexcept {
   // Taken out first, since `other` may live inside this value.
   auto taken = std::move(other.data_);
+  recycle_held(data_);
   data_ = std::move(taken);
   return *this;
 }

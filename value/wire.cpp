@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/recycling.h"
 #include "base/text.h"
 #include "value/object.h"
 
@@ -16,6 +17,9 @@ namespace {
 // Tasks and results wrap a sample in a few more levels.
 constexpr int kDeepest = 2 * kDeepestNesting;
 constexpr std::int64_t kInline = -1;
+
+// A damaged message may state any count.
+constexpr std::uint64_t kMostReserved = 1024;
 
 auto& revivers() {
   static std::map<std::string, Value (*)(const Value&), std::less<>> table;
@@ -161,7 +165,7 @@ class Reader {
       case Value::Kind::real:
         return get<double>();
       case Value::Kind::string:
-        return std::string(get_text());
+        return spare_string(get_text());
       case Value::Kind::bytes:
         return Buffer::copy_of(get_text());
       case Value::Kind::tensor:
@@ -201,16 +205,18 @@ class Reader {
   std::string_view get_text() { return take(get<std::uint64_t>()); }
 
   List get_items(int depth) {
-    List items;
-    for (auto count = get<std::uint64_t>(); count > 0; --count) {
+    auto count = get<std::uint64_t>();
+    List items = spare_vector<Value>(std::min(count, kMostReserved));
+    for (; count > 0; --count) {
       items.push_back(read(depth + 1));
     }
     return items;
   }
 
   Dict get_fields(int depth) {
-    Dict fields;
-    for (auto count = get<std::uint64_t>(); count > 0; --count) {
+    auto count = get<std::uint64_t>();
+    Dict fields = spare_vector<Dict::value_type>(std::min(count, kMostReserved));
+    for (; count > 0; --count) {
       const std::string_view name = get_text();
       fields.emplace_back(name, read(depth + 1));
     }

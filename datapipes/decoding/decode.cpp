@@ -6,6 +6,8 @@
 #include <array>
 #include <utility>
 
+#include "base/error.h"
+#include "base/recycling.h"
 #include "base/stage_clock.h"
 #include "base/text.h"
 #include "datapipes/codecs/audio.h"
@@ -17,6 +19,7 @@
 #include "datapipes/seeking/keeper.h"
 #include "datapipes/stages/map.h"
 #include "datapipes/storage/access.h"
+#include "datapipes/storage/lazy_file.h"
 #include "datapipes/storage/path.h"
 #include "datapipes/streams/inflate.h"
 #include "datapipes/transforms/image.h"
@@ -31,6 +34,17 @@ Value from_bytes(const File& file) {
   return kDecode(file.read().view(), file.subject());
 }
 
+/// Naming a label takes longer than decoding it, so that waits for an error.
+template <auto kDecode>
+Value from_text(const File& file) {
+  const Buffer bytes = file.read();
+  try {
+    return kDecode(bytes.view(), {});
+  } catch (const DataError&) {
+    return kDecode(bytes.view(), file.subject());
+  }
+}
+
 Value from_npz(const File& file) {
   Dict arrays;
   const std::unique_ptr<Archive> archive = open_archive(file, ArchiveKind::zip);
@@ -42,16 +56,16 @@ Value from_npz(const File& file) {
 }
 
 constexpr auto kDecoders = std::to_array<std::pair<std::string_view, Decoder>>({
-    {"txt", from_bytes<decode_text>},
-    {"text", from_bytes<decode_text>},
-    {"transcript", from_bytes<decode_text>},
-    {"cls", from_bytes<decode_integer>},
-    {"cls2", from_bytes<decode_integer>},
-    {"index", from_bytes<decode_integer>},
-    {"inx", from_bytes<decode_integer>},
-    {"id", from_bytes<decode_integer>},
-    {"json", from_bytes<decode_json>},
-    {"jsn", from_bytes<decode_json>},
+    {"txt", from_text<decode_text>},
+    {"text", from_text<decode_text>},
+    {"transcript", from_text<decode_text>},
+    {"cls", from_text<decode_integer>},
+    {"cls2", from_text<decode_integer>},
+    {"index", from_text<decode_integer>},
+    {"inx", from_text<decode_integer>},
+    {"id", from_text<decode_integer>},
+    {"json", from_text<decode_json>},
+    {"jsn", from_text<decode_json>},
     {"npy", from_bytes<decode_npy>},
     {"npz", from_npz},
 });
@@ -105,8 +119,9 @@ bool is_among(std::string_view name, const std::vector<std::string>& names) {
   return std::ranges::any_of(names, [&](const std::string& one) { return is_named(name, one); });
 }
 
-std::string text_of(const Value* field) {
-  return field != nullptr && field->kind() == Value::Kind::string ? field->as_string() : "";
+std::string_view text_of(const Value* field) {
+  return field != nullptr && field->kind() == Value::Kind::string ? field->as_string()
+                                                                  : std::string_view();
 }
 
 std::string describe_names(const char* keyword, const std::vector<std::string>& names) {
@@ -136,8 +151,9 @@ class Decoding final : public Transform {
       for (Value& item : sample.items()) {
         item = apply(std::move(item), draws);
       }
-    } else if (const File file = file_in_pair(sample, "decode()"); is_wanted(file.name)) {
-      sample[1] = decode_file(file, file.name, draws);
+    } else if (File file = file_in_pair(sample, "decode()"); is_wanted(file.name)) {
+      const std::string name = file.name;
+      sample[1] = decode_file(file, name, draws);
     }
     return sample;
   }
@@ -167,9 +183,11 @@ class Decoding final : public Transform {
   struct Field {
     /// The field's name after a dot, so that all of it is an extension.
     std::string name;
+    std::string_view key;
+    std::string_view url;
+
     /// What bytes are called if they no longer know where they came from.
-    std::string member;
-    const std::string& url;
+    std::string member() const { return key.empty() ? name.substr(1) : spare_string({key, name}); }
   };
 
   bool is_wanted(std::string_view name) const {
@@ -190,12 +208,12 @@ class Decoding final : public Transform {
   }
 
   void decode_fields(Value& sample, const Draws& draws) const {
-    const std::string key = text_of(sample.find("__key__"));
-    const std::string url = text_of(sample.find("__url__"));
+    const std::string_view key = text_of(sample.find("__key__"));
+    const std::string_view url = text_of(sample.find("__url__"));
     for (auto& [field, value] : sample.fields()) {
       const std::string name = "." + field;
       if (!field.starts_with("__") && is_wanted(name)) {
-        decode_value(value, {name, key.empty() ? field : key + name, url}, draws);
+        decode_value(value, {name, key, url}, draws);
       }
     }
   }
@@ -210,13 +228,26 @@ class Decoding final : public Transform {
       for (auto& [name, item] : value.fields()) {
         decode_value(item, field, draws);
       }
-    } else if (std::optional<File> file = file_in(value, field.member)) {
-      file->archive = file->archive.empty() && file->path.empty() ? field.url : file->archive;
-      value = decode_file(std::move(*file), field.name, draws);
+    } else if (std::optional<File> file = file_of(value, field)) {
+      if (file->archive.empty() && file->path.empty()) {
+        file->archive = spare_string(field.url);
+      }
+      value = decode_file(*file, field.name, draws);
+      recycle(*file);
     }
   }
 
-  Value decode_file(File file, std::string_view name, const Draws& draws) const {
+  static std::optional<File> file_of(const Value& value, const Field& field) {
+    if (const File* file = file_behind(value)) {
+      return spare_copy(*file);
+    }
+    const bool may_be_one =
+        value.kind() == Value::Kind::bytes || value.kind() == Value::Kind::object;
+    return may_be_one ? file_in(value, field.member()) : std::nullopt;
+  }
+
+  /// It may move from `file`.
+  Value decode_file(File& file, std::string_view name, const Draws& draws) const {
     std::optional<ImageMode> mode = own_mode(name);
     bool pickled = is_among(name, pickles_.names);
     if (extension_of(name) == "gz") {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/recycling.h"
 #include "base/text.h"
 #include "value/error_value.h"
 
@@ -49,6 +50,7 @@ Value redeem(Ticket ticket, Key epoch, Allocator& allocator) {
     value =
         step.stage->work(std::move(value), {step.epoch.value_or(epoch), step.position, &allocator});
   }
+  recycle(ticket.steps);
   return value;
 }
 
@@ -110,14 +112,14 @@ Value pack_ticket(Ticket ticket, const std::vector<const Stage*>& stages) {
   for (Ticket& part : ticket.parts) {
     parts.push_back(pack_ticket(std::move(part), stages));
   }
-  List steps;
-  steps.reserve(2 * ticket.steps.size());
+  List steps = spare_vector<Value>(2 * ticket.steps.size());
   for (const Ticket::Step& step : ticket.steps) {
     steps.emplace_back(std::ranges::find(stages, step.stage) - stages.begin());
     steps.push_back(step.epoch ? list_of(step.position, step.epoch->bits()) : Value(step.position));
   }
-  return list_of(std::move(ticket.value), std::move(parts), std::move(steps),
-                 std::move(ticket.error));
+  recycle(ticket.steps);
+  return spare_vector_of<Value>(std::move(ticket.value), std::move(parts), std::move(steps),
+                                std::move(ticket.error));
 }
 
 Ticket unpack_ticket(Value packed, const std::vector<const Stage*>& stages) {
@@ -126,6 +128,7 @@ Ticket unpack_ticket(Value packed, const std::vector<const Stage*>& stages) {
     ticket.parts.push_back(unpack_ticket(std::move(part), stages));
   }
   const List& steps = packed[2].items();
+  ticket.steps = spare_vector<Ticket::Step>(steps.size() / 2);
   for (std::size_t i = 0; i + 1 < steps.size(); i += 2) {
     const Value& place = steps[i + 1];
     const bool pinned = place.is_sequence();

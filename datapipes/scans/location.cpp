@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "base/recycling.h"
+
 namespace hr {
 
 Location Location::of(std::uint64_t offset, std::uint64_t size,
@@ -25,13 +27,13 @@ Location Location::of(const File& member) {
 }
 
 File Location::in(const File& archive, std::string name) const {
-  File member{.archive = archive.name, .name = std::move(name)};
+  File member{.archive = spare_string(archive.name), .name = std::move(name)};
   if (kind == Kind::content) {
     member.carried = Buffer::copy_of(content);
     return member;
   }
-  member.path = archive.path;
-  member.version = archive.version;
+  member.path = spare_string(archive.path);
+  member.version = spare_string(archive.version);
   member.offset = offset;
   member.size = size;
   if (kind == Kind::packed) {

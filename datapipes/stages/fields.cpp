@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/recycling.h"
 #include "base/text.h"
 #include "datapipes/stages/map.h"
 #include "datapipes/storage/file.h"
@@ -75,7 +76,7 @@ class Selecting final : public Picking {
   using Picking::Picking;
 
   Value pick(Value& sample) const override {
-    Value selected = Dict();
+    Value selected = spare_vector<Dict::value_type>(choices_.size());
     for (const Choice& choice : choices_) {
       const std::string& name = choice.name_in(sample);
       selected.set(name, sample[name]);
@@ -89,7 +90,7 @@ class Tupling final : public Picking {
   using Picking::Picking;
 
   Value pick(Value& sample) const override {
-    Tuple tuple;
+    Tuple tuple{spare_vector<Value>(choices_.size())};
     for (const Choice& choice : choices_) {
       tuple.items.push_back(sample[choice.name_in(sample)]);
     }
@@ -103,8 +104,7 @@ class Renaming final : public Picking {
       : Picking("rename", fields, names), names_(std::move(names)) {}
 
   Value pick(Value& sample) const override {
-    List picked;
-    picked.reserve(choices_.size());
+    List picked = spare_vector<Value>(choices_.size());
     for (const Choice& choice : choices_) {
       picked.push_back(sample[choice.name_in(sample)]);
     }
@@ -114,6 +114,7 @@ class Renaming final : public Picking {
     for (std::size_t i = 0; i < picked.size(); ++i) {
       sample.set(names_[i], std::move(picked[i]));
     }
+    recycle(picked);
     return std::move(sample);
   }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/recycling.h"
 #include "base/stage_clock.h"
 #include "base/text.h"
 #include "datapipes/stages/state.h"
@@ -112,7 +113,9 @@ class StepCursor final : public Cursor {
     std::optional<Ticket> ticket = input_->next();
     if (ticket) {
       // Steps seldom come alone.
-      ticket->steps.reserve(4);
+      if (ticket->steps.empty()) {
+        ticket->steps = spare_vector<Ticket::Step>(4);
+      }
       ticket->steps.push_back({&stage_, position_++});
     }
     return ticket;

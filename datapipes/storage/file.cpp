@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/recycling.h"
 #include "base/stage_clock.h"
 #include "base/text.h"
 #include "datapipes/remote/hints.h"
@@ -34,6 +35,9 @@ HostFiles host_files;
 class FileObject final : public Object {
  public:
   FileObject(File&& file, bool stream) : file_(std::move(file)), stream_(stream) {}
+  FileObject(const FileObject&) = delete;
+  FileObject& operator=(const FileObject&) = delete;
+  ~FileObject() override { recycle(file_); }
 
   const File& file() const { return file_; }
 
@@ -54,36 +58,42 @@ class FileObject final : public Object {
     // The members of a tar are sent by the million, so they have two short forms.
     if (!packing && file_.version.empty()) {
       if (file_.path.empty() && file_.offset == 0 && !file_.size) {
-        return list_of(file_.archive, file_.name, file_.first, file_.carried);
+        return named(file_.carried);
       }
       if (file_.path == file_.archive && file_.size && file_.carried.empty()) {
-        return list_of(file_.archive, file_.name, file_.first, file_.offset, *file_.size);
+        return named(file_.offset, *file_.size);
       }
     }
-    return list_of(file_.archive, file_.name, file_.first, file_.path, file_.offset,
-                   file_.size ? Value(*file_.size) : Value(), file_.carried,
-                   packing ? packing->to_wire() : Value(), file_.version);
+    return named(spare_string(file_.path), file_.offset, file_.size ? Value(*file_.size) : Value(),
+                 file_.carried, packing ? packing->to_wire() : Value(), file_.version);
   }
 
  private:
+  template <class... Rest>
+  Value named(Rest&&... rest) const {
+    return spare_vector_of<Value>(spare_string(file_.archive), spare_string(file_.name),
+                                  file_.first, std::forward<Rest>(rest)...);
+  }
+
   File file_;
   bool stream_;
 };
 
 File revive(const Value& wire) {
   const auto number = [](const Value& value) { return static_cast<std::uint64_t>(value.as_int()); };
-  File file{wire[0].as_string(), wire[1].as_string(), wire[2].as_bool()};
+  File file{spare_string(wire[0].as_string()), spare_string(wire[1].as_string()),
+            wire[2].as_bool()};
   if (wire.items().size() == kCarriedParts) {
     file.carried = wire[3].as_bytes();
     return file;
   }
   if (wire.items().size() == kRangeParts) {
-    file.path = file.archive;
+    file.path = spare_string(file.archive);
     file.offset = number(wire[3]);
     file.size = number(wire[4]);
     return file;
   }
-  file.path = wire[3].as_string();
+  file.path = spare_string(wire[3].as_string());
   file.offset = number(wire[4]);
   if (!wire[5].is_none()) {
     file.size = number(wire[5]);
@@ -140,7 +150,8 @@ File File::at(const std::string& path) {
   if (path.empty() || path.find('\0') != std::string::npos) {
     throw FileError(ENOENT, public_name(path));
   }
-  return {.name = public_name(path), .path = path};
+  return {.name = is_url(path) ? public_name(path) : spare_string(path),
+          .path = spare_string(path)};
 }
 
 File File::holding(Buffer bytes, std::string name) {
@@ -148,7 +159,7 @@ File File::holding(Buffer bytes, std::string name) {
 }
 
 std::string File::full_name() const {
-  return archive.empty() ? name : archive + "/" + name;
+  return spare_string({archive, archive.empty() ? "" : "/", name});
 }
 
 std::string File::subject() const {
@@ -174,7 +185,7 @@ Buffer File::read() const {
     const std::uint64_t length = size.value_or(local->size() - std::min(local->size(), offset));
     local->check_holds(*this, offset + length);
     check_member_size(*this, length);
-    const auto [bytes, data] = Buffer::allocate(length);
+    const auto [bytes, data] = spare_buffer(length);
     local->read(*this, offset, {data, bytes.size()}, offset + length);
     return bytes;
   }
@@ -252,8 +263,8 @@ Buffer FileReader::read_at(std::uint64_t offset, std::uint64_t length) const {
 File FileReader::member(std::string name, std::uint64_t offset, std::uint64_t size) const {
   File member{.archive = file_.full_name(), .name = std::move(name)};
   if (!file_.path.empty()) {
-    member.version = file_.version;
-    member.path = file_.path;
+    member.version = spare_string(file_.version);
+    member.path = spare_string(file_.path);
     member.offset = file_.offset + offset;
     member.size = size;
     member.opened = local_;
@@ -295,16 +306,35 @@ void check_member_size(const File& file, std::uint64_t size) {
 }
 
 Value lazy_bytes(File file) {
-  return std::make_shared<FileObject>(std::move(file), false);
+  return make_recycled<FileObject>(std::move(file), false);
 }
 
 Value lazy_stream(File file) {
-  return std::make_shared<FileObject>(std::move(file), true);
+  return make_recycled<FileObject>(std::move(file), true);
 }
 
 const File* file_behind(const Value& value) {
   const auto* object = value.object_if<FileObject>();
   return object == nullptr ? nullptr : &object->file();
+}
+
+File spare_copy(const File& file) {
+  return {spare_string(file.archive),
+          spare_string(file.name),
+          file.first,
+          spare_string(file.path),
+          file.offset,
+          file.size,
+          file.carried,
+          file.packing,
+          spare_string(file.version),
+          file.opened};
+}
+
+void recycle(File& file) noexcept {
+  for (std::string* text : {&file.archive, &file.name, &file.path, &file.version}) {
+    recycle(*text);
+  }
 }
 
 std::optional<File> file_in(const Value& value, const std::string& name) {

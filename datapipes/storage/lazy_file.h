@@ -1,4 +1,5 @@
-/// A look behind `lazy_bytes` that copies nothing.
+/// Files that are made once a sample: a look behind `lazy_bytes` that copies nothing, and copies
+/// that allocate nothing.
 #pragma once
 
 #include "value/value.h"
@@ -9,5 +10,9 @@ struct File;
 
 /// Null unless `value` came from `lazy_bytes` or `lazy_stream`. It lives as long as `value`.
 const File* file_behind(const Value& value);
+
+/// These two take and leave the memory of its strings, as in base/recycling.h.
+File spare_copy(const File& file);
+void recycle(File& file) noexcept;
 
 }  // namespace hr

@@ -11,6 +11,7 @@
 
 #include "base/cancellation.h"
 #include "base/error.h"
+#include "base/recycling.h"
 #include "base/text.h"
 
 namespace hr {
@@ -45,6 +46,13 @@ UniqueFd open_to_read(const std::string& path) {
   return fd;
 }
 
+bool has_version(const struct stat& status, const std::string& version) {
+  std::string actual = version_of(status);
+  const bool same = actual == version;
+  recycle(actual);
+  return same;
+}
+
 }  // namespace
 
 KeepFilesOpen::KeepFilesOpen() {
@@ -59,6 +67,10 @@ KeepFilesOpen::~KeepFilesOpen() {
 
 LocalFile::LocalFile(std::string path, UniqueFd fd, std::uint64_t size)
     : path_(std::move(path)), fd_(std::move(fd)), size_(size) {}
+
+LocalFile::~LocalFile() {
+  recycle(path_);
+}
 
 std::shared_ptr<const LocalFile> LocalFile::of(const File& file) {
   announce_reading(file.path);
@@ -85,25 +97,29 @@ std::shared_ptr<const LocalFile> LocalFile::of(const File& file) {
     throw DataError(quote(file.path) + " is a pipe or a device, where a regular file is needed.");
   }
   // Offsets into the file as it was would give other bytes.
-  if (!file.version.empty() && file.version != version_of(status)) {
+  if (!file.version.empty() && !has_version(status, file.version)) {
     throw DataError(fmt::format(
         "{} has changed since it was opened: its mtime was {}, and is now {}. Open it again.",
         quote(file.path), file.version, version_of(status)));
   }
-  auto local = std::make_shared<const LocalFile>(file.path, std::move(fd),
-                                                 static_cast<std::uint64_t>(status.st_size));
+  auto local = make_recycled<LocalFile>(spare_string(file.path), std::move(fd),
+                                        static_cast<std::uint64_t>(status.st_size));
   if (file.size && kept.holders > 0) {
     kept.files[kept.next++ % kept.files.size()] = local;
   }
   return local;
 }
 
-std::uint64_t LocalFile::present_size() const {
-  struct stat status{};
-  if (::fstat(fd_.get(), &status) != 0) {
+struct stat LocalFile::status() const {
+  struct stat now{};
+  if (::fstat(fd_.get(), &now) != 0) {
     throw FileError(errno, path_);
   }
-  return static_cast<std::uint64_t>(status.st_size);
+  return now;
+}
+
+std::uint64_t LocalFile::present_size() const {
+  return static_cast<std::uint64_t>(status().st_size);
 }
 
 void LocalFile::check_holds(const File& file, std::uint64_t end) const {
@@ -160,7 +176,10 @@ Buffer LocalFile::map(std::uint64_t offset, std::uint64_t length) const {
 }
 
 std::string version_of(const struct stat& status) {
-  return fmt::format("{}.{:09}", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  std::array<char, 48> text{};
+  const char* end =
+      fmt::format_to(text.data(), "{}.{:09}", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+  return spare_string(std::string_view(text.data(), end));
 }
 
 }  // namespace hr

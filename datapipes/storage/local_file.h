@@ -21,9 +21,13 @@ class LocalFile {
   static std::shared_ptr<const LocalFile> of(const File& file);
 
   LocalFile(std::string path, UniqueFd fd, std::uint64_t size);
+  ~LocalFile();
 
   /// When it was opened.
   std::uint64_t size() const { return size_; }
+
+  /// Now.
+  struct stat status() const;
 
   /// Throws DataError if it ends before `end`.
   void check_holds(const File& file, std::uint64_t end) const;

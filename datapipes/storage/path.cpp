@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/recycling.h"
 #include "base/text.h"
 #include "base/url.h"
 
@@ -57,17 +58,9 @@ std::vector<std::string> choices_in(std::string_view text) {
 }  // namespace
 
 std::string join_path(std::string_view folder, std::string_view name) {
-  std::string path;
-  path.reserve(folder.size() + name.size() + 1);
   const std::string_view query = folder.substr(without_query(folder).size());
   folder.remove_suffix(query.size());
-  path += folder;
-  if (!folder.empty() && !folder.ends_with('/')) {
-    path += '/';
-  }
-  path += name;
-  path += query;
-  return path;
+  return spare_string({folder, folder.empty() || folder.ends_with('/') ? "" : "/", name, query});
 }
 
 std::string_view base_name(std::string_view path) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/recycling.h"
 #include "datapipes/transforms/image_ops.h"
 #include "datapipes/transforms/lazy_image.h"
 #include "value/wire.h"
@@ -172,7 +173,7 @@ Value Item::close() && {
       return std::move(data);
     }
   }
-  return std::make_shared<MarkedImage>(std::move(data), kind, channels_last);
+  return make_recycled<MarkedImage>(std::move(data), kind, channels_last);
 }
 
 bool Item::floating() const {

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/recycling.h"
 #include "base/stage_clock.h"
 #include "base/text.h"
 #include "datapipes/codecs/image_codec.h"
@@ -17,7 +18,6 @@
 #include "value/wire.h"
 
 namespace hr::image {
-namespace {}  // namespace
 
 class LazyImage::Source {
  public:
@@ -25,11 +25,16 @@ class LazyImage::Source {
       : origin_(std::move(origin)), name_(std::move(name)), options_(options) {}
 
   Source(const Source& other, std::size_t views)
-      : origin_(other.origin_), name_(other.name_), options_(other.options_), views_(views) {
+      : origin_(other.origin_),
+        name_(spare_string(other.name_)),
+        options_(other.options_),
+        views_(views) {
     const std::scoped_lock lock(other.mutex_);
     loaded_ = other.loaded_;
     pixels_ = other.pixels_;
   }
+
+  ~Source() { recycle(name_); }
 
   const Value& origin() const { return origin_; }
   const std::string& name() const { return name_; }
@@ -159,7 +164,11 @@ const WireReviver kImage("image", [](const Value& wire) {
 }  // namespace
 
 LazyImage::LazyImage(Value source, std::string name, const ImageOptions& options)
-    : source_(std::make_shared<Source>(std::move(source), std::move(name), options)) {}
+    : source_(make_recycled<Source>(std::move(source), std::move(name), options)) {}
+
+Value LazyImage::value() const {
+  return make_recycled<LazyImage>(*this);
+}
 
 std::int64_t LazyImage::channels() const {
   return source_->channels();
@@ -180,14 +189,14 @@ LazyImage LazyImage::with(const Recipe& recipe) const {
 }
 
 LazyImage LazyImage::replaced_by(Tensor pixels) const {
-  LazyImage result(std::move(pixels), name());
+  LazyImage result(std::move(pixels), spare_string(name()));
   result.picture_ = picture_;
   return result;
 }
 
 LazyImage LazyImage::for_views(std::size_t count) const {
   LazyImage result = *this;
-  result.source_ = std::make_shared<Source>(*source_, count);
+  result.source_ = make_recycled<Source>(*source_, count);
   return result;
 }
 

@@ -18,7 +18,7 @@ class LazyImage final : public LazyTensor {
   /// channels. The mode is RGB or grey, and a tensor has no use for `options`.
   LazyImage(Value source, std::string name, const ImageOptions& options = {});
 
-  Value value() const { return std::make_shared<LazyImage>(*this); }
+  Value value() const;
   const std::string& name() const;
   std::int64_t channels() const;
 

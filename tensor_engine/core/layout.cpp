@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/recycling.h"
 #include "tensor_engine/core/geometry.h"
 #include "tensor_engine/core/memory.h"
 
@@ -222,8 +223,8 @@ Tensor view_of(const Tensor& tensor, Dims shape, Dims strides, std::int64_t offs
         static_cast<std::int64_t>(source.storage->size() / item_size(source.dtype));
     offset = std::clamp<std::int64_t>(offset, 0, capacity);
   }
-  auto impl = std::make_shared<TensorImpl>(source.storage, std::move(shape), std::move(strides),
-                                           offset, count, source.dtype);
+  auto impl = make_recycled<TensorImpl>(source.storage, std::move(shape), std::move(strides),
+                                        offset, count, source.dtype);
   impl->view_flaw = source.view_flaw;
   impl->base = source.base ? source.base : tensor.impl();
   return Tensor(std::move(impl));

@@ -4,6 +4,7 @@ suites += {
     'cancellation_test.cpp',
     'cpu_count_test.cpp',
     'philox_test.cpp',
+    'recycling_test.cpp',
     'text_test.cpp',
   ),
 }

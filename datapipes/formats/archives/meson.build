@@ -1,6 +1,7 @@
 sources += files(
   'archive.cpp',
   'archive_order.cpp',
+  'kept_headers.cpp',
   'library_entries.cpp',
   'linked.cpp',
   'links.cpp',

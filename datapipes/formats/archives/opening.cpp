@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "datapipes/formats/archives/kept_headers.h"
 #include "datapipes/formats/archives/library_entries.h"
 #include "datapipes/formats/archives/linked.h"
 #include "datapipes/formats/archives/seekable.h"
@@ -193,12 +194,18 @@ std::unique_ptr<Members> Opening::finish() {
       if (!std::exchange(mark_.plain, true)) {
         check_tar(head.view());
       }
-      TarContent content = is_remote(file_) ? scanned_content(file_, compression)
-                                            : plain_content(std::move(*reader_));
-      content.smallest_range = pass_ == Pass::read ? kSmallestRange : 0;
-      return follow_links(
-          file_, tar_entries(file_, std::move(content), mark_.place, options_.allow_missing_end),
-          tar_revisit(file_, compression, options_.allow_missing_end));
+      const bool lenient = options_.allow_missing_end;
+      const auto read = [&](FileReader tar) {
+        TarContent content =
+            is_remote(file_) ? scanned_content(file_, compression) : plain_content(std::move(tar));
+        content.smallest_range = pass_ == Pass::read ? kSmallestRange : 0;
+        return tar_entries(file_, std::move(content), mark_.place, lenient);
+      };
+      return follow_links(file_,
+                          pass_ == Pass::read && mark_.place == 0
+                              ? entries_read_once(std::move(*reader_), lenient, read)
+                              : read(std::move(*reader_)),
+                          tar_revisit(file_, compression, lenient));
     }
   }
   if (!bytes_) {

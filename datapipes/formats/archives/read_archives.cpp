@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/recycling.h"
 #include "base/text.h"
 #include "datapipes/formats/archives/archive_order.h"
 #include "datapipes/formats/archives/zip_names.h"
@@ -42,10 +43,8 @@ class ArchivesCursor final : public MemberCursor {
     if (!member) {
       return std::nullopt;
     }
-    std::string name;
-    name.reserve(member->archive.size() + 1 + member->name.size());
-    name.append(member->archive).append(member->archive.empty() ? "" : "/").append(member->name);
-    return Ticket(tuple_of(std::move(name), lazy_stream(std::move(*member))));
+    std::string name = member->full_name();
+    return Ticket(Tuple{spare_vector_of<Value>(std::move(name), lazy_stream(std::move(*member)))});
   }
 
   std::optional<File> next_member() override {

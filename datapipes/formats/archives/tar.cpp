@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/limits.h"
+#include "base/recycling.h"
 #include "base/text.h"
 #include "datapipes/formats/archives/library_entries.h"
 #include "datapipes/formats/archives/members.h"
@@ -133,7 +134,7 @@ class TarEntries final : public Entries {
     if (in_place() && !sparse_ && size >= content_.smallest_range) {
       return content_.locate(std::move(name), bytes_.position(), size);
     }
-    File file{.archive = archive_, .name = std::move(name)};
+    File file{.archive = spare_string(archive_), .name = std::move(name)};
     if (size > limits().member_bytes || sparse_) {
       return unusual_member(std::move(file), size);
     }

@@ -4,6 +4,8 @@
 #include <charconv>
 #include <cstring>
 
+#include "base/recycling.h"
+
 // The offsets are those of POSIX's description of pax, under "ustar Interchange Format".
 
 namespace hr {
@@ -100,9 +102,9 @@ std::string tar_name(std::string_view header) {
   const std::string_view name = text_at(header, 0, 100);
   // GNU's magic ends in spaces, and it keeps other things where ustar has the prefix.
   if (header[345] == '\0' || header.substr(257, 6) != "ustar\0"sv) {
-    return std::string(name);
+    return spare_string(name);
   }
-  return std::string(text_at(header, 345, 155)).append("/").append(name);
+  return spare_string({text_at(header, 345, 155), "/", name});
 }
 
 std::string_view tar_link_target(std::string_view header) {

@@ -6,11 +6,13 @@
 #include <array>
 #include <utility>
 
+#include "base/recycling.h"
 #include "base/text.h"
 #include "datapipes/scans/identity.h"
 #include "datapipes/seeking/keeper.h"
 #include "datapipes/storage/access.h"
 #include "datapipes/storage/folder.h"
+#include "datapipes/storage/lazy_file.h"
 #include "datapipes/storage/path.h"
 #include "datapipes/storage/read_ahead.h"
 #include "datapipes/transforms/image.h"
@@ -35,6 +37,7 @@ class LabelledFilesStage final : public MapPipe {
       : files_(std::move(files)),
         form_(form),
         description_(std::move(description)),
+        url_(public_name(files_->root())),
         image_(image),
         remote_(files_->size() > 0 && is_url(files_->path(0))) {
     seeking::prepare_to_learn();
@@ -52,16 +55,17 @@ class LabelledFilesStage final : public MapPipe {
   Value get(std::uint64_t index, const Place& /*place*/) const override {
     const std::int64_t label = files_->label(index);
     if (form_ == SampleForm::path) {
-      return tuple_of(files_->path(index), label);
+      return Tuple{spare_vector_of<Value>(files_->path(index), label)};
     }
     if (form_ == SampleForm::image) {
-      return tuple_of(image_in(files_->file(index), image_), label);
+      return Tuple{spare_vector_of<Value>(image_in(files_->file(index), image_), label)};
     }
-    const std::string name = files_->name(index);
-    return Dict{{"__key__", name.substr(0, name.rfind('.'))},
-                {"__url__", public_name(files_->root())},
-                {"image", lazy_bytes(files_->file(index))},
-                {"label", label}};
+    std::string key = files_->name(index);
+    key.resize(std::min(key.rfind('.'), key.size()));
+    using Field = Dict::value_type;
+    return spare_vector_of<Field>(
+        Field("__key__", std::move(key)), Field("__url__", spare_string(url_)),
+        Field("image", lazy_bytes(files_->file(index))), Field("label", label));
   }
 
   void expect(std::uint64_t index, Key /*epoch*/) const override {
@@ -70,7 +74,9 @@ class LabelledFilesStage final : public MapPipe {
     }
     try {
       // Without a root, finding the file might wait for a server.
-      prefetch(files_->root().empty() ? File::at(files_->path(index)) : files_->file(index));
+      File file = files_->root().empty() ? File::at(files_->path(index)) : files_->file(index);
+      prefetch(file);
+      recycle(file);
     } catch (const FileError&) {
       // Reading the sample reports it.
     }
@@ -80,6 +86,7 @@ class LabelledFilesStage final : public MapPipe {
   std::shared_ptr<const LabelledFiles> files_;
   SampleForm form_;
   std::string description_;
+  std::string url_;
   ImageOptions image_;
   bool remote_;
   LazyIdentity identity_;

@@ -7,6 +7,7 @@
 #include "base/cancellation.h"
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/recycling.h"
 #include "base/text.h"
 #include "datapipes/scans/bytes.h"
 #include "datapipes/scans/cache_entry.h"
@@ -99,7 +100,10 @@ std::string LabelledFiles::name(std::size_t index) const {
 }
 
 std::string LabelledFiles::path(std::size_t index) const {
-  return join_path(root_.path, name(index));
+  std::string relative = name(index);
+  std::string whole = join_path(root_.path, relative);
+  recycle(relative);
+  return whole;
 }
 
 std::int64_t LabelledFiles::label(std::size_t index) const {
@@ -119,7 +123,9 @@ File LabelledFiles::file(std::size_t index) const {
   if (root_.path.empty()) {
     return file_at(path(index));
   }
-  File file = File::at(path(index));
+  std::string whole = path(index);
+  File file = File::at(whole);
+  recycle(whole);
   if (ByteReader known(status(index)); !known.rest().empty()) {
     file.size = known.varint();
     file.version = known.rest();

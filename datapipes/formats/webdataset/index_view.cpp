@@ -5,6 +5,7 @@
 
 #include <utility>
 
+#include "base/recycling.h"
 #include "base/text.h"
 #include "datapipes/scans/bytes.h"
 #include "datapipes/scans/location.h"
@@ -74,7 +75,8 @@ std::string_view IndexView::block(std::uint64_t number) const {
 IndexView::Sample IndexView::sample(std::uint64_t number, const File& shard) const {
   try {
     ByteReader reader(block(number / kSamplesPerBlock));
-    std::string key;
+    thread_local std::string key;
+    key.clear();
     std::uint64_t end = 0;
     Sample sample;
     for (std::uint64_t at = 0; at <= number % kSamplesPerBlock; ++at) {
@@ -89,7 +91,9 @@ IndexView::Sample IndexView::sample(std::uint64_t number, const File& shard) con
       if (count == 0) {
         throw Malformed();
       }
-      sample.members.reserve(wanted ? std::min<std::uint64_t>(count, 16) : 0);
+      if (wanted) {
+        sample.members = spare_vector<File>(std::min<std::uint64_t>(count, 16));
+      }
       for (std::uint64_t i = 0; i < count; ++i) {
         const std::uint64_t suffix = reader.varint();
         const Location location = Location::read(reader, end);
@@ -97,7 +101,7 @@ IndexView::Sample IndexView::sample(std::uint64_t number, const File& shard) con
           throw Malformed();
         }
         if (wanted) {
-          sample.members.push_back(location.in(shard, (key + '.').append(suffixes_[suffix])));
+          sample.members.push_back(location.in(shard, spare_string({key, ".", suffixes_[suffix]})));
         }
       }
     }

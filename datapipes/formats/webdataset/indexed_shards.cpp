@@ -6,11 +6,13 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/recycling.h"
 #include "base/text.h"
 #include "datapipes/formats/webdataset/webdataset.h"
 #include "datapipes/scans/identity.h"
 #include "datapipes/scans/parallel.h"
 #include "datapipes/storage/access.h"
+#include "datapipes/storage/lazy_file.h"
 #include "datapipes/storage/path.h"
 #include "datapipes/storage/prefetch.h"
 #include "datapipes/storage/read_ahead.h"
@@ -54,7 +56,9 @@ class IndexedShards final : public MapPipe {
   Value get(std::uint64_t index, const Place& /*place*/) const override {
     const std::size_t shard = shard_of(index);
     IndexView::Sample sample = opened(shard)->sample(index - starts_[shard]);
-    return sample_of(sample.members, sample.key_length);
+    Value fields = sample_of(sample.members, sample.key_length);
+    recycle(sample.members);
+    return fields;
   }
 
   void expect(std::uint64_t index, Key /*epoch*/) const override {
@@ -114,14 +118,16 @@ class IndexedShards final : public MapPipe {
 
   void prefetch_sample(const OpenShard& open, std::uint64_t number) const {
     try {
-      const IndexView::Sample sample = open.index.sample(number, open.file);
-      for (const File& member : sample.members) {
+      IndexView::Sample sample = open.index.sample(number, open.file);
+      for (File& member : sample.members) {
         const std::vector<std::string>& wanted = options_.columns;
         if (wanted.empty() ||
             std::ranges::count(wanted, lower_case(member.name.substr(sample.key_length + 1))) > 0) {
           prefetch(member);
         }
+        recycle(member);
       }
+      recycle(sample.members);
     } catch (const DataError&) {
       // Reading the sample reports it.
     }

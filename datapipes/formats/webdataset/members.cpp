@@ -44,7 +44,7 @@ bool archive_can_seek(const File& member) {
 }
 
 /// The sample of each of the first `count`. Says whether any lie apart.
-bool number_samples(const std::deque<Members::Member>& members, std::size_t count,
+bool number_samples(const Members::Queue& members, std::size_t count,
                     std::vector<std::size_t>& numbers) {
   Joiner joiner;
   bool apart = false;
@@ -197,7 +197,7 @@ std::size_t Members::join(std::size_t count) {
     }
   }
   std::ranges::sort(order);
-  std::deque<Member> sorted;
+  Queue sorted;
   for (std::size_t i = 0; i < order.size(); ++i) {
     Member& member = sorted.emplace_back(std::move(queue_[order[i].second]));
     member.breaks = i == 0 || order[i].first != order[i - 1].first;

@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/recycling.h"
 #include "datapipes/formats/options.h"
 #include "datapipes/model/stage.h"
 #include "datapipes/storage/file.h"
@@ -48,6 +49,8 @@ class Members {
     std::string_view key() const { return std::string_view(file.name).substr(0, key_length); }
   };
 
+  using Queue = std::deque<Member, Recycler<Member>>;
+
   Members(std::unique_ptr<Cursor> input, const GroupOptions& options, Key epoch);
 
   /// The next one, which stays the next until `pop`. Null at the end.
@@ -69,7 +72,7 @@ class Members {
   MemberCursor* archives_;
   GroupOptions options_;
   Key epoch_;
-  std::deque<Member> queue_;
+  Queue queue_;
   std::shared_ptr<const Value> mark_;
   std::uint64_t since_mark_ = 0;
   /// Of the last member read. There is none after a restore in the middle of one.

@@ -9,12 +9,14 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/recycling.h"
 #include "base/text.h"
 #include "datapipes/formats/webdataset/shard_index.h"
 #include "datapipes/scans/local_bytes.h"
 #include "datapipes/scans/scan_cache.h"
 #include "datapipes/storage/access.h"
 #include "datapipes/storage/folder.h"
+#include "datapipes/storage/lazy_file.h"
 
 namespace hr {
 namespace {
@@ -45,11 +47,12 @@ bool follows_its_header(const File& member) {
   if (member.offset < kHeaderBytes) {
     return false;
   }
-  const Buffer field = File{.name = member.archive,
-                            .path = member.path,
-                            .offset = member.offset - kHeaderBytes + 124,
-                            .size = 12}
-                           .read();
+  File range{.name = spare_string(member.archive),
+             .path = spare_string(member.path),
+             .offset = member.offset - kHeaderBytes + 124,
+             .size = 12};
+  const Buffer field = range.read();
+  recycle(range);
   std::string_view digits = field.view();
   digits.remove_prefix(std::min(digits.find_first_not_of(' '), digits.size()));
   std::uint64_t size = 0;

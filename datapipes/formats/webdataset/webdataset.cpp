@@ -8,6 +8,7 @@
 
 #include "base/digest.h"
 #include "base/error.h"
+#include "base/recycling.h"
 #include "base/text.h"
 #include "datapipes/storage/path.h"
 
@@ -67,10 +68,10 @@ std::uint64_t field_hash(std::string_view name, std::size_t key_length) {
 }
 
 Value sample_of(std::span<File> files, std::size_t key_length) {
-  Dict sample;
-  sample.reserve(files.size() + 2);
-  sample.emplace_back("__key__", files.front().name.substr(0, key_length));
-  sample.emplace_back("__url__", files.front().archive);
+  Dict sample = spare_vector<Dict::value_type>(files.size() + 2);
+  sample.emplace_back("__key__",
+                      spare_string(std::string_view(files.front().name).substr(0, key_length)));
+  sample.emplace_back("__url__", spare_string(files.front().archive));
   for (File& file : files) {
     std::string field = lower_case(std::string_view(file.name).substr(key_length + 1));
     sample.emplace_back(std::move(field), lazy_bytes(std::move(file)));
