@@ -219,7 +219,7 @@ void define_primitives() {
              const Dims& stride, const Dims& padding, const Dims& dilation, Int groups,
              const Dims& wanted) -> Pair {
             if (wanted[0] == 0) {
-              return {{}, sum(grad, last_of({4, 3, 2, 0}, grad.dim() - 1))};
+              return {Tensor(), sum(grad, last_of({4, 3, 2, 0}, grad.dim() - 1))};
             }
             const auto [weight, bias] = _convolve_weight(conj(input), grad, wanted[1] != 0, shape,
                                                          suggests_channels_last(shape, strides),
@@ -316,6 +316,15 @@ Tensor convolve_packed(const Tensor& input, const Tensor& packed, const Tensor& 
 }
 
 void define_packed() {
+  define("Tensor.to_mkldnn(Tensor self, DType? dtype=None) -> View",
+         "The tensor laid out for convolutions: a batch of images or volumes gets channels last.")
+      .composite([](const Tensor& self, std::optional<DType> dtype) {
+        return contiguous(to(self, dtype.value_or(self.dtype())),
+                          self.dim() == 4   ? MemoryFormat::channels_last
+                          : self.dim() == 5 ? MemoryFormat::channels_last_3d
+                                            : MemoryFormat::contiguous);
+      });
+
   define("_pack_convolution(Tensor weight, int[] stride, int[] dilation, int groups)",
          "The weight in oneDNN's layout, which has a meaning only in this process.")
       .kernel([](const Tensor& weight, const Dims& stride, const Dims& dilation, Int groups) {
