@@ -5,7 +5,7 @@ engine_tests = files(
   'shape_ops_test.cpp',
   'tensor_test.cpp',
 )
-foreach name : ['conv', 'norms', 'sequence', 'modules', 'optim', 'linalg', 'signal', 'sparse']
+foreach name : ['conv', 'norms', 'sequence', 'modules', 'optim', 'linalg', 'signal', 'chance', 'sparse']
   if import('fs').exists(name + '_test.cpp')
     engine_tests += files(name + '_test.cpp')
   endif
