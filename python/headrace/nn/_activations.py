@@ -295,7 +295,11 @@ class PReLU(Module):
     weight: Parameter
 
     def __init__(
-        self, num_parameters: int = 1, init: float = 0.25, device: Device = None, dtype: DType = None
+        self,
+        num_parameters: int = 1,
+        init: float = 0.25,
+        device: Device = None,
+        dtype: DType = None,
     ) -> None:
         super().__init__()
         self.num_parameters = num_parameters

@@ -78,7 +78,13 @@ class MultiheadAttention(Module):
         """
         parameters = [
             *(self.in_proj_weight, self.q_proj_weight, self.k_proj_weight, self.v_proj_weight),
-            *(self.in_proj_bias, self.bias_k, self.bias_v, self.out_proj.weight, self.out_proj.bias),
+            *(
+                self.in_proj_bias,
+                self.bias_k,
+                self.bias_v,
+                self.out_proj.weight,
+                self.out_proj.bias,
+            ),
         ]
         results = private._multi_head_attention(
             query,

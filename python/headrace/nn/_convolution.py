@@ -162,7 +162,9 @@ class _Transposed(_Convolution):
         return extras
 
     def forward(self, input: Tensor, output_size: Sequence[int] | None = None) -> Tensor:
-        extra = self.output_padding if output_size is None else self._padding_for(input, output_size)
+        extra = (
+            self.output_padding if output_size is None else self._padding_for(input, output_size)
+        )
         weights = self.weight, self.bias
         return self._function(
             input, *weights, self.stride, self.padding, extra, self.groups, self.dilation

@@ -81,7 +81,9 @@ def _watched(values: Values, seen: Callable[[Values], Values]) -> Values | None:
         changed = seen(tuple(map(found.get, range(count))))
         return tuple(changed[i] for i in places)
 
-    passed = dict(zip(places, BackwardHook.apply(through, *(values[i] for i in places)), strict=True))
+    passed = dict(
+        zip(places, BackwardHook.apply(through, *(values[i] for i in places)), strict=True)
+    )
     return tuple(passed.get(i, each) for i, each in enumerate(values))
 
 

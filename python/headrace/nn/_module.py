@@ -161,7 +161,9 @@ class Module(Stateful):
         return self._apply(convert)
 
     def _floats_to(self, dtype: _C.dtype) -> Self:
-        return self._apply(lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor)
+        return self._apply(
+            lambda tensor: tensor.to(dtype) if tensor.is_floating_point() else tensor
+        )
 
     def cpu(self) -> Self:
         """Moves parameters and buffers to host memory."""

@@ -143,7 +143,9 @@ class _InstanceNorm(_Tracking):
         unbatched = input.ndim == self._ranks[0]
         batch = input.unsqueeze(0) if unbatched else input
         if self.affine and batch.shape[1] != self.num_features:
-            require(self, False, f"the input has {batch.shape[1]} channels, not {self.num_features}")
+            require(
+                self, False, f"the input has {batch.shape[1]} channels, not {self.num_features}"
+            )
         state = self.running_mean, self.running_var, self.weight, self.bias
         from_input = self.training or not self.track_running_stats
         output = F.instance_norm(batch, *state, from_input, self.momentum or 0.0, self.eps)

@@ -126,7 +126,13 @@ class RNNBase(_Recurrent):
 
     def extra_repr(self) -> str:
         return f"{self.input_size}, {self.hidden_size}" + changed_settings(
-            self, proj_size=0, num_layers=1, bias=True, batch_first=False, dropout=0, bidirectional=False
+            self,
+            proj_size=0,
+            num_layers=1,
+            bias=True,
+            batch_first=False,
+            dropout=0,
+            bidirectional=False,
         )
 
 

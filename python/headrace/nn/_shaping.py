@@ -150,7 +150,9 @@ class _Pad(Module):
 
     def __init__(self, padding: Sizes) -> None:
         super().__init__()
-        self.padding = tuple(padding if isinstance(padding, Sequence) else [padding] * 2 * self._rank)
+        self.padding = tuple(
+            padding if isinstance(padding, Sequence) else [padding] * 2 * self._rank
+        )
 
     def forward(self, input: Tensor) -> Tensor:
         return F.pad(input, self.padding, self._mode, self.value)

@@ -96,7 +96,9 @@ class TransformerEncoderLayer(_Layer):
         src_key_padding_mask: _Mask = None,
         is_causal: bool = False,
     ) -> Any:
-        x = self._residual(src, self.norm1, self._sa_block, src_mask, src_key_padding_mask, is_causal)
+        x = self._residual(
+            src, self.norm1, self._sa_block, src_mask, src_key_padding_mask, is_causal
+        )
         return self._residual(x, self.norm2, self._ff_block)
 
 
