@@ -317,7 +317,7 @@ def _callers(c):
         return result
 
     if c.name.endswith("_") and not c.reference:
-        return {"in place": in_place}
+        return {"function": function} if "." in c.name else {"in place": in_place}
     callers = {"function": function}
     if c.args and isinstance(c.args[0], (Input, torch.Tensor)) and not c.reference:
         for form, name, call in ("method", c.name, method), ("in place", c.name + "_", in_place):

@@ -25,6 +25,7 @@ WIDE = ("float32", "float64")
 SOME = {"dtypes": ("bfloat16", *WIDE)}
 DOUBLE = {"dtypes": ("float64",)}
 KINKS = t(values=[-6.0, -3.0, -1.0, -0.5, 0.0, 0.5, 1.0, 3.0, 6.0, 25.0])
+ROUGH = ("hardsigmoid", "celu")
 IN_PLACE = {
     "relu": [()],
     "relu6": [()],
@@ -55,8 +56,10 @@ OTHERS = {
 
 def activations():
     for name, settings in (IN_PLACE | OTHERS).items():
-        # PyTorch's own paths disagree on gelu(inf), and its hardsigmoid has a slope of float32.
-        options = {"special": name != "gelu", "tol": 1e-7 if name == "hardsigmoid" else None}
+        # PyTorch's own paths disagree on gelu(inf), and two of its slopes are float32 numbers.
+        options = {"special": name != "gelu", "tol": 1e-7 if name in ROUGH else None}
+        # These two alone lose the input's layout in PyTorch.
+        options |= {"strides": False} if name in ("rrelu", "logsigmoid") else {}
         for args in settings:
             yield from unary(f"nn.{name}", *args, low=-7, high=7, dtypes=FLOATS, **options)
             yield case(f"nn.{name}", KINKS, *args, gradients=1, tol=1e-7, **DOUBLE)
@@ -77,7 +80,7 @@ CASES = [
     case("nn.gelu", t(2, 3, 4, 5, layout="channels_last"), strides=True, **SOME),
     case("nn.gelu", t(3), approximate="fast", error=RuntimeError, **DOUBLE),
     case("nn.gelu", t(3), dtypes=("int64",), error=RuntimeError),
-    case("nn.celu", t(9), -0.7, dtypes=WIDE),
+    case("nn.celu", t(9), -0.7, tol=1e-7, dtypes=WIDE),
     case("nn.celu", t(3), 0.0, error=RuntimeError, **DOUBLE),
     case("nn.softshrink", t(3), -1.0, error=RuntimeError, **DOUBLE),
     case("nn.rrelu", t(3), 0.5, 0.1, error=RuntimeError, **DOUBLE),
@@ -85,10 +88,10 @@ CASES = [
     case("nn.hardtanh", t(20), 1.5, 4.5, dtypes=INTS),
     case("nn.relu6", t(20), dtypes=INTS),
     case("nn.threshold", t(20), 2.5, 7.5, dtypes=INTS),
-    case("nn.relu_", t(9), dtypes=WIDE),
+    case("nn.relu_", t(9), gradients=0, forms=(), dtypes=WIDE),
     case("nn.prelu", t(2, 3, 4), t(3), **SOME),
     case("nn.prelu", t(2, 3, 4, 5, layout="channels_last"), t(1), strides=True, **DOUBLE),
-    case("nn.prelu", KINKS, t(1), **DOUBLE),
+    case("nn.prelu", KINKS, t(1), gradients=1, **DOUBLE),
     case("nn.prelu", t(), t(), **DOUBLE),
     case("nn.prelu", t(2, 3), t(2), error=RuntimeError, **DOUBLE),
     case("nn.glu", t(3, 8), **SOME),
