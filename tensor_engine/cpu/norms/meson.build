@@ -1,1 +1,1 @@
-sources += files()
+sources += files('channels.cpp', 'logits.cpp', 'rows.cpp')

@@ -1,1 +1,1 @@
-groups += {'losses': files()}
+groups += {'losses': files('classes.cpp', 'ctc.cpp', 'elements.cpp', 'loss.cpp', 'margins.cpp')}

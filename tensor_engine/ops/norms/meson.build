@@ -1,1 +1,1 @@
-groups += {'norms': files()}
+groups += {'norms': files('channels.cpp', 'rows.cpp', 'standardized.cpp', 'vectors.cpp')}
