@@ -1,1 +1,1 @@
-sources += files()
+sources += files('init.cpp', 'module.cpp')

@@ -94,12 +94,13 @@ class Module {
 
   /// A hook may replace the elements of the list that is not const. An undefined tensor is a
   /// gradient that is not needed, or zero.
-  HookHandle register_forward_pre_hook(std::function<void(Tensors& inputs)> hook);
+  HookHandle register_forward_pre_hook(const std::function<void(Tensors& inputs)>& hook);
   HookHandle register_forward_hook(
-      std::function<void(const Tensors& inputs, Tensors& outputs)> hook);
-  HookHandle register_full_backward_pre_hook(std::function<void(Tensors& grad_outputs)> hook);
+      const std::function<void(const Tensors& inputs, Tensors& outputs)>& hook);
+  HookHandle register_full_backward_pre_hook(
+      const std::function<void(Tensors& grad_outputs)>& hook);
   HookHandle register_full_backward_hook(
-      std::function<void(Tensors& grad_inputs, const Tensors& grad_outputs)> hook);
+      const std::function<void(Tensors& grad_inputs, const Tensors& grad_outputs)>& hook);
 
  protected:
   Module() = default;
@@ -179,7 +180,7 @@ class Module {
   HookHandle add_hook(std::shared_ptr<Hook> hook);
   std::vector<Place> places() const;
   NamedTensors distinct(bool of_parameters) const;
-  void convert(const std::function<Tensor(const Tensor&)>& converted);
+  void convert(const std::function<Tensor(const Tensor&)>& converted) const;
   void unshare(const std::type_info& original);
 
   template <std::derived_from<Module> M>

@@ -156,6 +156,9 @@ class Stateful(Registry):
             if key.startswith(prefix) and name not in (children if dot else known):
                 unexpected_keys.append(key)
 
+    def _put_back(self, name: str, tensor: Tensor) -> None:
+        vars(self)[name] = tensor
+
     def _take(self, name: str, given: Any, settings: dict[str, Any]) -> str | None:
         """Loads one tensor, or says what is wrong with it."""
         if not isinstance(given, Tensor):
@@ -225,11 +228,11 @@ def _undone_on_error(root: Stateful) -> Iterator[None]:
         yield
     except BaseException:
         for module, name, tensor, before in tensors:
-            vars(module)[name] = tensor
             if (tensor.shape, tensor.dtype) == (before.shape, before.dtype):
                 tensor.detach().copy_(before)
             else:
                 tensor.data = before
+            module._put_back(name, tensor)
         for module, extra in extras:
             module.set_extra_state(extra)
         raise

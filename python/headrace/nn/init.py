@@ -32,8 +32,7 @@ def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
 
 
 def _calculate_fan_in_and_fan_out(tensor: Tensor) -> tuple[int, int]:
-    fan_in, fan_out = private._init_fans(tensor).tolist()
-    return fan_in, fan_out
+    return int(private._init_fan(tensor, True)), int(private._init_fan(tensor, False))
 
 
 @no_grad()
