@@ -1,7 +1,6 @@
 #include "datapipes/codecs/encode.h"
 
 #include <fmt/core.h>
-#include <spng.h>
 #include <webp/encode.h>
 
 #include <array>
@@ -12,6 +11,7 @@
 
 #include "base/cancellation.h"
 #include "base/error.h"
+#include "base/png_writer.h"
 #include "datapipes/codecs/libjpeg.h"
 
 namespace hr::image {
@@ -103,36 +103,11 @@ Buffer encode_jpeg(const Tensor& planes, int quality) {
 }
 
 Buffer encode_png(const Tensor& planes) {
-  constexpr std::array<std::uint8_t, 4> kTypes{
-      SPNG_COLOR_TYPE_GRAYSCALE, SPNG_COLOR_TYPE_GRAYSCALE_ALPHA, SPNG_COLOR_TYPE_TRUECOLOR,
-      SPNG_COLOR_TYPE_TRUECOLOR_ALPHA};
   check_edge(planes, MediaFormat::png, INT32_MAX);
   std::vector<std::int64_t> channels{0, 1, 2, 3};
   channels.resize(static_cast<std::size_t>(planes.size(0)));
   const Tensor pixels = interleaved(planes, channels);
-  const std::unique_ptr<spng_ctx, void (*)(spng_ctx*)> context(spng_ctx_new(SPNG_CTX_ENCODER),
-                                                               &spng_ctx_free);
-  if (!context) {
-    throw std::bad_alloc();
-  }
-  const auto check = [](int status) {
-    if (status != 0) {
-      fail(MediaFormat::png, spng_strerror(status));
-    }
-  };
-  spng_ihdr header{.width = static_cast<std::uint32_t>(pixels.size(1)),
-                   .height = static_cast<std::uint32_t>(pixels.size(0)),
-                   .bit_depth = 8,
-                   .color_type = kTypes[channels.size() - 1]};
-  check(spng_set_option(context.get(), SPNG_ENCODE_TO_BUFFER, 1));
-  check(spng_set_ihdr(context.get(), &header));
-  check(spng_encode_image(context.get(), pixels.raw_data(), pixels.nbytes(), SPNG_FMT_PNG,
-                          SPNG_ENCODE_FINALIZE));
-  std::size_t size = 0;
-  int status = 0;
-  const std::shared_ptr<void> bytes(spng_get_png_buffer(context.get(), &size, &status), &std::free);
-  check(status);
-  return Buffer::copy_of({static_cast<const char*>(bytes.get()), size});
+  return write_png({pixels.data<std::uint8_t>(), pixels.nbytes()}, pixels.size(0), pixels.size(1));
 }
 
 Buffer encode_webp(const Tensor& planes, int quality) {

@@ -6,7 +6,6 @@ sources += files(
   'arrow_types.cpp',
   'arrow_values.cpp',
   'block_cache.cpp',
-  'crc32c.cpp',
   'elements.cpp',
   'example.cpp',
   'hugging_face.cpp',

@@ -10,10 +10,10 @@
 #include <utility>
 
 #include "base/cancellation.h"
+#include "base/crc32c.h"
 #include "base/limits.h"
 #include "base/text.h"
 #include "datapipes/formats/records/bytes.h"
-#include "datapipes/formats/records/crc32c.h"
 #include "datapipes/storage/access.h"
 #include "datapipes/streams/compression.h"
 

@@ -6,27 +6,14 @@
 #include <utility>
 #include <vector>
 
+#include "base/protobuf.h"
 #include "base/text.h"
 #include "datapipes/formats/records/bytes.h"
-#include "datapipes/formats/records/crc32c.h"
 #include "datapipes/formats/records/elements.h"
 #include "value/object.h"
 
 namespace hr {
 namespace {
-
-void append_varint(std::string& bytes, std::uint64_t number) {
-  for (; number >= 0x80; number >>= 7) {
-    bytes += static_cast<char>(number | 0x80);
-  }
-  bytes += static_cast<char>(number);
-}
-
-void append_field(std::string& bytes, std::uint64_t number, std::string_view content) {
-  append_varint(bytes, number << 3 | 2);
-  append_varint(bytes, content.size());
-  bytes += content;
-}
 
 class FeatureWriter {
  public:
@@ -138,12 +125,7 @@ std::string encode_tfrecord(const Value& sample) {
   }
   std::string example;
   append_field(example, 1, features);
-  std::string record;
-  append_number<std::uint64_t>(record, example.size());
-  append_number(record, masked_crc32c(record));
-  record += example;
-  append_number(record, masked_crc32c(example));
-  return record;
+  return framed_record(example);
 }
 
 }  // namespace hr

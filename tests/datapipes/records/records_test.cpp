@@ -3,10 +3,10 @@
 #include <atomic>
 #include <thread>
 
+#include "base/crc32c.h"
 #include "base/error.h"
 #include "datapipes/codecs/npy.h"
 #include "datapipes/formats/records/block_cache.h"
-#include "datapipes/formats/records/crc32c.h"
 #include "datapipes/formats/records/formats.h"
 #include "datapipes/formats/records/mds_encodings.h"
 #include "datapipes/formats/records/tfrecord_writer.h"

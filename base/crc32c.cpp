@@ -1,8 +1,7 @@
-#include "datapipes/formats/records/crc32c.h"
+#include "base/crc32c.h"
 
 #include <array>
-
-#include "datapipes/formats/records/bytes.h"
+#include <cstring>
 
 namespace hr {
 namespace {
@@ -22,11 +21,17 @@ constexpr auto kTables = [] {
   return tables;
 }();
 
+std::uint64_t first_word(std::string_view bytes) {
+  std::uint64_t word = 0;
+  std::memcpy(&word, bytes.data(), sizeof word);
+  return word;
+}
+
 #ifdef __x86_64__
 [[gnu::target("sse4.2")]] std::uint32_t crc32c_by_instruction(std::string_view bytes) {
   std::uint64_t wide = UINT32_MAX;
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
-    wide = __builtin_ia32_crc32di(wide, load<std::uint64_t>(bytes.data()));
+    wide = __builtin_ia32_crc32di(wide, first_word(bytes));
   }
   auto crc = static_cast<std::uint32_t>(wide);
   for (const char byte : bytes) {
@@ -41,7 +46,7 @@ constexpr auto kTables = [] {
 std::uint32_t crc32c_by_table(std::string_view bytes) {
   std::uint32_t crc = UINT32_MAX;
   for (; bytes.size() >= 8; bytes.remove_prefix(8)) {
-    const std::uint64_t word = load<std::uint64_t>(bytes.data()) ^ crc;
+    const std::uint64_t word = first_word(bytes) ^ crc;
     crc = 0;
     for (std::size_t i = 0; i < 8; ++i) {
       crc ^= kTables[7 - i][word >> (8 * i) & 0xff];
