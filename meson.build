@@ -87,6 +87,7 @@ if get_option('python')
   endif
   missing += cpp.has_header('dlpack/dlpack.h') ? [] : ['libdlpack-dev']
 endif
+missing += cpp.has_header('kissfft/kissfft.hh') ? [] : ['libkissfft-dev']
 missing += cpp.has_header('CLI/CLI.hpp') ? [] : ['libcli11-dev']
 if get_option('tests')
   missing += cpp.has_header('doctest/doctest.h') ? [] : ['doctest-dev']

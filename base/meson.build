@@ -6,6 +6,7 @@ sources += files(
   'crc32c.cpp',
   'digest.cpp',
   'error.cpp',
+  'fourier.cpp',
   'limits.cpp',
   'philox.cpp',
   'png_writer.cpp',

@@ -1,1 +1,1 @@
-groups += {'fft': files()}
+groups += {'fft': files('primitives.cpp', 'short_time.cpp', 'transforms.cpp')}
