@@ -14,6 +14,7 @@ sources += files(
   'recipe.cpp',
   'resample_kernels.cpp',
   'scene.cpp',
+  'spectrogram.cpp',
   'taps.cpp',
   'target_steps.cpp',
   'tensor_ops.cpp',

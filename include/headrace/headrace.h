@@ -13,6 +13,7 @@
 #include "datapipes/pipe.h"
 #include "datapipes/remote/filesystem.h"
 #include "datapipes/remote/options.h"
+#include "datapipes/transforms/spectrogram.h"
 #include "datapipes/transforms/v2.h"
 #include "datapipes/writers/shard_writer.h"
 #include "loader/data_loader.h"

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "datapipes/transforms/spectrogram.h"
 #include "datapipes/transforms/v2.h"
 
 namespace hr::python {
@@ -52,6 +53,15 @@ class Argument {
 
   std::optional<std::int64_t> whole_or_none() const {
     return value_.is_none() ? std::nullopt : std::optional(whole());
+  }
+
+  std::optional<double> real_or_none() const {
+    return value_.is_none() ? std::nullopt : std::optional(real());
+  }
+
+  template <class Enum>
+  Enum numbered() const {
+    return static_cast<Enum>(whole());
   }
 
   std::optional<T::Range> range_or_none() const {
@@ -131,6 +141,19 @@ TransformPtr to_dtype(const Given& a) {
                                             : T::ToDtype(a[0].dtypes(), a[1].truth());
 }
 
+T::SpectrogramOptions framing(const Given& a) {
+  return {a[0].whole(),
+          a[1].whole(),
+          a[2].whole(),
+          a[3].whole(),
+          a[4].numbers(),
+          a[5].real_or_none(),
+          a[6].numbered<T::SpectrumScale>(),
+          a[7].truth(),
+          a[8].numbered<T::SignalPadding>(),
+          a[9].truth()};
+}
+
 /// ((image, annotations), target) becomes (image, target), and the image stays encoded.
 class Retarget final : public Transform {
  public:
@@ -145,6 +168,7 @@ constexpr std::array kMakers{
     Maker{"v2", [](const Given& a) { return T::as_v2(a.steps.at(0)); }},
     Maker{"Resize", resize},
     Maker{"ToDtype", to_dtype},
+    HR_MAKER(AmplitudeToDB, a[0].numbered<T::SpectrumType>(), a[1].real_or_none()),
     HR_MAKER(AutoAugment, {a[0].policy(), a[1].mode(), a[2].fill()}),
     HR_MAKER(CenterCrop, a[0].size()),
     HR_MAKER(ColorJitter, {a[0].range(), a[1].range(), a[2].range(), a[3].range()}),
@@ -154,6 +178,10 @@ constexpr std::array kMakers{
     HR_MAKER(GaussianBlur, a[0].size(), a[1].range()),
     HR_MAKER(Grayscale, a[0].whole()),
     HR_MAKER(Identity),
+    HR_MAKER(MelSpectrogram,
+             {a[10].whole(), a[11].real(), a[12].real_or_none(), a[13].whole(), a[14].truth(),
+              a[15].numbered<T::MelScale>()},
+             framing(a)),
     HR_MAKER(MixUp, {a[0].real(), a[1].whole_or_none(), a.getter}),
     HR_MAKER(MultiCrop, a.steps),
     HR_MAKER(Normalize, a[0].numbers<float>(), a[1].numbers<float>()),
@@ -185,6 +213,7 @@ constexpr std::array kMakers{
     HR_MAKER(RandomVerticalFlip, a[0].real()),
     HR_MAKER(SanitizeBoundingBoxes, {a[0].real(), a[1].real(), a.getter}),
     HR_MAKER(ScaleJitter, a[0].size(), {a[1].range(), a[2].mode(), a[3].truth()}),
+    HR_MAKER(Spectrogram, framing(a)),
     HR_MAKER(ToChannelsLast),
     HR_MAKER(ToImage),
     HR_MAKER(ToPureTensor),

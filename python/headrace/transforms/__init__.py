@@ -3,9 +3,12 @@
 In a pipe they run natively, fused with decoding. Called directly, they take an hr.Tensor of shape
 [..., C, H, W], a NumPy image or a PIL image, return an hr.Tensor, and draw their seed from the
 `random` module. Those of `v2` take whole samples, with masks and boxes.
+
+`Spectrogram`, `MelSpectrogram` and `AmplitudeToDB` are for audio, and follow torchaudio.
 """
 
 from . import v2
+from ._audio import AmplitudeToDB, MelSpectrogram, Spectrogram
 from ._base import InterpolationMode
 from ._color import (
     AutoAugment,
@@ -50,6 +53,7 @@ from ._types import (
 )
 
 __all__ = [
+    "AmplitudeToDB",
     "AutoAugment",
     "AutoAugmentPolicy",
     "CenterCrop",
@@ -62,6 +66,7 @@ __all__ = [
     "Identity",
     "InterpolationMode",
     "Lambda",
+    "MelSpectrogram",
     "MixUp",
     "MultiCrop",
     "Normalize",
@@ -89,6 +94,7 @@ __all__ = [
     "Resize",
     "SanitizeBoundingBoxes",
     "ScaleJitter",
+    "Spectrogram",
     "ToChannelsLast",
     "ToDtype",
     "ToImage",
