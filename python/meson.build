@@ -39,6 +39,7 @@ binding_sources = files(
   'bindings/sharding.cpp',
   'bindings/stacker.cpp',
   'bindings/storage.cpp',
+  'bindings/summary.cpp',
   'bindings/transforms.cpp',
   'bindings/transforms_by_name.cpp',
   'bindings/writers.cpp',

@@ -32,6 +32,7 @@ PYBIND11_MODULE(_C, module) {
   bind_records(module);
   bind_sharding(module);
   bind_writers(module);
+  bind_summary(module);
   bind_limits(module);
   bind_python_dataset(module);
   bind_sampler(module);

@@ -7,5 +7,6 @@ namespace hr::python {
 
 void bind_optim(py::module_& module);
 void bind_saving(py::module_& module);
+void bind_summary(py::module_& module);
 
 }  // namespace hr::python

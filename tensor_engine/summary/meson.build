@@ -1,1 +1,7 @@
-sources += files()
+sources += files(
+  'event_file.cpp',
+  'histogram.cpp',
+  'hyperparameters.cpp',
+  'summary_writer.cpp',
+  'values.cpp',
+)

@@ -14,6 +14,7 @@ from ._records import *
 from ._relay import *
 from ._sharding import *
 from ._storage import *
+from ._summary import *
 from ._tensor import *
 from ._transforms import *
 from ._writers import *
