@@ -70,6 +70,14 @@ blis = cpp.find_library(
 )
 missing += blis.found() ? [] : ['libblis-serial-dev']
 
+lapack = cpp.find_library(
+  'lapack',
+  dirs: ['/usr/lib/@0@-linux-gnu/lapack'.format(host_machine.cpu_family())],
+  static: true,
+  required: false,
+)
+missing += lapack.found() ? [] : ['liblapack-dev']
+
 dnnl = cpp.find_library('dnnl', has_headers: 'dnnl.hpp', required: false)
 missing += dnnl.found() ? [] : ['libdnnl-dev']
 

@@ -3,6 +3,7 @@
 
 #include "python/bindings/convert.h"
 #include "python/bindings/module.h"
+#include "tensor_engine/cpu/linalg/error.h"
 #include "value/error_value.h"
 
 namespace hr::python {
@@ -35,6 +36,8 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
     set(helper("_errors", "WorkerTimeout"), error);
   } catch (const WorkerDied& error) {
     set(helper("_errors", "WorkerDied"), error);
+  } catch (const linalg::LinAlgError& error) {
+    set(helper("_errors", "LinAlgError"), error);
   } catch (const Error& error) {
     set(helper("_errors", "Error"), error);
   } catch (const TypeError& error) {

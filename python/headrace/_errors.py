@@ -35,6 +35,11 @@ class WorkerDied(Error):  # noqa: N818
     """A worker process ended while it was still needed."""
 
 
+class LinAlgError(Error):
+    """A matrix is singular, not positive definite or not finite. The message says which one."""
+
+
+LinAlgError.__module__ = "headrace.linalg"
 for _error in (Error, DataError, NetworkError, CollateError, WorkerTimeout, WorkerDied):
     _error.__module__ = "headrace"
 

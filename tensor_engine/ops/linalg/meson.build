@@ -1,1 +1,9 @@
-groups += {'linalg': files()}
+groups += {
+  'linalg': files(
+    'determinants.cpp',
+    'least_squares.cpp',
+    'norms.cpp',
+    'solvers.cpp',
+    'spectra.cpp',
+  ),
+}

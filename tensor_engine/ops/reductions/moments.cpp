@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "tensor_engine/api/linalg_operators.h"
 #include "tensor_engine/ops/reductions/reduced.h"
 
 namespace hr::ops {
@@ -161,7 +162,10 @@ const Definitions kDefinitions([] {
          "The Frobenius norm, for `p='fro'`.")
       .composite([](const Tensor& self, const std::string& p, const MaybeDims& dim, bool keepdim,
                     std::optional<DType> dtype) {
-        require(p == "fro", "norm: p must be a number or 'fro', not {}", quote(p));
+        if (p == "nuc") {
+          return linalg::norm(self, p, dim, keepdim, dtype);
+        }
+        require(p == "fro", "norm: p must be a number, 'fro' or 'nuc', not {}", quote(p));
         return norm(self, Scalar(2), dim, keepdim, dtype);
       })
       .names(names::reduce);
