@@ -1,4 +1,5 @@
 sources += files(
+  'atomic_file.cpp',
   'buffer.cpp',
   'cancellation.cpp',
   'cgroup.cpp',
