@@ -36,6 +36,7 @@ binding_sources = files(
   'bindings/records.cpp',
   'bindings/relay.cpp',
   'bindings/sampler.cpp',
+  'bindings/saving.cpp',
   'bindings/sharding.cpp',
   'bindings/stacker.cpp',
   'bindings/storage.cpp',

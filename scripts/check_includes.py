@@ -19,6 +19,7 @@ USES = {
     "tensor_engine/core": ["base"],
     "tensor_engine/graph": ["tensor_engine", "value"],
     "tensor_engine/distributed": ["tensor_engine", "value"],
+    "tensor_engine/saving": ["tensor_engine", "value"],
     "value": ["base", "tensor_engine/core"],
     "sampler": ["base"],
     "collate": ["value"],

@@ -20,6 +20,7 @@ PYBIND11_MODULE(_C, module) {
   bind_tensor(module);
   bind_autograd(module);
   bind_optim(module);
+  bind_saving(module);
   bind_collate(module);
   bind_transforms(module);
   bind_pipes(module);

@@ -1,1 +1,1 @@
-sources += files()
+sources += files('safetensors.cpp', 'saving.cpp', 'structure.cpp')

@@ -1,0 +1,160 @@
+"""`save` and `load`. The format is native; this only takes Python's own types apart, and back."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+import os
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from typing import IO, Any
+
+from . import _C, _paths, _places
+from ._C import Size, Tensor
+from ._creation import plain
+from ._errors import DataError
+
+__all__ = ["load", "save"]
+
+# As kDeepestNesting in base/limits.h.
+_DEEPEST = 100
+# A list that is in a value twice is written twice, so a small value can spell a vast one.
+_MOST_ITEMS = 10_000_000
+
+
+def _place(path: tuple[Any, ...]) -> str:
+    return "obj" + "".join(f"[{key!r}]" for key in path[:8]) + "..." * (len(path) > 8)
+
+
+class _Lowering:
+    """Makes of an object what the native code takes."""
+
+    def __init__(self) -> None:
+        self._count = itertools.count()
+
+    def __call__(self, it: Any, path: tuple[Any, ...] = ()) -> Any:
+        if next(self._count) > _MOST_ITEMS:
+            raise ValueError(f"obj has more than {_MOST_ITEMS:,} items. Put long lists in tensors.")
+        if it is None or type(it) in (bool, float, str, bytes):
+            return it
+        if type(it) is int:
+            return it if -(2**63) <= it < 2**63 else _C.saved_parts("int", [hex(it)])
+        if isinstance(it, Tensor):
+            return _C.saved_tensor(it)
+        if isinstance(it, Mapping):
+            keys = self._items(((key, key) for key in it), path)
+            pairs = zip(keys, self._items(it.items(), path), strict=True)
+            if all(type(key) is str for key in keys):
+                return dict(pairs)
+            return _C.saved_parts("dict", [part for pair in pairs for part in pair])
+        if isinstance(it, (list, tuple, set, frozenset)):
+            items = self._items(enumerate(it), path)
+            for kind in (Size, set, frozenset):
+                if isinstance(it, kind):
+                    return _C.saved_parts(kind.__name__.lower(), items)
+            return items if isinstance(it, list) else tuple(items)
+        return self._other(it, path)
+
+    def _items(self, pairs: Iterable[tuple[Any, Any]], path: tuple[Any, ...]) -> list[Any]:
+        if len(path) >= _DEEPEST:
+            raise ValueError(f"{_place(path)} holds itself, or is nested more than {_DEEPEST} deep")
+        return [self(item, (*path, key)) for key, item in pairs]
+
+    def _other(self, it: Any, path: tuple[Any, ...]) -> Any:
+        numpy, torch = sys.modules.get("numpy"), sys.modules.get("torch")
+        if type(it) is complex:
+            return _C.saved_parts("complex", [it.real, it.imag])
+        if isinstance(it, _C.dtype):
+            return _C.saved_parts("dtype", [it.name])
+        if numpy and isinstance(it, numpy.generic) and not isinstance(it.item(), numpy.generic):
+            return self(it.item(), path)
+        if numpy and type(it) is numpy.ndarray and it.dtype.kind in "biufc":
+            return _C.saved_parts("ndarray", [plain(it)])
+        if torch and isinstance(it, torch.Tensor):
+            dense = plain(it.detach().cpu().to_dense().resolve_conj().resolve_neg())
+            return _C.saved_tensor(dense.requires_grad_(it.requires_grad))
+        ways = [way for way in ("state_dict", "get_state") if hasattr(it, way)]
+        raise TypeError(
+            f"{_place(path)} is a {type(it).__name__}, which cannot be saved without pickle. "
+            + (f"Save its {ways[0]}()." if ways else "Save tensors, numbers and strings instead.")
+        )
+
+
+_DTYPES = {name: it for name, it in vars(_C.dtype).items() if isinstance(it, _C.dtype)}
+_REVIVERS: dict[str, Callable[..., Any]] = {
+    "complex": lambda real, imag: complex(real, imag),
+    "dict": lambda *parts: dict(zip(parts[::2], parts[1::2], strict=True)),
+    "dtype": lambda name: _DTYPES[name],
+    "frozenset": lambda *items: frozenset(items),
+    "int": lambda digits: int(digits, 16),
+    "ndarray": lambda tensor: Tensor.numpy(tensor),
+    "set": lambda *items: set(items),
+    "size": lambda *sizes: Size(map(operator.index, sizes)),
+}
+
+
+class _MisfitError(Exception):
+    """Only `load` knows the file's name."""
+
+
+def revive(tag: str, parts: list[Any]) -> Any:
+    if tag not in _REVIVERS:
+        raise _MisfitError(f"it has the unknown tag {tag!r}")
+    try:
+        return _REVIVERS[tag](*parts)
+    except (TypeError, ValueError, KeyError, RuntimeError, BufferError) as error:
+        raise _MisfitError(f"the parts of a {tag!r} do not fit ({error})") from None
+
+
+def _is_path(f: object, method: str) -> bool:
+    if isinstance(f, (str, bytes, os.PathLike)):
+        return True
+    if not hasattr(f, method):
+        raise TypeError(f"f must be a path or a binary file, not a {type(f).__name__}")
+    return False
+
+
+def save(obj: Any, f: _paths.Path | IO[bytes]) -> None:
+    """Writes tensors, numbers, strings and bytes, in dicts, lists and tuples, as safetensors.
+
+    A file at a path appears whole or not at all. A `state_dict` alone keeps its names, so any
+    reader of safetensors can load it.
+    """
+    file: Any = f
+    if _is_path(f, "write"):
+        _C.save_file(_Lowering()(obj), _paths.encode_all(file)[0])
+        return
+
+    def write(piece: bytes) -> None:
+        # An unbuffered file may take only a part.
+        while (count := file.write(piece)) is not None and count < len(piece):
+            piece = piece[count:]
+
+    _C.save_pieces(_Lowering()(obj), write)
+
+
+def load(
+    f: _paths.Path | IO[bytes],
+    map_location: _places.device | str | None = None,
+    *,
+    weights_only: bool | None = None,
+    mmap: bool | None = None,
+) -> Any:
+    """What `save` wrote, or a dict of tensors from any other safetensors file.
+
+    It never runs code and always copies, whatever `weights_only` and `mmap` say.
+    """
+    if map_location is not None and str(map_location).partition(":")[0] != "cpu":
+        raise ValueError(f"map_location must be None or the CPU, not {map_location!r}")
+    file: Any = f
+    is_path = _is_path(f, "read")
+    name = os.fsdecode(file) if is_path else str(getattr(f, "name", f"<{type(f).__name__}>"))
+    try:
+        if is_path:
+            return _C.load_file(_paths.encode_all(file)[0])
+        data = file.read()
+        if not isinstance(data, bytes):
+            raise TypeError(f"{name!r} must be opened in binary mode")
+        return _C.load_bytes(data, os.fsencode(name))
+    except _MisfitError as error:
+        raise DataError(f"{name!r} is damaged: {error}.") from None
