@@ -28,7 +28,7 @@ void bind_rate(py::module_& module, const char* name,
 void bind_optim(py::module_& module) {
   module.def("autocast_dtype", get_autocast_dtype);
   module.def("set_autocast_dtype", set_autocast_dtype);
-  module.def("check_options", optim::check_options);
+  module.def("check_optimizer_options", optim::check_options);
   module.def("parameters_to_vector", nn::utils::parameters_to_vector);
   module.def("vector_to_parameters", nn::utils::vector_to_parameters);
 

@@ -12,30 +12,14 @@ from typing import Any
 from .._C import Tensor
 from .._creation import plain
 from .._operators import empty_like
+from ..nn._hooks import Hook, Hooks, RemovableHandle
 
 Group = dict[str, Any]
 Params = Iterable[Tensor] | Iterable[Group] | Iterable[tuple[str, Tensor]]
-Hook = Callable[..., Any]
+Function = Callable[..., Any]
 
 
-class RemovableHandle:
-    """Takes a hook away again, at `remove()` or at the end of a `with`."""
-
-    def __init__(self, hooks: list[tuple[str, Hook, RemovableHandle]]) -> None:
-        self._hooks = hooks
-
-    def remove(self) -> None:
-        """It may be called more than once."""
-        self._hooks[:] = [entry for entry in self._hooks if entry[2] is not self]
-
-    def __enter__(self) -> RemovableHandle:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.remove()
-
-
-def _with_hooks(step: Hook) -> Hook:
+def _with_hooks(step: Function) -> Function:
     @functools.wraps(step)
     def hooked(self: Optimizer, /, *args: Any, **kwargs: Any) -> Any:
         # A step that calls its base class's is still one step.
@@ -57,7 +41,7 @@ def _with_hooks(step: Hook) -> Hook:
 
 
 def _adopted(value: Any, parameter: Tensor | None) -> Any:
-    """A copy of saved state, whose tensors are ours, and laid out like the parameter if they can."""
+    """A copy of saved state, whose tensors are ours, and laid out like the parameter."""
     if isinstance(value, dict):
         return {k: _adopted(v, None if k == "step" else parameter) for k, v in value.items()}
     if type(value) in (list, tuple):
@@ -81,7 +65,7 @@ class Optimizer:
 
     __module__ = "headrace.optim"
     _stepping = False
-    _hooks: Any = ()
+    _hooks: Hooks | None = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -175,10 +159,13 @@ class Optimizer:
         )
         if ours != theirs:
             raise ValueError(f"the groups have {ours} parameters, but the saved ones {theirs}")
-        groups, by_number = [], {}
+        groups = []
+        by_number: dict[Any, Tensor] = {}
         for own, other in zip(self.param_groups, saved["param_groups"], strict=True):
             by_number.update(zip(other["params"], own["params"], strict=True))
-            kept = {key: own[key] for key in ("param_names", *self.defaults) if key in own}
+            kept = {
+                key: own[key] for key in own if key in ("params", "param_names", *self.defaults)
+            }
             groups.append(kept | _adopted(other, None) | {"params": own["params"]})
         state: defaultdict[Any, Any] = defaultdict(dict)
         for key, value in saved["state"].items():
@@ -200,39 +187,41 @@ class Optimizer:
             lines += [f"    {key}: {group[key]}" for key in sorted(group) if key != "params"]
         return "\n".join([*lines, ")"])
 
-    def _hooks_at(self, place: str) -> list[Hook]:
-        return [hook for where, hook, _ in self._hooks if where == place]
+    def _hooks_at(self, place: str) -> list[Function]:
+        return [hook.function for hook in self._hooks.at(place)] if self._hooks else []
 
-    def _register(self, place: str, hook: Hook, prepend: bool = False) -> RemovableHandle:
-        hooks = vars(self).setdefault("_hooks", [])
-        handle = RemovableHandle(hooks)
-        hooks.insert(0 if prepend else len(hooks), (place, hook, handle))
-        return handle
+    def _register(self, place: str, hook: Function, prepend: bool = False) -> RemovableHandle:
+        self._hooks = self._hooks or Hooks()
+        return self._hooks.add(Hook(place, hook), prepend)
 
-    def register_step_pre_hook(self, hook: Hook) -> RemovableHandle:
+    def register_step_pre_hook(self, hook: Function) -> RemovableHandle:
         """`hook(optimizer, args, kwargs)` runs before each step, and may return new arguments."""
         return self._register("step_pre", hook)
 
-    def register_step_post_hook(self, hook: Hook) -> RemovableHandle:
+    def register_step_post_hook(self, hook: Function) -> RemovableHandle:
         """`hook(optimizer, args, kwargs)` runs after each step."""
         return self._register("step_post", hook)
 
-    def register_state_dict_pre_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
+    def register_state_dict_pre_hook(
+        self, hook: Function, prepend: bool = False
+    ) -> RemovableHandle:
         """`hook(optimizer)` runs before `state_dict`."""
         return self._register("state_dict_pre", hook, prepend)
 
-    def register_state_dict_post_hook(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
-        """`hook(optimizer, state_dict)` may change the result of `state_dict`, or return another."""
+    def register_state_dict_post_hook(
+        self, hook: Function, prepend: bool = False
+    ) -> RemovableHandle:
+        """`hook(optimizer, state_dict)` may edit the result of `state_dict`, or return another."""
         return self._register("state_dict_post", hook, prepend)
 
     def register_load_state_dict_pre_hook(
-        self, hook: Hook, prepend: bool = False
+        self, hook: Function, prepend: bool = False
     ) -> RemovableHandle:
-        """`hook(optimizer, state_dict)` may change what is about to be loaded, or return another."""
+        """`hook(optimizer, state_dict)` may edit what is about to be loaded, or return another."""
         return self._register("load_state_dict_pre", hook, prepend)
 
     def register_load_state_dict_post_hook(
-        self, hook: Hook, prepend: bool = False
+        self, hook: Function, prepend: bool = False
     ) -> RemovableHandle:
         """`hook(optimizer)` runs after `load_state_dict`."""
         return self._register("load_state_dict_post", hook, prepend)

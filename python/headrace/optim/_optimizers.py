@@ -55,7 +55,7 @@ class _Fused(Optimizer):
             ):
                 error = ValueError if isinstance(value, Tensor) else TypeError
                 raise error(f"{name}: {key} must be one number, not {value!r}")
-        _C.check_options(name, {key: float(value) for key, value in numbers.items()})
+        _C.check_optimizer_options(name, {key: float(value) for key, value in numbers.items()})
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         for parameter, parts in state["state"].items():

@@ -118,7 +118,8 @@ const Definitions kDefinitions([] {
         return total("prod", Fold::product, self, listed(dim), keepdim, dtype);
       })
       .derivative("self: self, result, dim", prod_gradient)
-      .names(names::reduce);
+      .names(names::reduce)
+      .autocast(Precision::single);
 
   define("all(Tensor self, int[]? dim=None, bool keepdim=False)",
          "Whether every element is nonzero.")

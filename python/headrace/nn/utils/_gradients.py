@@ -1,4 +1,4 @@
-"""Limits on gradients, and parameters as one vector. `foreach` changes nothing: each is one call."""
+"""Limits on gradients, and parameters as one vector. `foreach` changes nothing."""
 
 from __future__ import annotations
 
