@@ -111,6 +111,11 @@ CASES = [
     case("nn.pixel_unshuffle", t(3, 4, 6), 2, strides=True),
     case("nn.pixel_unshuffle", t(2, 2, 3, 6, **LAST), 3, dtypes=WIDE, strides=True),
     wrong("pixel_unshuffle", t(3, 4, 5), 2),
+    case("nn.channel_shuffle", t(2, 6, 3), 2, strides=True),
+    case("nn.channel_shuffle", t(2, 6, 3, 2, **LAST), 3, dtypes=WIDE, strides=True),
+    wrong("channel_shuffle", t(2, 6, 3), 4),
+    wrong("channel_shuffle", t(2, 6, 3), 0),
+    wrong("channel_shuffle", t(2, 6), 2),
     *(
         resized(shape, mode=mode, **options)
         for mode in ("nearest", "nearest-exact", "area")
@@ -212,7 +217,11 @@ def test_random_convolutions_of_whole_numbers_are_exact(count):
     for _ in range(count):
         call = name, tensors, options = random_convolution(draw)
         for ours, theirs in zip(results(hr, *call), results(torch, *call), strict=True):
-            assert torch.equal(ours._to_torch(), theirs), (name, [x.shape for x in tensors], options)
+            assert torch.equal(ours._to_torch(), theirs), (
+                name,
+                [x.shape for x in tensors],
+                options,
+            )
 
 
 # Cut into slices of channels, slices of groups, bands of rows, and runs of images with a short one.
@@ -223,6 +232,10 @@ LARGE = [
     ((1, 3, 150, 97), (32, 3, 7, 7), {"padding": 3, "stride": 2}),
     ((1, 16, 120, 90), (24, 16, 1, 1), {"stride": 2}),
     ((37, 16, 9, 9), (32, 16, 3, 3), {"padding": "same", "dilation": 2}),
+    # By Winograd's method: odd sizes, any padding, and short last slices, blocks and parts.
+    ((3, 32, 15, 13), (48, 32, 3, 3), {"padding": 1}),
+    ((11, 144, 9, 8), (112, 144, 3, 3), {"padding": (0, 3)}),
+    ((1, 64, 70, 67), (32, 64, 3, 3), {"padding": (2, 0)}),
 ]
 
 

@@ -8,6 +8,7 @@
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/cpu/convolution/on_dnnl.h"
 #include "tensor_engine/cpu/convolution/patches.h"
+#include "tensor_engine/cpu/convolution/winograd.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/gemm.h"
 
@@ -183,8 +184,15 @@ Dims strides_with_channels(const Dims& shape, bool last) {
   return strides;
 }
 
+Tensor allocate_images(const Dims& shape, bool last, DType dtype) {
+  return allocate(shape, strides_with_channels(shape, last), dtype);
+}
+
 Tensor in_some_format(const Tensor& tensor, DType dtype) {
-  const bool last = !tensor.is_contiguous() && tensor.stride(1) == 1;
+  return in_format(tensor, !tensor.is_contiguous() && tensor.stride(1) == 1, dtype);
+}
+
+Tensor in_format(const Tensor& tensor, bool last, DType dtype) {
   const Dims strides = strides_with_channels(tensor.shape(), last);
   if (tensor.dtype() == dtype && has_strides(tensor, strides)) {
     return tensor;
@@ -205,6 +213,10 @@ void convolve(const Convolution& convolution, Role made) {
     return;
   }
   if (convolution.weight.dtype() == DType::float32 && !is_empty(convolution)) {
+    if (suits_winograd(sizes_of(convolution))) {
+      convolve_by_winograd(convolution, made);
+      return;
+    }
     if (std::vector<Slice> slices = slices_for(convolution, made); cut_into_pieces(slices)) {
       if (made == Role::weight) {
         sum_slices(slices, operands_of(convolution));
@@ -241,7 +253,8 @@ void unpack_weight(const Convolution& convolution, const Tensor& packed) {
 
 void convolve_packed(const Convolution& convolution, const Tensor& packed) {
   const std::vector<Slice> usual = slices_in(packed, convolution);
-  if (!usual.empty() && !is_empty(convolution)) {
+  // On a large batch, fewer multiplications save more than the packed layout does.
+  if (!usual.empty() && !is_empty(convolution) && !suits_winograd(sizes_of(convolution))) {
     std::vector<Slice> slices = slices_for(convolution, Role::output);
     for (std::size_t i = 0; i < slices.size(); ++i) {
       slices[i].packer = usual[i].packer;

@@ -30,7 +30,10 @@ void convolve(const Convolution& convolution, Role made);
 /// Strides without gaps, with the second dimension last or in its place.
 Dims strides_with_channels(const Dims& shape, bool last);
 
-/// `tensor` itself if it has that dtype and is laid out in one of those two ways, and else a copy.
+Tensor allocate_images(const Dims& shape, bool last, DType dtype);
+
+/// `tensor` itself if it has that dtype and is laid out in that way, or in either, and else a copy.
+Tensor in_format(const Tensor& tensor, bool last, DType dtype);
 Tensor in_some_format(const Tensor& tensor, DType dtype);
 
 /// The float32 weight as one dimension, in the layout that oneDNN likes for such convolutions on

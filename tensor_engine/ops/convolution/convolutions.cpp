@@ -176,15 +176,11 @@ Tensor transposed(const Tensor& input, const Tensor& weight, const Tensor& bias,
                                 dilation);
 }
 
-Tensor allocate_images(const Dims& shape, bool channels_last, DType dtype) {
-  return allocate(shape, cpu::strides_with_channels(shape, channels_last), dtype);
-}
-
 /// Runs a primitive. The tensor that is `made` is undefined at first.
 Pair compute(cpu::Convolution work, Role made, const Dims& shape, bool channels_last) {
   const DType given = (made == Role::output ? work.input : work.output).dtype();
   const DType dtype = cpu::accumulator_dtype(given);
-  Tensor result = allocate_images(shape, channels_last, dtype);
+  Tensor result = cpu::allocate_images(shape, channels_last, dtype);
   for (Tensor* tensor : {&work.input, &work.weight, &work.output}) {
     *tensor = tensor->defined() ? cpu::in_some_format(*tensor, dtype) : result;
   }
@@ -306,8 +302,9 @@ Tensor convolve_packed(const Tensor& input, const Tensor& packed, const Tensor& 
   Call call(kNames[rank - 1], rank, input, weight_shape, stride, dilation);
   const Int channels = call.check_channels(weight_shape, groups, false);
   call.check_parameters(work.weight, bias, channels);
-  work.output = allocate_images(joined({call.input.size(0), channels}, call.pad(padding, word)),
-                                suggests_channels_last(call.input), DType::float32);
+  work.output =
+      cpu::allocate_images(joined({call.input.size(0), channels}, call.pad(padding, word)),
+                           suggests_channels_last(call.input), DType::float32);
   work.padding = call.padding;
   work.input = cpu::in_some_format(call.input, DType::float32);
   work.bias = bias.defined() ? cpu::packed(bias, DType::float32) : bias;
@@ -352,6 +349,7 @@ void define_packed() {
       "int[] padding, str? padding_word, int[] dilation, int groups)",
       "A convolution whose weight of `shape` is packed.")
       .kernel(convolve_packed)
+      .autocast(Precision::single)
       .derivative("input", [](const Tensor& /*grad*/) -> Tensor {
         throw Error("a module from to_mkldnn is for inference, and has no gradients");
       });

@@ -125,26 +125,18 @@ Tensor interpolated(const Tensor& input, const std::optional<Dims>& size,
   if (!result.is_same(input)) {
     return to(result, input.dtype());
   }
-  return clone(input, !last              ? MemoryFormat::contiguous
-                      : input.dim() == 4 ? MemoryFormat::channels_last
-                                         : MemoryFormat::channels_last_3d);
+  return clone(input, suggested_format(input));
 }
 
 Tensor resampled(const Tensor& input, Int dim, Int size, Int filter, double scale,
                  bool align_corners, bool transposed, bool channels_last) {
   Dims shape = input.shape();
   shape[dim] = size;
-  Tensor result = allocate(shape, cpu::strides_with_channels(shape, channels_last), input.dtype());
+  Tensor result = cpu::allocate_images(shape, channels_last, input.dtype());
   if (result.numel() == 0) {
     return result;
   }
-  const Dims strides = cpu::strides_with_channels(input.shape(), channels_last);
-  Tensor source = input;
-  if (input.strides() != strides) {
-    source = allocate(input.shape(), strides, input.dtype());
-    cpu::copy(source, input);
-  }
-  cpu::resample(result, source, dim,
+  cpu::resample(result, cpu::in_format(input, channels_last, input.dtype()), dim,
                 {static_cast<Filter>(filter), scale, align_corners, transposed});
   return result;
 }

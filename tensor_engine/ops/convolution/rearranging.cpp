@@ -1,5 +1,4 @@
 /// Moves the pixels of images into windows or channels, and back.
-#include <span>
 #include <string_view>
 
 #include "tensor_engine/api/convolution_operators.h"
@@ -43,11 +42,6 @@ Int times(std::string_view name, Int size, Int factor) {
   return span_of(name, size + 1, factor) - 1;
 }
 
-/// All but the last `count` entries.
-Dims leading(const Dims& shape, Int count) {
-  return Dims(std::span(shape.begin(), shape.end() - count));
-}
-
 Tensor unfolded(const Tensor& input, const Dims& kernel_size, const Dims& dilation,
                 const Dims& padding, const Dims& stride) {
   require((input.dim() == 3 || input.dim() == 4) && element_count(last_of(input.shape(), 3)) > 0,
@@ -88,8 +82,7 @@ Tensor shuffled(const Tensor& input, const Dims& parts, const Dims& order, const
   const Dims front = leading(input.shape(), 3);
   const Tensor moved = permute(reshape(input, parts.prepended(element_count(front))), order);
   const Tensor images = reshape(moved, joined(front, result));
-  const bool last = input.dim() == 4 && suggests_channels_last(input);
-  const MemoryFormat format = last ? MemoryFormat::channels_last : MemoryFormat::contiguous;
+  const MemoryFormat format = input.dim() == 4 ? suggested_format(input) : MemoryFormat::contiguous;
   return images.storage() == input.storage() ? clone(images, format) : contiguous(images, format);
 }
 
@@ -149,6 +142,17 @@ const Definitions kDefinitions([] {
         const Int width = input.size(-1) / r;
         return shuffled(input, {input.size(-3), height, r, width, r}, {0, 1, 3, 5, 2, 4},
                         {times(kName, input.size(-3), r * r), height, width});
+      });
+
+  define("nn.channel_shuffle(Tensor input, int groups)",
+         "Takes the channels from each group in turn.")
+      .composite([](const Tensor& input, Int groups) {
+        require(input.dim() >= 3 && groups > 0 && input.size(1) % groups == 0,
+                "channel_shuffle: an input of shape {} is no batch of images whose channels make "
+                "{} groups",
+                to_string(input.shape()), groups);
+        const Tensor parts = unflatten(input, 1, {groups, input.size(1) / groups});
+        return clone(flatten(transpose(parts, 1, 2), 1, 2), suggested_format(input));
       });
 });
 

@@ -57,6 +57,10 @@ Dims last_of(const Dims& shape, Int count) {
   return Dims(std::span(shape.end() - count, shape.end()));
 }
 
+Dims leading(const Dims& shape, Int count) {
+  return Dims(std::span(shape.begin(), shape.end() - count));
+}
+
 Dims joined(Dims front, const Dims& back) {
   for (const Int value : back) {
     front.push_back(value);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "tensor_engine/core/arguments.h"
 #include "tensor_engine/core/tensor.h"
 
 namespace hr::ops {
@@ -21,8 +22,9 @@ std::int64_t span_of(std::string_view name, std::int64_t count, std::int64_t ste
 Dims window_counts(std::string_view name, const Dims& size, const Dims& kernel, const Dims& stride,
                    const Dims& padding, const Dims& dilation);
 
-/// The last `count` entries.
+/// The last `count` entries, and all but those.
 Dims last_of(const Dims& shape, std::int64_t count);
+Dims leading(const Dims& shape, std::int64_t count);
 
 Dims joined(Dims front, const Dims& back);
 
@@ -32,6 +34,12 @@ bool suggests_channels_last(const Dims& shape, const Dims& strides);
 
 inline bool suggests_channels_last(const Tensor& tensor) {
   return suggests_channels_last(tensor.shape(), tensor.strides());
+}
+
+inline MemoryFormat suggested_format(const Tensor& tensor) {
+  return !suggests_channels_last(tensor) ? MemoryFormat::contiguous
+         : tensor.dim() == 4             ? MemoryFormat::channels_last
+                                         : MemoryFormat::channels_last_3d;
 }
 
 }  // namespace hr::ops

@@ -1,1 +1,2 @@
-groups += {'pooling': files()}
+groups += {'pooling': files('pools.cpp')}
+sources += files('shapes.cpp')
