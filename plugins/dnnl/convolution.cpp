@@ -131,10 +131,7 @@ Choice choose(const dnnl::engine& engine, const DnnlProblem& problem, Tag images
     gaps.push_back(sizes.dilation[axis] - 1);
     after.push_back(std::max<Int>(sizes.padding_after(axis), 0));
   }
-  const auto kDirect =
-      getenv("WINO") && sizes.kernel[2] == 3 && sizes.stride[2] == 1 && sizes.in_channels >= 16
-          ? dnnl::algorithm::convolution_winograd
-          : dnnl::algorithm::convolution_direct;
+  constexpr auto kDirect = dnnl::algorithm::convolution_direct;
   const auto forward = describe<dnnl::convolution_forward>(
       engine, std::tuple(), dnnl::prop_kind::forward_training, kDirect, input, weight, bias, output,
       stride, gaps, before, after);
@@ -197,7 +194,7 @@ class Kernel final : public DnnlKernel {
     if (made_ != Role::weight) {
       pack_ = Move(engine, choice.weight, weight);
     }
-    if (made_ == Role::weight || (made_ == Role::output && !getenv("WINO"))) {
+    if (made_ != Role::input) {
       unpack_ = Move(engine, weight, choice.weight);
     }
     input_ = image_for(problem, Role::input, choice.input);
@@ -331,13 +328,7 @@ class Cache {
 
   std::shared_ptr<const Kernel> make(const DnnlProblem& problem, const Layout& weight) const {
     const Serial serial;
-    const bool last = getenv("LAST") != nullptr;
-    const Choice choice = choose(engine_, problem, last ? Tag::acdb : Tag::any, weight);
-    if (getenv("SAY")) {
-      fprintf(stderr, "%d n%ld c%ld k%ld h%ld %s\n", int(problem.made), problem.sizes.batch,
-              problem.sizes.in_channels, problem.sizes.out_channels, problem.sizes.output[1],
-              choice.description ? choice.description.impl_info_str() : "none");
-    }
+    const Choice choice = choose(engine_, problem, Tag::any, weight);
     return choice.is_fast() ? std::make_shared<Kernel>(engine_, problem, choice) : nullptr;
   }
 

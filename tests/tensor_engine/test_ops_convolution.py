@@ -95,7 +95,7 @@ CASES = [
     case("nn.unfold", t(*IMAGE), (2, 3), dtypes=BOOL + FLOATS + COMPLEX),
     case("nn.unfold", t(4, 7, 6, layout="gaps"), 3, (2, 1), (1, 4), (2, 3), dtypes=WIDE),
     case("nn.unfold", t(0, 4, 7, 6), 3, dtypes=WIDE),
-    wrong("unfold", t(7, 6), 2),
+    wrong("unfold", t(1, *IMAGE), 2),
     wrong("unfold", t(*IMAGE), 7),
     wrong("unfold", t(*IMAGE), 2, stride=0),
     case("nn.fold", t(2, 12, 9), (4, 5), (2, 3), dtypes=BOOL + FLOATS + COMPLEX),
@@ -141,7 +141,8 @@ CASES = [
         )
     ),
     resized(IMAGE, (3, 11), mode="lanczos", antialias=True),
-    resized(IMAGE, scale_factor=1.1, mode="bicubic"),
+    # Where the size stays, PyTorch's gradient ignores the scale that its result heeds.
+    resized(IMAGE, scale_factor=1.1, mode="bicubic", gradients=0),
     resized(IMAGE, (9, 4), mode="bilinear", layout="channels_last", dtypes=FLOATS),
     resized(IMAGE, (7, 6), layout="channels_last"),
     resized(IMAGE, (9, 4), layout="gaps", dtypes=("uint8", *FLOATS)),

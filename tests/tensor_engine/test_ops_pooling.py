@@ -56,7 +56,7 @@ def of_rank(rank, shape):
         wrong(f"max_pool{rank}d", t(2, 0, *shape[2:]), 2),
         wrong(f"avg_pool{rank}d", x, 2, padding=-1),
         wrong(f"avg_pool{rank}d", t(*shape[:-1], 0), 1),
-        wrong(f"adaptive_avg_pool{rank}d", x, -1),
+        wrong(f"adaptive_avg_pool{rank}d", x, -1, error=ValueError),
     ]
 
 
@@ -160,5 +160,5 @@ def test_huge_sizes_work_or_are_refused():
     assert F.avg_pool3d(hr.ones(1, 1, 1, 1), most, 1, most // 2).item() == pytest.approx(most**-3)
     with pytest.raises(RuntimeError, match=r"max_pool1d: each channel must have from 1 to 2\^31"):
         F.max_pool1d(hr.ones(1).expand(1, 1, 2**31), 2)
-    with pytest.raises(RuntimeError, match="overflow|too large|too many"):
+    with pytest.raises(ValueError, match="too large"):
         F.adaptive_avg_pool3d(hr.ones(1, 1, 1, 1), most)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from typing import Any, TypeVar
 
-from .._C import Tensor, float32
+from .._C import Tensor
 from .._C import dtype as _dtype
 from .._ops import private
 from ..nn import Conv1d, Conv2d, Conv3d, Module
@@ -108,12 +108,12 @@ _PACKED: dict[type, type[_Packed]] = {
 }
 
 
-def to_mkldnn(module: _M, dtype: _dtype = float32) -> _M:
+def to_mkldnn(module: _M, dtype: _dtype = _dtype.float32) -> _M:
     """A copy of `module` for inference, in which each Conv1d, Conv2d and Conv3d is packed.
 
     It takes ordinary tensors, and its `state_dict` is the same as that of `module`.
     """
-    if dtype != float32:
+    if dtype != _dtype.float32:
         raise ValueError(f"to_mkldnn: dtype must be float32, not {dtype}")
     copied = copy.deepcopy(module)
     for layer in copied.modules():

@@ -12,10 +12,7 @@ namespace {
 using Int = std::int64_t;
 
 /// So many elements stay in a core's own cache.
-Int knob(const char* n, Int v) {
-  return getenv(n) ? atol(getenv(n)) : v;
-}
-const Int kCached = knob("CACHED", 1 << 16);
+constexpr Int kCached = 1 << 16;
 
 /// As many multiplications as outweigh the cost of a call.
 constexpr Int kPieceWork = 1 << 21;
@@ -72,7 +69,7 @@ Cut cut_for(const DnnlProblem& problem, Int slices) {
       sizes.groups *
       (sizes.out_channels + pieces_of(sizes.in_channels * volume_of(sizes.input), pixels));
   // Each piece passes over the whole weight, and a gradient of the weight does so three times.
-  const Int least = problem.made == Role::weight ? knob("LW", 512) : knob("LF", 128);
+  const Int least = problem.made == Role::weight ? 512 : 128;
   const Int shared =
       std::max(sizes.batch * pixels / pieces_of(kPieces, slices), kPieceWork / weights);
   const Int wanted = std::max(least, std::min(kCached / per_pixel, shared));

@@ -17,10 +17,6 @@ using Int = std::int64_t;
 using winograd::Square;
 using winograd::Transform;
 
-Int knob(const char* n, Int v) {
-  return getenv(n) ? atol(getenv(n)) : v;
-}
-
 constexpr Int kMostChannels = 2048;
 
 /// The element of a transformed tile that counts once in each of its outputs, as a bias does.
@@ -152,14 +148,14 @@ Matrices transformed(const Tensor& weight, bool flipped) {
 void correlate(const Tensor& output, const Tensor& input, const Tensor& weight, bool flipped,
                const Tensor& bias, const Dims& padding) {
   constexpr Int kSlice = 64;
-  const Int kBlock = knob("FB", 48);
+  constexpr Int kBlock = 48;
   const Tiling tiling(output);
   const Tiles inputs(input, tiling, padding);
   const Tiles outputs(output, tiling, {0, 0});
   const Int depth = input.size(1);
   const Int slices = pieces_of(output.size(1), kSlice);
   const Int parts =
-      std::min(pieces_of(knob("FP", 4) * get_num_threads(), slices), pieces_of(tiling.count, 128));
+      std::min(pieces_of(4 * get_num_threads(), slices), pieces_of(tiling.count, 128));
   const auto run = [&](Int channel, Int begin, Int end) {
     const Int width = std::min(kSlice, output.size(1) - channel);
     const Matrices filters = transformed(weight.narrow(3, channel, width), flipped);
@@ -192,7 +188,7 @@ void correlate(const Tensor& output, const Tensor& input, const Tensor& weight, 
 /// null, with the sums over the tiles from `begin` to `end`.
 void sum_tiles(const Tensor& taps, float* bias, const Tiles& inputs, Int in, const Tiles& outputs,
                Int out, Int begin, Int end) {
-  const Int kBlock = knob("WB", 64);
+  constexpr Int kBlock = 64;
   const Int rows = taps.size(2);
   const Int width = taps.size(3);
   const Matrices left(kBlock, rows);
@@ -229,8 +225,8 @@ Tensor total(const Tensor& parts) {
 /// A task sums a part of the tiles for a block of the weight. The parts depend on the sizes alone.
 void make_weight(const Tensor& weight, const Tensor& bias, const Tensor& input,
                  const Tensor& output, const Dims& padding) {
-  const Int kIn = knob("WI", 128);
-  const Int kOut = knob("WO", 64);
+  constexpr Int kIn = 128;
+  constexpr Int kOut = 64;
   const Tiling tiling(output);
   const Tiles inputs(input, tiling, padding);
   const Tiles outputs(output, tiling, {0, 0});
@@ -276,11 +272,10 @@ bool suits_winograd(const ConvolutionSizes& sizes) {
   const Int height = sizes.output[1];
   const Int width = sizes.output[2];
   // Tiles should be mostly inside the image, and enough to pay for the transform of the weight.
-  return !getenv("NOWINO") && sizes.rank == 2 && sizes.groups == 1 &&
-         sizes.kernel == Axes{1, 3, 3} && sizes.stride == Axes{1, 1, 1} &&
-         sizes.dilation == Axes{1, 1, 1} && fits(sizes.in_channels) && fits(sizes.out_channels) &&
-         std::min(height, width) >= 4 && sizes.batch * height * width >= 512 &&
-         simd_level() != SimdLevel::baseline;
+  return sizes.rank == 2 && sizes.groups == 1 && sizes.kernel == Axes{1, 3, 3} &&
+         sizes.stride == Axes{1, 1, 1} && sizes.dilation == Axes{1, 1, 1} &&
+         fits(sizes.in_channels) && fits(sizes.out_channels) && std::min(height, width) >= 4 &&
+         sizes.batch * height * width >= 512 && simd_level() != SimdLevel::baseline;
 }
 
 void convolve_by_winograd(const Convolution& convolution, Role made) {

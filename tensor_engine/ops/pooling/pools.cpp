@@ -1,4 +1,5 @@
 /// Pooling: the maxima, means and norms of windows.
+#include <algorithm>
 #include <cmath>
 #include <optional>
 #include <stdexcept>
@@ -129,6 +130,10 @@ Tensor avg_pool(const Tensor& input, const Dims& kernel, const Stride& stride, c
 
 template <Int kRank>
 Tensor adaptive_avg_pool(const Tensor& input, const Dims& output_size) {
+  if (std::ranges::any_of(output_size, [](Int size) { return size < 0; })) {
+    throw std::invalid_argument(fmt::format("adaptive_avg_pool{}d: output_size {} is negative",
+                                            kRank, to_string(output_size)));
+  }
   const Pooling call("adaptive_avg", kRank, input, output_size);
   cpu::require_dtype(call.name(), input.dtype(), cpu::kReals);
   if (!call.channels_last() && element_count(last_of(call.shape(), kRank)) == 1) {
