@@ -99,22 +99,24 @@ Tensor transformed(std::string_view name, Direction direction, Tensor input, con
 }
 
 void define_1d(std::string_view schema, std::string_view summary, Direction direction) {
-  Definition definition = define(schema, summary);
-  definition.autocast(Precision::single)
-      .composite([name = definition.op().name, direction](const Tensor& input, std::optional<Int> n,
-                                                          Int dim, const Norm& norm) {
-        require(n != -1, "{}: n must be positive, not -1", name);
-        return transformed(name, direction, input, Dims{n.value_or(-1)}, Dims{dim}, norm);
-      });
+  const std::string_view name = schema.substr(0, schema.find('('));
+  define(schema, summary)
+      .autocast(Precision::single)
+      .composite(
+          [name, direction](const Tensor& input, std::optional<Int> n, Int dim, const Norm& norm) {
+            require(n != -1, "{}: n must be positive, not -1", name);
+            return transformed(name, direction, input, Dims{n.value_or(-1)}, Dims{dim}, norm);
+          });
 }
 
 /// `Given` is the type of the parameter `dim`.
 template <class Given>
 void define_nd(std::string_view schema, std::string_view summary, Direction direction) {
-  Definition definition = define(schema, summary);
-  definition.autocast(Precision::single)
-      .composite([name = definition.op().name, direction](const Tensor& input, const MaybeDims& s,
-                                                          const Given& dim, const Norm& norm) {
+  const std::string_view name = schema.substr(0, schema.find('('));
+  define(schema, summary)
+      .autocast(Precision::single)
+      .composite([name, direction](const Tensor& input, const MaybeDims& s, const Given& dim,
+                                   const Norm& norm) {
         return transformed(name, direction, input, s, dim, norm);
       });
 }
