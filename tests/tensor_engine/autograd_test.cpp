@@ -17,7 +17,7 @@ Tensor counted(std::int64_t count) {
   return hr::arange(1, count + 1, 1, {.dtype = DType::float64, .requires_grad = true});
 }
 
-std::vector<double> values(const Tensor& tensor) {
+std::vector<double> numbers_in(const Tensor& tensor) {
   const Tensor flat = hr::contiguous(hr::detach(tensor));
   return {flat.data<double>(), flat.data<double>() + flat.numel()};
 }
@@ -45,7 +45,7 @@ TEST_CASE("the derivatives of a cube, to the third order") {
   for (const std::vector<double>& expected :
        {std::vector{3.0, 12.0, 27.0}, {6, 12, 18}, {6, 6, 6}}) {
     y = autograd::grad({hr::sum(y)}, {x}, {}, {.create_graph = true})[0];
-    CHECK(values(y) == expected);
+    CHECK(numbers_in(y) == expected);
   }
   CHECK_FALSE(x.grad().defined());
 }
@@ -56,7 +56,7 @@ TEST_CASE("a write through a view changes the history of the base and of its oth
   const Tensor tail = base.narrow(0, 1, 3);
   base.narrow(0, 0, 2) *= x[3];
   hr::sum(tail).backward();
-  CHECK(values(x.grad()) == std::vector<double>{0, 4, 1, 3});
+  CHECK(numbers_in(x.grad()) == std::vector<double>{0, 4, 1, 3});
 }
 
 TEST_CASE("a view that was taken before its base had a history gets one") {
@@ -65,7 +65,7 @@ TEST_CASE("a view that was taken before its base had a history gets one") {
   const Tensor column = buffer.select(1, 1);
   buffer.index_put_({0}, x * x);
   hr::sum(column).backward();
-  CHECK(values(x.grad()) == std::vector<double>{0, 4});
+  CHECK(numbers_in(x.grad()) == std::vector<double>{0, 4});
 }
 
 TEST_CASE("writes that autograd cannot follow are refused") {
@@ -77,7 +77,7 @@ TEST_CASE("writes that autograd cannot follow are refused") {
   y += 1;
   CHECK_THROWS_WITH_AS(hr::sum(y).backward(), doctest::Contains("inplace"), hr::Error);
   const hr::NoGradGuard unrecorded;
-  CHECK(values(x += 1) == std::vector<double>{2, 3, 4, 5});
+  CHECK(numbers_in(x += 1) == std::vector<double>{2, 3, 4, 5});
 }
 
 TEST_CASE("a custom function has derivatives of every order, and frees its graph") {
@@ -85,7 +85,7 @@ TEST_CASE("a custom function has derivatives of every order, and frees its graph
   const auto cube = [](const Tensors& inputs) { return Tensors{Power::apply(inputs[0], 3)}; };
   autograd::gradcheck(cube, {x});
   autograd::gradgradcheck(cube, {x});
-  CHECK(values(autograd::jacobian(cube, {x})[0][0]) ==
+  CHECK(numbers_in(autograd::jacobian(cube, {x})[0][0]) ==
         std::vector<double>{3, 0, 0, 0, 12, 0, 0, 0, 27});
   const std::weak_ptr<autograd::Node> node = autograd::grad_fn(Power::apply(x, 2));
   CHECK(node.expired());
@@ -100,7 +100,7 @@ TEST_CASE("a deep graph is run and freed without recursion") {
     }
     y.backward({}, true);
   }).join();
-  CHECK(values(x.grad()) == std::vector<double>{50'001});
+  CHECK(numbers_in(x.grad()) == std::vector<double>{50'001});
 }
 
 TEST_CASE("threads add to one leaf, through one graph and through their own") {
@@ -116,7 +116,7 @@ TEST_CASE("threads add to one leaf, through one graph and through their own") {
     });
   }
   threads.clear();
-  CHECK(values(x.grad()) == std::vector<double>{800 * 2, 800 * 6});
+  CHECK(numbers_in(x.grad()) == std::vector<double>{800 * 2, 800 * 6});
 }
 
 TEST_CASE("a hook replaces a gradient until it is removed") {
@@ -126,5 +126,5 @@ TEST_CASE("a hook replaces a gradient until it is removed") {
   (x * 2).backward();
   handle.remove();
   (x * 3).backward();
-  CHECK(values(x.grad()) == std::vector<double>{23});
+  CHECK(numbers_in(x.grad()) == std::vector<double>{23});
 }

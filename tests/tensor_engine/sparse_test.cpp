@@ -11,8 +11,8 @@ TEST_CASE("a sparse product and its gradients equal the dense ones") {
   manual_seed(1);
   const TensorOptions tracked{.dtype = DType::float64, .requires_grad = true};
   const Tensor places = randint(5, {2, 9});
-  const Tensor stored = randn({9}, tracked);
-  const Tensor dense = randn({5, 3}, tracked);
+  const Tensor stored = randn({9}, {}, tracked);
+  const Tensor dense = randn({5, 3}, {}, tracked);
   const Tensor x = sparse_coo_tensor(places, stored, {5, 5});
   const Tensor whole =
       index_put(zeros({5, 5}, {.dtype = DType::float64}), unbind(places), stored, true);
@@ -42,7 +42,7 @@ TEST_CASE("checkpointed steps run twice, with the same draws and gradients") {
   });
   const auto gradient = [&](int segments) {
     manual_seed(2);
-    const Tensor x = randn({7}, {.requires_grad = true});
+    const Tensor x = randn({7}, {}, {.requires_grad = true});
     sum(autograd::checkpoint_sequential(steps, segments, x)).backward();
     return cat({x.grad(), rand({1})});
   };
