@@ -1,1 +1,1 @@
-sources += files('init.cpp', 'module.cpp')
+sources += files('attention.cpp', 'init.cpp', 'layers.cpp', 'module.cpp', 'stateless.cpp')

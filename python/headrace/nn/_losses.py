@@ -8,7 +8,7 @@ from typing import Any
 
 from .._C import Tensor
 from . import functional as F
-from ._layer import Configured, settings
+from ._layer import Configured, require, settings
 from ._members import BUFFER
 from ._module import Module
 
@@ -220,6 +220,17 @@ class MultiLabelSoftMarginLoss(_Loss):
 
 
 @settings
+class MultiLabelMarginLoss(_Loss):
+    """The hinge loss of each target's score against every other. A -1 ends the targets."""
+
+    _: KW_ONLY
+    reduction: str = "mean"
+
+    def forward(self, input: Tensor, target: Tensor) -> Tensor:
+        return F.multilabel_margin_loss(input, target, reduction=self.reduction)
+
+
+@settings
 class MultiMarginLoss(_Loss):
     """The hinge loss of the target's score against every other."""
 
@@ -309,6 +320,7 @@ class TripletMarginWithDistanceLoss(Module):
         reduction: str = "mean",
     ) -> None:
         super().__init__()
+        require(self, margin > 0, f"margin must be positive, not {margin}")
         self.distance_function = distance_function or PairwiseDistance()
         self.margin = margin
         self.swap = swap

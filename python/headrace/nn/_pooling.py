@@ -40,7 +40,9 @@ class _MaxPool(_Windowed):
 
     def forward(self, input: Tensor) -> Any:
         window = self.kernel_size, self.stride, self.padding, self.dilation
-        return self._function(input, *window, self.ceil_mode, self.return_indices)
+        if self.return_indices:
+            return self._function(input, *window, self.ceil_mode, True)
+        return self._function(input, *window, self.ceil_mode)
 
 
 @settings

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._C import Tensor, dtype
-from .._creation import tensor
-from .._ops import private
+from .._creation import as_tensor
+from .._ops import nn, private
 from .._spellings import _extends
 
 
@@ -17,5 +17,68 @@ def _interpolate(
 ) -> Any:
     if not isinstance(scale_factor, Sequence):
         return NotImplemented
-    factors = tensor(scale_factor, dtype=dtype.float64)
+    factors = as_tensor(scale_factor, dtype=dtype.float64)
     return private._interpolate(input, size, factors, *args, **kwargs)
+
+
+def _is_open(input: Any, sizes: Any) -> bool:
+    """Whether a None among `sizes` stands for the input's own size."""
+    listed = isinstance(input, Tensor) and isinstance(sizes, list | tuple)
+    return listed and None in sizes and len(sizes) <= input.ndim
+
+
+def _sizes_for(input: Tensor, sizes: Any) -> Any:
+    if not _is_open(input, sizes):
+        return sizes
+    return [input.shape[i] if size is None else size for i, size in enumerate(sizes, -len(sizes))]
+
+
+def _extend_pools(rank: int) -> None:
+    def maxima(name: str, return_indices: bool) -> Any:
+        return getattr(nn, f"{name}{rank}d_with_indices" if return_indices else f"{name}{rank}d")
+
+    @_extends(f"nn.max_pool{rank}d")
+    def max_pool(input: Tensor, *window: Any, **options: Any) -> Any:
+        if len(window) == 6:
+            window, options = window[:5], {"return_indices": window[5], **options}
+        if "return_indices" not in options:
+            return NotImplemented
+        return maxima("max_pool", options.pop("return_indices"))(input, *window, **options)
+
+    @_extends(f"nn.adaptive_max_pool{rank}d")
+    def adaptive_max_pool(input: Tensor, output_size: Any, return_indices: Any = None) -> Any:
+        if return_indices is None and not _is_open(input, output_size):
+            return NotImplemented
+        return maxima("adaptive_max_pool", return_indices)(input, _sizes_for(input, output_size))
+
+    @_extends(f"nn.adaptive_avg_pool{rank}d")
+    def adaptive_avg_pool(input: Tensor, output_size: Any) -> Any:
+        if not _is_open(input, output_size):
+            return NotImplemented
+        return getattr(nn, f"adaptive_avg_pool{rank}d")(input, _sizes_for(input, output_size))
+
+
+for _rank in 1, 2, 3:
+    _extend_pools(_rank)
+
+
+@_extends("nn.ctc_loss")
+def _ctc_loss(
+    log_probs: Tensor,
+    targets: Tensor,
+    input_lengths: Any,
+    target_lengths: Any,
+    *args: Any,
+    **kwargs: Any,
+) -> Any:
+    if isinstance(input_lengths, Tensor) and isinstance(target_lengths, Tensor):
+        return NotImplemented
+    lengths = as_tensor(input_lengths), as_tensor(target_lengths)
+    return nn.ctc_loss(log_probs, targets, *lengths, *args, **kwargs)
+
+
+@_extends("nn.gaussian_nll_loss")
+def _gaussian_nll_loss(input: Tensor, target: Tensor, var: Any, *args: Any, **kwargs: Any) -> Any:
+    if not isinstance(input, Tensor) or not isinstance(var, int | float):
+        return NotImplemented
+    return nn.gaussian_nll_loss(input, target, input.new_full(input.shape, var), *args, **kwargs)
