@@ -141,7 +141,8 @@ class Module(Stateful):
         many dimensions as it does.
         """
         if len(args) == 1 and isinstance(args[0], _memory_format):
-            args, memory_format = (), args[0]
+            memory_format = args[0]
+            args = args[1:]
         if "tensor" in kwargs:
             args = (kwargs.pop("tensor"), *args)
         # Whatever two dtypes both become was asked for.

@@ -38,9 +38,10 @@ def _extend_pools(rank: int) -> None:
         return getattr(nn, f"{name}{rank}d_with_indices" if return_indices else f"{name}{rank}d")
 
     @_extends(f"nn.max_pool{rank}d")
-    def max_pool(input: Tensor, *window: Any, **options: Any) -> Any:
-        if len(window) == 6:
-            window, options = window[:5], {"return_indices": window[5], **options}
+    def max_pool(input: Tensor, *args: Any, **options: Any) -> Any:
+        window = list(args)
+        if len(window) == 6 and "return_indices" not in options:
+            options["return_indices"] = window.pop()
         if "return_indices" not in options:
             return NotImplemented
         return maxima("max_pool", options.pop("return_indices"))(input, *window, **options)
