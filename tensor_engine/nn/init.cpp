@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "tensor_engine/api/linalg_operators.h"
 #include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/nn/settings.h"
 #include "tensor_engine/ops/kit.h"
@@ -98,6 +99,10 @@ const ops::Definitions kDefinitions([] {
       .composite([](Self self, bool uniform, double a, Text mode, Text name, Source generator) {
         kaiming(self, uniform, {a, mode, name, generator});
       });
+  define("_init_orthogonal_(Tensor self, float gain, Generator? generator)",
+         "`nn.init.orthogonal_`.")
+      .composite(
+          [](Self self, double gain, Source generator) { orthogonal_(self, gain, generator); });
   define("_init_sparse_(Tensor self, float sparsity, float std, Generator? generator)",
          "`nn.init.sparse_`.")
       .composite([](Self self, double sparsity, double std, Source generator) {
@@ -208,6 +213,22 @@ Tensor kaiming_uniform_(const Tensor& tensor, const KaimingOptions& options) {
 
 Tensor kaiming_normal_(const Tensor& tensor, const KaimingOptions& options) {
   return kaiming(tensor, false, options);
+}
+
+Tensor orthogonal_(const Tensor& tensor, double gain, const MaybeGenerator& generator) {
+  const Int columns = fans_of(tensor).in;
+  const Int rows = tensor.size(0);
+  require_floating("orthogonal_", tensor);
+  if (tensor.numel() == 0) {
+    return tensor;
+  }
+  const NoGradGuard unrecorded;
+  const DType dtype = item_size(tensor.dtype()) < 4 ? DType::float32 : tensor.dtype();
+  const auto [q, r] = linalg::qr(
+      randn({std::max(rows, columns), std::min(rows, columns)}, generator, {.dtype = dtype}));
+  // The factorisation prefers a sign, which a uniform draw must not.
+  const Tensor tall = where(real(diagonal(r)) < 0, -q, q) * gain;
+  return copy_(tensor, reshape(rows < columns ? t(tall) : tall, tensor.shape()));
 }
 
 Tensor sparse_(const Tensor& tensor, double sparsity, double std, const MaybeGenerator& generator) {

@@ -48,13 +48,13 @@ ACTIVATIONS = """
     Sequential(Tanh(),Linear(4,4),ReLU(True),Linear(4,4),Dropout(0.0,True),ELU(inplace=True))
 """
 PAIRS = """
-    L1Loss() MSELoss(reduction='sum') SmoothL1Loss(beta=0.3) HuberLoss('none',0.4) SoftMarginLoss()
-    PoissonNLLLoss(full=True) CosineSimilarity(0) PairwiseDistance(1.0,keepdim=True)
+    L1Loss() MSELoss(reduction='sum') SmoothL1Loss(beta=0.3) HuberLoss('none',0.4)
+    CosineSimilarity(0) PairwiseDistance(1.0,keepdim=True)
     KLDivLoss(reduction='batchmean',log_target=True) CrossEntropyLoss()
 """
 CASES = [
     *((source, x(2, 3, 4)) for source in ACTIVATIONS.split()),
-    *((source, x(3, 4), x(3, 4).detach()) for source in PAIRS.split()),
+    *((source, x(3, 4), x(3, 4)) for source in PAIRS.split()),
     ("Dropout2d(1.0)", x(2, 3, 4, 2)),
     ("Dropout3d(1.0)", x(2, 3, 4, 2, 2)),
     ("Bilinear(3, 4, 2)", x(5, 3), x(5, 4)),
@@ -116,6 +116,8 @@ CASES = [
     ("MultiLabelSoftMarginLoss()", x(3, 4), x(3, 4).sigmoid()),
     ("MultiLabelMarginLoss()", x(2, 3), torch.tensor([[2, -1, 0], [0, 1, -1]])),
     ("MultiMarginLoss(2, 0.5)", x(3, 4), classes(4, 3)),
+    ("SoftMarginLoss()", x(6), signs(6)),
+    ("PoissonNLLLoss(full=True)", x(3, 4), x(3, 4).exp()),
     ("HingeEmbeddingLoss(0.5)", x(6), signs(6)),
     ("MarginRankingLoss(0.5)", x(6), x(6), signs(6)),
     ("CosineEmbeddingLoss(0.1)", x(6, 3), x(6, 3), signs(6)),
