@@ -124,6 +124,7 @@ CASES = [
     case("nn.gaussian_nll_loss", X, X, X, **VALUE),
     case("nn.gaussian_nll_loss", X, X, t(4, low=1), **VALUE),
     *reduced("nn.soft_margin_loss", t(3), SIGNS),
+    case("nn.soft_margin_loss", t(3), t(3, dtype="complex128"), **RUNTIME),
     *reduced("nn.multilabel_soft_margin_loss", X, SHARES, t(4)),
     case("nn.multilabel_soft_margin_loss", X, indices(2, 3, 4), **WIDE),
     *reduced("nn.margin_ranking_loss", t(3), t(3), SIGNS, 0.5),
@@ -198,7 +199,7 @@ def test_a_target_out_of_range_is_named():
         F.ctc_loss(x, hr.tensor([7]), hr.tensor([2]), hr.tensor([1]))
 
 
-def test_the_losses_of_a_class_weight_that_requires_grad_are_refused():
+def test_a_class_weight_that_requires_grad_is_refused():
     with pytest.raises(RuntimeError, match="weight cannot require grad"):
         F.cross_entropy(hr.zeros(1, 2), hr.tensor([0]), hr.ones(2, requires_grad=True))
 

@@ -9,7 +9,7 @@ import torch
 import headrace as hr
 import headrace.nn.functional as F
 from headrace.utils.checkpoint import checkpoint
-from support.operators import agree, assert_same, case, t, table, to_headrace, to_torch
+from support.operators import agree, assert_same, case, t, table, to_headrace
 
 WIDE = {"dtypes": ("float32", "float64")}
 SOME = {"dtypes": ("bfloat16", "float32", "float64")}
@@ -244,4 +244,4 @@ def test_huge_sizes_need_no_memory_where_there_are_no_elements():
         assert hr.autograd.grad(output.sum(), x)[0].shape == x.shape
     x = torch.randn(2, 3, 4)
     assert_same(F.local_response_norm(to_headrace(x), 2**62), x)
-    assert to_torch(F.batch_norm(hr.empty(3, 0), None, None, training=True)).shape == (3, 0)
+    assert F.batch_norm(hr.empty(3, 0), None, None, training=True).shape == (3, 0)

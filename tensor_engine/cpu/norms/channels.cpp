@@ -288,10 +288,12 @@ Normalized forward(const Tensor& input, const T* weight, const T* bias, const Ce
 /// `map_of(channel)` applied to `input`, into `output`.
 template <class T, class MapOf>
 void map_channels(const Tensor& output, const Tensor& input, const MapOf& map_of) {
-  const Cells cells(input, kWholeBatch);
+  // Long runs are fastest in the order of memory, which is sample by sample.
+  const Cells whole(input, kWholeBatch);
+  const Cells cells = whole.run >= 256 ? Cells(input, whole.channels) : whole;
   Pass<false, T> pass(cells, {input.data<T>(), input.data<T>(), output.data<T>()});
-  for (Int channel = 0; channel < cells.channels; ++channel) {
-    pass.maps[channel] = map_of(channel);
+  for (Int cell = 0; cell < cells.count(); ++cell) {
+    pass.maps[cell] = map_of(cell % cells.channels);
   }
   pass.run(nullptr);
 }

@@ -25,7 +25,11 @@ LossCall::LossCall(std::string_view name, const std::string& reduction,
 
 Tensor LossCall::widened(const Tensor& tensor) const {
   const DType work = cpu::compute_dtype(dtype_);
-  return !tensor.defined() || tensor.dtype() == work ? tensor : to(tensor, work);
+  if (!tensor.defined() || tensor.dtype() == work) {
+    return tensor;
+  }
+  cpu::require_dtype(name_, tensor.dtype(), cpu::kOrdered);
+  return to(tensor, work);
 }
 
 Tensor LossCall::narrowed(const Tensor& tensor) const {

@@ -24,7 +24,7 @@ class LossCall {
 
   Reduction reduction() const { return reduction_; }
 
-  /// In the dtype of the arithmetic. An undefined tensor stays so.
+  /// In the dtype of the arithmetic. An undefined tensor stays so, and a complex one is refused.
   Tensor widened(const Tensor& tensor) const;
   Tensor narrowed(const Tensor& tensor) const;
 
