@@ -17,7 +17,7 @@ TEST_CASE("the factors of random matrices multiply back to them") {
   for (const DType dtype : {DType::float64, DType::complex128}) {
     for (const Dims& shape : {Dims{0, 2}, Dims{3, 1, 4}, Dims{2, 5, 5}, Dims{70, 34}}) {
       CAPTURE(to_string(shape));
-      const Tensor a = randn(shape, {.dtype = dtype});
+      const Tensor a = randn(shape, {}, {.dtype = dtype});
       const auto [q, r] = linalg::qr(a, "complete");
       CHECK(is_near(matmul(q, r), a));
       const auto [p, lower, upper] = linalg::lu(a);

@@ -132,6 +132,12 @@ def test_least_squares_takes_empty_sides_and_differentiates_at_a_low_rank():
     assert hr.autograd.gradcheck(lambda x: linalg.qr(x, "r").R, inputs[:1])
 
 
+@pytest.mark.parametrize("p", [1, -math.inf, "fro", "nuc"])
+def test_the_condition_of_a_singular_matrix_is_infinite(p):
+    found = linalg.cond(hr.stack([hr.ones(2, 2), hr.zeros(2, 2), hr.eye(2)]), p)
+    assert found.tolist() == pytest.approx([math.inf, math.inf, np.linalg.cond(np.eye(2), p)])
+
+
 def test_a_failure_names_its_batch_entry():
     a = hr.eye(3).repeat(2, 4, 1, 1)
     a[1, 2, 1, 1] = 0

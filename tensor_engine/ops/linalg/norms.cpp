@@ -82,7 +82,9 @@ template <class Norm>
 Tensor condition_by_inverse(const Tensor& a, const Norm& norm_of) {
   check_squares("linalg.cond", a);
   const auto [inverses, info] = linalg::inv_ex(a);
-  return masked_fill(norm_of(a) * norm_of(inverses), info != 0, kInfinity);
+  const Tensor lacking = (info != 0) | ~all(isfinite(inverses), {-2, -1});
+  return masked_fill(norm_of(a) * norm_of(masked_fill(inverses, per_matrix(lacking), 0)), lacking,
+                     kInfinity);
 }
 
 Tensor condition(const Tensor& a, const std::optional<Scalar>& order) {
