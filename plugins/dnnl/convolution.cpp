@@ -328,7 +328,14 @@ class Cache {
 
   std::shared_ptr<const Kernel> make(const DnnlProblem& problem, const Layout& weight) const {
     const Serial serial;
-    const Choice choice = choose(engine_, problem, Tag::any, weight);
+    // Images with their channels last need no move to a layout of oneDNN's.
+    const bool last = problem.sizes.rank == 2 && problem.output_strides[1] == 1 &&
+                      (problem.input_strides[1] == 1 || problem.sizes.in_channels == 1);
+    Choice choice = last ? choose(engine_, problem, Tag::acdb, weight) : Choice{};
+    if (!choice.is_fast() || std::string_view(choice.description.impl_info_str()).find("gemm") !=
+                                 std::string_view::npos) {
+      choice = choose(engine_, problem, Tag::any, weight);
+    }
     return choice.is_fast() ? std::make_shared<Kernel>(engine_, problem, choice) : nullptr;
   }
 

@@ -84,14 +84,16 @@ class Tiles {
     Int image = first / tiling_.columns / tiling_.rows;
     Square square{};
     for (Int tile = 0; tile < count; ++tile) {
+      const Int y = 2 * row - top_;
+      const Int x = 2 * column - left_;
+      const Int corner = ((image * height_ + y) * width_ + x) * channels_ + channel;
+      const bool whole = y >= 0 && y + kSide <= height_ && x >= 0 && x + kSide <= width_;
       for (Int i = 0; i < kSide; ++i) {
-        const Int y = 2 * row + i - top_;
         for (Int j = 0; j < kSide; ++j) {
-          const Int x = 2 * column + j - left_;
+          const bool inside =
+              whole || (y + i >= 0 && y + i < height_ && x + j >= 0 && x + j < width_);
           square[i * kSide + j] =
-              y < 0 || y >= height_ || x < 0 || x >= width_
-                  ? outside
-                  : data_ + ((image * height_ + y) * width_ + x) * channels_ + channel;
+              inside ? data_ + (corner + (i * width_ + j) * channels_) : outside;
         }
       }
       visit(tile, square);
@@ -111,6 +113,25 @@ class Tiles {
                       transform(kSide == 4 ? Transform::input : Transform::output_back, to.row(i),
                                 square, channels);
                     });
+  }
+
+  /// Asks the cache for the pixels of `count` tiles that no earlier tile has. Between products of
+  /// matrices, the wait for memory then costs nothing.
+  template <Int kSide>
+  void prefetch(Int first, Int count, Int channel, Int channels) const {
+    Tiles corners = *this;
+    corners.top_ -= kSide - 2;
+    corners.left_ -= kSide - 2;
+    count = std::min(count, tiling_.count - first);
+    corners.for_each<2>(first, count, channel, nullptr, [&](Int, const Square& square) {
+      for (Int i = 0; i < 4; ++i) {
+        for (Int c = 0; square[i] != nullptr && c < channels; c += 16) {
+          __builtin_prefetch(square[i] + c, 0, 2);
+          // Without an effect, the compiler drops the whole loop.
+          asm volatile("");
+        }
+      }
+    });
   }
 
  private:
@@ -148,7 +169,7 @@ Matrices transformed(const Tensor& weight, bool flipped) {
 void correlate(const Tensor& output, const Tensor& input, const Tensor& weight, bool flipped,
                const Tensor& bias, const Dims& padding) {
   constexpr Int kSlice = 64;
-  constexpr Int kBlock = 48;
+  constexpr Int kBlock = 12;
   const Tiling tiling(output);
   const Tiles inputs(input, tiling, padding);
   const Tiles outputs(output, tiling, {0, 0});
@@ -166,6 +187,10 @@ void correlate(const Tensor& output, const Tensor& input, const Tensor& weight, 
       const Int count = std::min(kBlock, end - first);
       inputs.read<4>(terms, first, count, 0, depth);
       for (Int i = 0; i < 16; ++i) {
+        if (i < count) {
+          inputs.prefetch<4>(first + kBlock + i, 1, 0, depth);
+          outputs.prefetch<2>(first + i, 1, channel, width);
+        }
         std::fill_n(terms[i] + count * depth, count % 2 * depth, 0.0F);
         const bool biased = i == kCentre && bias.defined();
         winograd::multiply({count + count % 2, width, depth, terms[i], depth, 1, filters[i],
@@ -188,7 +213,7 @@ void correlate(const Tensor& output, const Tensor& input, const Tensor& weight, 
 /// null, with the sums over the tiles from `begin` to `end`.
 void sum_tiles(const Tensor& taps, float* bias, const Tiles& inputs, Int in, const Tiles& outputs,
                Int out, Int begin, Int end) {
-  constexpr Int kBlock = 64;
+  constexpr Int kBlock = 48;
   const Int rows = taps.size(2);
   const Int width = taps.size(3);
   const Matrices left(kBlock, rows);
@@ -200,6 +225,9 @@ void sum_tiles(const Tensor& taps, float* bias, const Tiles& inputs, Int in, con
     inputs.read<4>(left, first, count, in, rows);
     outputs.read<2>(right, first, count, out, width);
     for (Int i = 0; i < 16; ++i) {
+      const Int ahead = first + kBlock + i * kBlock / 16;
+      inputs.prefetch<4>(ahead, kBlock / 16, in, rows);
+      outputs.prefetch<2>(ahead, kBlock / 16, out, width);
       winograd::multiply({rows, width, count, left[i], 1, rows, right[i], sums[i],
                           first == begin ? kZeros.data() : sums[i], first == begin ? 0 : width});
     }
@@ -225,7 +253,7 @@ Tensor total(const Tensor& parts) {
 /// A task sums a part of the tiles for a block of the weight. The parts depend on the sizes alone.
 void make_weight(const Tensor& weight, const Tensor& bias, const Tensor& input,
                  const Tensor& output, const Dims& padding) {
-  constexpr Int kIn = 128;
+  constexpr Int kIn = 256;
   constexpr Int kOut = 64;
   const Tiling tiling(output);
   const Tiles inputs(input, tiling, padding);
