@@ -7,6 +7,7 @@ binding_sources = files(
   'bindings/convert.cpp',
   'bindings/datasets.cpp',
   'bindings/dlpack.cpp',
+  'bindings/engine/distributions.cpp',
   'bindings/engine/engine.cpp',
   'bindings/engine/form.cpp',
   'bindings/engine/function.cpp',

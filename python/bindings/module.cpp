@@ -19,6 +19,7 @@ PYBIND11_MODULE(_C, module) {
   bind_errors();
   bind_tensor(module);
   bind_autograd(module);
+  bind_distributions(module);
   bind_optim(module);
   bind_saving(module);
   bind_collate(module);

@@ -28,6 +28,8 @@ from ._operators import (
     zeta,
 )
 from ._operators import digamma as psi
+from ._operators import igamma as gammainc
+from ._operators import igammac as gammaincc
 from ._operators import lgamma as gammaln
 from ._operators import mvlgamma as multigammaln
 from ._operators import round as round
@@ -44,6 +46,8 @@ __all__ = [
     "exp2",
     "expit",
     "expm1",
+    "gammainc",
+    "gammaincc",
     "gammaln",
     "i0",
     "i0e",

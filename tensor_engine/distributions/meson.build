@@ -1,1 +1,9 @@
-sources += files()
+sources += files(
+  'constraints.cpp',
+  'continuous.cpp',
+  'discrete.cpp',
+  'distribution.cpp',
+  'kl.cpp',
+  'multivariate.cpp',
+  'sobol.cpp',
+)

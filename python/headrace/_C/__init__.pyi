@@ -5,6 +5,7 @@ from ._autograd import *
 from ._base import *
 from ._collate import *
 from ._datasets import *
+from ._distributions import *
 from ._loader import *
 from ._media import *
 from ._open import *

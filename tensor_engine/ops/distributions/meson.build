@@ -1,1 +1,2 @@
-groups += {'distributions': files()}
+groups += {'distributions': files('gamma.cpp')}
+sources += files('slopes.cpp')
