@@ -37,22 +37,27 @@ HWY_NOINLINE void run_vectors(const StepSettings& settings,
   const bool nesterov = settings.nesterov;
   const auto [parameter, gradient, first, second, third] = arrays;
   for (std::int64_t i = 0; i < count; i += static_cast<std::int64_t>(hn::Lanes(d))) {
+    // All is loaded before anything is stored. Large arrays start at the same place in a page, and
+    // a load waits for an earlier store whose address has the same last bits.
     const auto value = hn::LoadU(d, parameter + i);
     auto move = hn::Xor(hn::LoadU(d, gradient + i), sign);
+    const auto old_first = first == nullptr ? hn::Zero(d) : hn::LoadU(d, first + i);
+    const auto old_second = second == nullptr ? hn::Zero(d) : hn::LoadU(d, second + i);
+    const auto old_third = third == nullptr ? hn::Zero(d) : hn::LoadU(d, third + i);
     if (decays) {
       move = move + value * weight_decay;
     }
     if constexpr (kRule == Rule::sgd) {
       if (first != nullptr) {
-        const auto speed = hn::LoadU(d, first + i) * momentum + move * intake;
+        const auto speed = old_first * momentum + move * intake;
         hn::StoreU(speed, d, first + i);
         move = nesterov ? move + speed * momentum : speed;
       }
     } else {
-      auto square = hn::LoadU(d, second + i) * square_keeps + move * square_takes * move;
+      auto square = old_second * square_keeps + move * square_takes * move;
       hn::StoreU(square, d, second + i);
       if (first != nullptr) {
-        const auto mean = hn::LoadU(d, first + i) * mean_keeps + move * mean_takes;
+        const auto mean = old_first * mean_keeps + move * mean_takes;
         hn::StoreU(mean, d, first + i);
         if constexpr (kRule == Rule::adam) {
           move = mean;
@@ -62,13 +67,12 @@ HWY_NOINLINE void run_vectors(const StepSettings& settings,
       }
       if (kRule == Rule::adam && third != nullptr) {
         // Not Max, which loses a NaN on some processors.
-        const auto peak = hn::LoadU(d, third + i);
-        square = hn::IfThenElse(hn::Gt(peak, square), peak, square);
+        square = hn::IfThenElse(hn::Gt(old_third, square), old_third, square);
         hn::StoreU(square, d, third + i);
       }
       move = move / (hn::Sqrt(square) * root_scale + eps);
       if (kRule == Rule::rmsprop && third != nullptr) {
-        move = hn::LoadU(d, third + i) * momentum + move;
+        move = old_third * momentum + move;
         hn::StoreU(move, d, third + i);
       }
     }
