@@ -360,6 +360,7 @@ UNDER_AUTOCAST = [
     "F.gelu(low)",
     "F.layer_norm(low, (4,), x[0], x[1])",
     "F.batch_norm(low, None, None, x[0], x[1], training=True)",
+    "F.max_pool2d(low[None], 2)",
     "F.mse_loss(low, x / 2)",
     "F.cross_entropy(low, lib.arange(4))",
     "F.binary_cross_entropy_with_logits(low, x.sigmoid())",
