@@ -2,6 +2,7 @@ sources += files(
   'fold.cpp',
   'fold_kernels.cpp',
   'gemm.cpp',
+  'gemm_avx512.cpp',
   'gemm_provider.cpp',
   'order.cpp',
   'random.cpp',
