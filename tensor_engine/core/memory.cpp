@@ -26,7 +26,8 @@ namespace {
 constexpr std::size_t kAlignment = 64;
 constexpr std::size_t kLarge = std::size_t{128} << 10;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
-constexpr std::size_t kMostCached = std::size_t{256} << 20;
+constexpr std::size_t kMostCached = std::size_t{1} << 30;
+constexpr std::size_t kSlack = std::size_t{16} << 20;
 
 [[noreturn]] void refuse(std::size_t size) {
   throw Error(fmt::format("there is not enough memory for a tensor of {} bytes", size));
@@ -93,22 +94,37 @@ void unmap(Block block) {
 /// Large blocks that were freed. Fresh pages cost more than most operators do, since the kernel
 /// has to clear them. Nobody ever waits for it: whoever finds it busy, as a forked child may for
 /// ever, does without.
+///
+/// A training step frees all its activations and then wants the same sizes again, so the cache may
+/// hold much. But it hardly raises the peak: it gives way to fresh blocks that would.
 class Cache {
  public:
+  /// The caller maps a block of `size` if this returns none, and calls `give` in either case.
   Block take(std::size_t size) {
     Block found;
+    const std::size_t used = used_ += size;
     if (!busy_.test_and_set(std::memory_order_acquire)) {
       // The newest is the likeliest to be in the processor's caches.
       for (std::size_t i = count_; i-- > 0 && found.size == 0;) {
         found = blocks_[i].size == size ? remove(i) : found;
+      }
+      const std::size_t peak = std::max(most_used_.load(), used);
+      while (found.size == 0 && count_ > 0 && used + bytes_ > peak + peak / 4 + kSlack) {
+        unmap(remove(0));
       }
       busy_.clear(std::memory_order_release);
     }
     return found;
   }
 
+  /// A block without `data` could not be mapped.
   void give(Block block) {
-    if (block.size > kMostCached || busy_.test_and_set(std::memory_order_acquire)) {
+    const std::size_t used = used_.fetch_sub(block.size);
+    if (block.data == nullptr) {
+      return;
+    }
+    most_used_ = std::max(most_used_.load(), used);
+    if (block.size > kMostCached / 4 || busy_.test_and_set(std::memory_order_acquire)) {
       unmap(block);
       return;
     }
@@ -140,9 +156,13 @@ class Cache {
   }
 
   std::atomic_flag busy_;
-  std::array<Block, 64> blocks_;
+  std::array<Block, 512> blocks_;
   std::size_t count_ = 0;
   std::size_t bytes_ = 0;
+
+  /// The bytes that tensors hold now, and about the most that they have held.
+  std::atomic<std::size_t> used_ = 0;
+  std::atomic<std::size_t> most_used_ = 0;
 };
 
 constinit Cache cache;
@@ -179,6 +199,7 @@ std::shared_ptr<Storage> large_memory(std::size_t size) {
     block = map_block(rounded);
   }
   if (block.size == 0) {
+    cache.give({nullptr, rounded});
     refuse(size);
   }
   ASAN_UNPOISON_MEMORY_REGION(block.data, size);
