@@ -41,6 +41,19 @@ HIDDEN = {name: f"builtins.{name}" for name in ("bool", "int", "float", "str", "
 }
 # What headrace/_spellings.py adds. A method's first parameter becomes `self`.
 SPELLINGS = {
+    **{
+        f"{pool}{rank}d": signature
+        for rank in (1, 2, 3)
+        for pool, signature in {
+            "max_pool": "(input: Tensor, *args: Any, **options: Any) -> Any",
+            "adaptive_max_pool": "(input: Tensor, *args: Any, **options: Any) -> Any",
+            "adaptive_avg_pool": "(input: Tensor, output_size: Sequence[int | None]) -> Tensor",
+        }.items()
+    },
+    **dict.fromkeys(
+        ("ctc_loss", "gaussian_nll_loss", "interpolate"),
+        "(input: Tensor, *args: Any, **options: Any) -> Tensor",
+    ),
     "nonzero": "(input: Tensor, *, as_tuple: bool) -> Any",
     "rename": "(input: Tensor, /, **changes: str | None) -> Tensor",
     "rename_": "(input: Tensor, /, **changes: str | None) -> Tensor",

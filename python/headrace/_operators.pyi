@@ -14,7 +14,7 @@ from headrace._places import device as _device
 from headrace._places import memory_format as _memory_format
 from headrace._random import Generator
 
-__all__ = ['abs', 'absolute', 'acos', 'acosh', 'add', 'addbmm', 'addcdiv', 'addcmul', 'addmm', 'addmv', 'addr', 'adjoint', 'all', 'allclose', 'amax', 'amin', 'aminmax', 'angle', 'any', 'arange', 'arccos', 'arccosh', 'arcsin', 'arcsinh', 'arctan', 'arctan2', 'arctanh', 'argmax', 'argmin', 'argsort', 'argwhere', 'as_strided', 'asin', 'asinh', 'atan', 'atan2', 'atanh', 'atleast_1d', 'atleast_2d', 'atleast_3d', 'baddbmm', 'bernoulli', 'bincount', 'bitwise_and', 'bitwise_left_shift', 'bitwise_not', 'bitwise_or', 'bitwise_right_shift', 'bitwise_xor', 'block_diag', 'bmm', 'broadcast_tensors', 'broadcast_to', 'bucketize', 'can_cast', 'cartesian_prod', 'cat', 'ceil', 'chunk', 'clamp', 'clamp_max', 'clamp_min', 'clip', 'clone', 'column_stack', 'complex', 'concat', 'concatenate', 'conj', 'conj_physical', 'constant_pad_nd', 'copysign', 'cos', 'cosh', 'count_nonzero', 'cross', 'cummax', 'cummin', 'cumprod', 'cumsum', 'deg2rad', 'detach', 'diag', 'diag_embed', 'diagflat', 'diagonal', 'diagonal_scatter', 'diff', 'digamma', 'dist', 'div', 'divide', 'dot', 'dsplit', 'dstack', 'einsum', 'empty', 'empty_like', 'empty_strided', 'eq', 'equal', 'erf', 'erfc', 'erfinv', 'exp', 'exp2', 'expm1', 'eye', 'fill', 'fix', 'flatten', 'flip', 'fliplr', 'flipud', 'float_power', 'floor', 'floor_divide', 'fmax', 'fmin', 'fmod', 'frac', 'frexp', 'full', 'full_like', 'gather', 'gcd', 'ge', 'ger', 'greater', 'greater_equal', 'gt', 'heaviside', 'histc', 'hsplit', 'hstack', 'hypot', 'i0', 'imag', 'index_add', 'index_copy', 'index_fill', 'index_put', 'index_select', 'inner', 'is_complex', 'is_floating_point', 'is_nonzero', 'is_signed', 'isclose', 'isfinite', 'isin', 'isinf', 'isnan', 'isneginf', 'isposinf', 'isreal', 'kron', 'kthvalue', 'lcm', 'ldexp', 'le', 'lerp', 'less', 'less_equal', 'lgamma', 'linspace', 'log', 'log10', 'log1p', 'log2', 'log_softmax', 'logaddexp', 'logaddexp2', 'logcumsumexp', 'logical_and', 'logical_not', 'logical_or', 'logical_xor', 'logit', 'logspace', 'logsumexp', 'lt', 'masked_fill', 'masked_scatter', 'masked_select', 'matmul', 'max', 'maximum', 'mean', 'median', 'meshgrid', 'min', 'minimum', 'mm', 'mode', 'moveaxis', 'movedim', 'msort', 'mul', 'multinomial', 'multiply', 'mv', 'mvlgamma', 'nan_to_num', 'nanmean', 'nanmedian', 'nanquantile', 'nansum', 'narrow', 'ne', 'neg', 'negative', 'nextafter', 'nonzero', 'norm', 'normal', 'not_equal', 'numel', 'one_hot', 'ones', 'ones_like', 'outer', 'pad', 'permute', 'poisson', 'polar', 'polygamma', 'positive', 'pow', 'prod', 'promote_types', 'put', 'quantile', 'rad2deg', 'rand', 'rand_like', 'randint', 'randint_like', 'randn', 'randn_like', 'randperm', 'ravel', 'real', 'reciprocal', 'relu', 'remainder', 'repeat_interleave', 'reshape', 'result_type', 'roll', 'rot90', 'round', 'row_stack', 'rsqrt', 'rsub', 'scalar_tensor', 'scatter', 'scatter_add', 'scatter_reduce', 'searchsorted', 'select', 'select_scatter', 'sgn', 'sigmoid', 'sign', 'signbit', 'sin', 'sinc', 'sinh', 'slice_scatter', 'softmax', 'sort', 'split', 'split_with_sizes', 'sqrt', 'square', 'squeeze', 'stack', 'std', 'std_mean', 'sub', 'subtract', 'sum', 'swapaxes', 'swapdims', 't', 'take', 'take_along_dim', 'tan', 'tanh', 'tensor_split', 'tensordot', 'tile', 'topk', 'trace', 'transpose', 'trapezoid', 'trapz', 'tril', 'tril_indices', 'triu', 'triu_indices', 'true_divide', 'trunc', 'unbind', 'unflatten', 'unique', 'unique_consecutive', 'unsqueeze', 'var', 'var_mean', 'vdot', 'view_as_complex', 'view_as_real', 'vsplit', 'vstack', 'where', 'xlogy', 'zero_', 'zeros', 'zeros_like']
+__all__ = ['abs', 'absolute', 'acos', 'acosh', 'add', 'addbmm', 'addcdiv', 'addcmul', 'addmm', 'addmv', 'addr', 'adjoint', 'all', 'allclose', 'amax', 'amin', 'aminmax', 'angle', 'any', 'arange', 'arccos', 'arccosh', 'arcsin', 'arcsinh', 'arctan', 'arctan2', 'arctanh', 'argmax', 'argmin', 'argsort', 'argwhere', 'as_strided', 'asin', 'asinh', 'atan', 'atan2', 'atanh', 'atleast_1d', 'atleast_2d', 'atleast_3d', 'baddbmm', 'bartlett_window', 'bernoulli', 'bincount', 'bitwise_and', 'bitwise_left_shift', 'bitwise_not', 'bitwise_or', 'bitwise_right_shift', 'bitwise_xor', 'blackman_window', 'block_diag', 'bmm', 'broadcast_tensors', 'broadcast_to', 'bucketize', 'can_cast', 'cartesian_prod', 'cat', 'ceil', 'cholesky_inverse', 'cholesky_solve', 'chunk', 'clamp', 'clamp_max', 'clamp_min', 'clip', 'clone', 'column_stack', 'complex', 'concat', 'concatenate', 'conj', 'conj_physical', 'constant_pad_nd', 'copysign', 'cos', 'cosh', 'count_nonzero', 'cross', 'cummax', 'cummin', 'cumprod', 'cumsum', 'deg2rad', 'det', 'detach', 'diag', 'diag_embed', 'diagflat', 'diagonal', 'diagonal_scatter', 'diff', 'digamma', 'dist', 'div', 'divide', 'dot', 'dsplit', 'dstack', 'einsum', 'empty', 'empty_like', 'empty_strided', 'eq', 'equal', 'erf', 'erfc', 'erfinv', 'exp', 'exp2', 'expm1', 'eye', 'fill', 'fix', 'flatten', 'flip', 'fliplr', 'flipud', 'float_power', 'floor', 'floor_divide', 'fmax', 'fmin', 'fmod', 'frac', 'frexp', 'full', 'full_like', 'gather', 'gcd', 'ge', 'geqrf', 'ger', 'greater', 'greater_equal', 'gt', 'hamming_window', 'hann_window', 'heaviside', 'histc', 'hsplit', 'hstack', 'hypot', 'i0', 'igamma', 'igammac', 'imag', 'index_add', 'index_copy', 'index_fill', 'index_put', 'index_select', 'inner', 'inverse', 'is_complex', 'is_floating_point', 'is_nonzero', 'is_signed', 'isclose', 'isfinite', 'isin', 'isinf', 'isnan', 'isneginf', 'isposinf', 'isreal', 'istft', 'kaiser_window', 'kron', 'kthvalue', 'lcm', 'ldexp', 'le', 'lerp', 'less', 'less_equal', 'lgamma', 'linspace', 'log', 'log10', 'log1p', 'log2', 'log_softmax', 'logaddexp', 'logaddexp2', 'logcumsumexp', 'logdet', 'logical_and', 'logical_not', 'logical_or', 'logical_xor', 'logit', 'logspace', 'logsumexp', 'lt', 'masked_fill', 'masked_scatter', 'masked_select', 'matmul', 'matrix_power', 'max', 'maximum', 'mean', 'median', 'meshgrid', 'min', 'minimum', 'mm', 'mode', 'moveaxis', 'movedim', 'msort', 'mul', 'multinomial', 'multiply', 'mv', 'mvlgamma', 'nan_to_num', 'nanmean', 'nanmedian', 'nanquantile', 'nansum', 'narrow', 'ne', 'neg', 'negative', 'nextafter', 'nonzero', 'norm', 'normal', 'not_equal', 'numel', 'one_hot', 'ones', 'ones_like', 'orgqr', 'outer', 'pad', 'permute', 'pinverse', 'poisson', 'polar', 'polygamma', 'positive', 'pow', 'prod', 'promote_types', 'put', 'quantile', 'rad2deg', 'rand', 'rand_like', 'randint', 'randint_like', 'randn', 'randn_like', 'randperm', 'ravel', 'real', 'reciprocal', 'relu', 'remainder', 'repeat_interleave', 'reshape', 'result_type', 'roll', 'rot90', 'round', 'row_stack', 'rsqrt', 'rsub', 'scalar_tensor', 'scatter', 'scatter_add', 'scatter_reduce', 'searchsorted', 'select', 'select_scatter', 'sgn', 'sigmoid', 'sign', 'signbit', 'sin', 'sinc', 'sinh', 'slice_scatter', 'slogdet', 'softmax', 'sort', 'sparse_coo_tensor', 'split', 'split_with_sizes', 'sqrt', 'square', 'squeeze', 'stack', 'std', 'std_mean', 'stft', 'sub', 'subtract', 'sum', 'svd', 'swapaxes', 'swapdims', 't', 'take', 'take_along_dim', 'tan', 'tanh', 'tensor_split', 'tensordot', 'tile', 'topk', 'trace', 'transpose', 'trapezoid', 'trapz', 'tril', 'tril_indices', 'triu', 'triu_indices', 'true_divide', 'trunc', 'unbind', 'unflatten', 'unique', 'unique_consecutive', 'unsqueeze', 'var', 'var_mean', 'vdot', 'view_as_complex', 'view_as_real', 'vsplit', 'vstack', 'where', 'xlogy', 'zero_', 'zeros', 'zeros_like']
 
 def abs(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'The magnitude.'
 def absolute(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'The magnitude.'
@@ -77,6 +77,7 @@ def atleast_3d(tensors: Sequence[Tensor]) -> builtins.tuple[Tensor, ...]: 'Each 
 @overload
 def atleast_3d(*tensors: Tensor) -> builtins.tuple[Tensor, ...]: 'Each tensor with three dimensions or more.'
 def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: Tensor | _Number=1, alpha: Tensor | _Number=1, out: Tensor | None=None) -> Tensor: '`addmm` for each matrix of a batch.'
+def bartlett_window(window_length: builtins.int, periodic: builtins.bool=True, *, dtype: _dtype | None=None, device: _device | builtins.str | None=None, requires_grad: builtins.bool=False, out: Tensor | None=None) -> Tensor: 'The triangular window.'
 @overload
 def bernoulli(input: Tensor, *, generator: Generator | None=None, out: Tensor | None=None) -> Tensor: 'Ones with the probabilities in `self`, and otherwise zeros.'
 @overload
@@ -88,6 +89,7 @@ def bitwise_not(input: Tensor, *, out: Tensor | None=None) -> Tensor: '`~self`.'
 def bitwise_or(input: Tensor | _Number, other: Tensor | _Number, *, out: Tensor | None=None) -> Tensor: 'The bits that are set in either.'
 def bitwise_right_shift(input: Tensor | _Number, other: Tensor | _Number, *, out: Tensor | None=None) -> Tensor: '`self >> other`, which keeps the sign.'
 def bitwise_xor(input: Tensor | _Number, other: Tensor | _Number, *, out: Tensor | None=None) -> Tensor: 'The bits that are set in just one.'
+def blackman_window(window_length: builtins.int, periodic: builtins.bool=True, *, dtype: _dtype | None=None, device: _device | builtins.str | None=None, requires_grad: builtins.bool=False, out: Tensor | None=None) -> Tensor: "Blackman's window of two cosines."
 @overload
 def block_diag(tensors: Sequence[Tensor], *, out: Tensor | None=None) -> Tensor: 'A matrix with the given ones along its diagonal.'
 @overload
@@ -106,6 +108,8 @@ def cartesian_prod(tensors: Sequence[Tensor], *, out: Tensor | None=None) -> Ten
 def cartesian_prod(*tensors: Tensor, out: Tensor | None=None) -> Tensor: 'Every choice of one element from each vector, as rows.'
 def cat(tensors: Sequence[Tensor], dim: builtins.int | builtins.str=0, *, out: Tensor | None=None) -> Tensor: 'The tensors joined along a dimension.'
 def ceil(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'Rounds up.'
+def cholesky_inverse(input: Tensor, upper: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: 'The inverse of a matrix, given its Cholesky factor.'
+def cholesky_solve(input: Tensor, input2: Tensor, upper: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: 'The X of `A @ X = self`, given the Cholesky factor of A.'
 def chunk(input: Tensor, chunks: builtins.int, dim: builtins.int | builtins.str=0) -> builtins.tuple[Tensor, ...]: 'At most `chunks` pieces of one size, of which the last may be smaller.'
 def clamp(input: Tensor, min: Tensor | _Number | None=None, max: Tensor | _Number | None=None, *, out: Tensor | None=None) -> Tensor: '`minimum(maximum(self, min), max)`.'
 def clamp_max(input: Tensor, max: Tensor | _Number, *, out: Tensor | None=None) -> Tensor: 'Lowers what is above `max` to it.'
@@ -129,6 +133,7 @@ def cummin(input: Tensor, dim: builtins.int | builtins.str, *, out: Sequence[Ten
 def cumprod(input: Tensor, dim: builtins.int | builtins.str, *, dtype: _dtype | None=None, out: Tensor | None=None) -> Tensor: 'The running product along `dim`.'
 def cumsum(input: Tensor, dim: builtins.int | builtins.str, *, dtype: _dtype | None=None, out: Tensor | None=None) -> Tensor: 'The running sum along `dim`.'
 def deg2rad(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'Degrees as radians.'
+def det(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'The determinant.'
 def detach(input: Tensor) -> Tensor: 'The same elements, without their history.'
 def diag(input: Tensor, diagonal: builtins.int=0, *, out: Tensor | None=None) -> Tensor: 'A matrix with this vector on a diagonal, or a diagonal of this matrix.'
 def diag_embed(input: Tensor, offset: builtins.int=0, dim1: builtins.int | builtins.str=-2, dim2: builtins.int | builtins.str=-1, *, out: Tensor | None=None) -> Tensor: 'Matrices that have the last dimension on a diagonal.'
@@ -200,10 +205,13 @@ def full_like(input: Tensor, fill_value: Tensor | _Number, *, memory_format: _me
 def gather(input: Tensor, dim: builtins.int | builtins.str, index: Tensor, *, out: Tensor | None=None) -> Tensor: 'The elements that `index` picks along a dimension.'
 def gcd(input: Tensor, other: Tensor, *, out: Tensor | None=None) -> Tensor: 'The greatest common divisor.'
 def ge(input: Tensor | _Number, other: Tensor | _Number, *, out: Tensor | None=None) -> Tensor: '`self >= other`.'
+def geqrf(input: Tensor, *, out: Sequence[Tensor] | None=None) -> _return_types.geqrf: 'The R of `linalg.qr` with Householder reflectors below it, and their scales.'
 def ger(input: Tensor, vec2: Tensor, *, out: Tensor | None=None) -> Tensor: 'The outer product of two vectors.'
 def greater(input: Tensor | _Number, other: Tensor | _Number, *, out: Tensor | None=None) -> Tensor: '`self > other`.'
 def greater_equal(input: Tensor | _Number, other: Tensor | _Number, *, out: Tensor | None=None) -> Tensor: '`self >= other`.'
 def gt(input: Tensor | _Number, other: Tensor | _Number, *, out: Tensor | None=None) -> Tensor: '`self > other`.'
+def hamming_window(window_length: builtins.int, periodic: builtins.bool=True, alpha: builtins.float=0.54, beta: builtins.float=0.46, *, dtype: _dtype | None=None, device: _device | builtins.str | None=None, requires_grad: builtins.bool=False, out: Tensor | None=None) -> Tensor: 'The raised cosine that falls to `alpha - beta`.'
+def hann_window(window_length: builtins.int, periodic: builtins.bool=True, *, dtype: _dtype | None=None, device: _device | builtins.str | None=None, requires_grad: builtins.bool=False, out: Tensor | None=None) -> Tensor: 'The raised cosine that falls to zero.'
 def heaviside(input: Tensor, values: Tensor, *, out: Tensor | None=None) -> Tensor: '0 below zero, `values` at zero and 1 above.'
 def histc(input: Tensor, bins: builtins.int=100, min: Tensor | _Number=0, max: Tensor | _Number=0, *, out: Tensor | None=None) -> Tensor: "Counts in equal bins from `min` to `max`, or over the data's range if they are equal."
 @overload
@@ -216,6 +224,8 @@ def i0(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'The modified Besse
 def i0e(input: Tensor, *, out: Tensor | None=None) -> Tensor: '`exp(-abs(input)) * i0(input)`.'
 def i1(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'The modified Bessel function of the first kind and order 1.'
 def i1e(input: Tensor, *, out: Tensor | None=None) -> Tensor: '`exp(-abs(input)) * i1(input)`.'
+def igamma(input: Tensor, other: Tensor, *, out: Tensor | None=None) -> Tensor: 'The regularised lower incomplete gamma function of order `self`.'
+def igammac(input: Tensor, other: Tensor, *, out: Tensor | None=None) -> Tensor: '`1 - igamma(self, other)`, without the loss.'
 def imag(input: Tensor) -> Tensor: 'The imaginary parts of complex numbers.'
 def index_add(input: Tensor, dim: builtins.int | builtins.str, index: Tensor, source: Tensor, *, alpha: Tensor | _Number=1, out: Tensor | None=None) -> Tensor: 'With the parts of `alpha * source` added at the given indices of a dimension.'
 def index_copy(input: Tensor, dim: builtins.int | builtins.str, index: Tensor, source: Tensor, *, out: Tensor | None=None) -> Tensor: 'With the parts of `source` at the given indices of a dimension.'
@@ -223,6 +233,7 @@ def index_fill(input: Tensor, dim: builtins.int | builtins.str, index: Tensor, v
 def index_put(input: Tensor, indices: Sequence[Tensor | None], values: Tensor, accumulate: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: 'With `values` written or added at what `indices` pick.'
 def index_select(input: Tensor, dim: builtins.int | builtins.str, index: Tensor, *, out: Tensor | None=None) -> Tensor: 'The parts at the given indices of a dimension.'
 def inner(input: Tensor, other: Tensor, *, out: Tensor | None=None) -> Tensor: 'The sums of products over the last dimension of each.'
+def inverse(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'The inverse of a matrix.'
 def is_complex(input: Tensor) -> builtins.bool: 'Whether the dtype is complex.'
 def is_floating_point(input: Tensor) -> builtins.bool: 'Whether the dtype is a real float.'
 def is_nonzero(input: Tensor) -> builtins.bool: 'Whether the only element is not zero.'
@@ -235,6 +246,8 @@ def isnan(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'Whether an elem
 def isneginf(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'Whether an element is minus infinity.'
 def isposinf(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'Whether an element is plus infinity.'
 def isreal(input: Tensor, *, out: Tensor | None=None) -> Tensor: "Whether an element's imaginary part is zero."
+def istft(input: Tensor, n_fft: builtins.int, hop_length: builtins.int | None=None, win_length: builtins.int | None=None, window: Tensor | None=None, center: builtins.bool=True, normalized: builtins.bool=False, onesided: builtins.bool | None=None, length: builtins.int | None=None, return_complex: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: 'The signal whose `stft` is nearest to `self`.'
+def kaiser_window(window_length: builtins.int, periodic: builtins.bool=True, beta: builtins.float=12.0, *, dtype: _dtype | None=None, device: _device | builtins.str | None=None, requires_grad: builtins.bool=False, out: Tensor | None=None) -> Tensor: "Kaiser's window, which a larger `beta` makes narrower."
 def kron(input: Tensor, other: Tensor, *, out: Tensor | None=None) -> Tensor: 'The Kronecker product.'
 def kthvalue(input: Tensor, k: builtins.int, dim: builtins.int | builtins.str=-1, keepdim: builtins.bool=False, *, out: Sequence[Tensor] | None=None) -> _return_types.kthvalue: 'The `k`th smallest element along `dim`, counted from 1.'
 def lcm(input: Tensor, other: Tensor, *, out: Tensor | None=None) -> Tensor: 'The least common multiple.'
@@ -254,6 +267,7 @@ def log_softmax(input: Tensor, dim: builtins.int | builtins.str, dtype: _dtype |
 def logaddexp(input: Tensor, other: Tensor, *, out: Tensor | None=None) -> Tensor: '`log(exp(self) + exp(other))`, without overflow.'
 def logaddexp2(input: Tensor, other: Tensor, *, out: Tensor | None=None) -> Tensor: '`log2(exp2(self) + exp2(other))`, without overflow.'
 def logcumsumexp(input: Tensor, dim: builtins.int | builtins.str, *, out: Tensor | None=None) -> Tensor: 'The running `logsumexp` along `dim`.'
+def logdet(input: Tensor, *, out: Tensor | None=None) -> Tensor: "The determinant's logarithm, or NaN if it is negative."
 def logical_and(input: Tensor, other: Tensor, *, out: Tensor | None=None) -> Tensor: 'Whether both are other than zero.'
 def logical_not(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'Whether an element is zero.'
 def logical_or(input: Tensor, other: Tensor, *, out: Tensor | None=None) -> Tensor: 'Whether either is other than zero.'
@@ -266,6 +280,7 @@ def masked_fill(input: Tensor, mask: Tensor, value: Tensor | _Number, *, out: Te
 def masked_scatter(input: Tensor, mask: Tensor, source: Tensor, *, out: Tensor | None=None) -> Tensor: 'With the elements of `source`, in order, where `mask` is true.'
 def masked_select(input: Tensor, mask: Tensor, *, out: Tensor | None=None) -> Tensor: 'The elements where `mask` is true, as a vector.'
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None=None) -> Tensor: 'The matrix product, with vectors promoted and batches broadcast.'
+def matrix_power(input: Tensor, n: builtins.int, *, out: Tensor | None=None) -> Tensor: 'A matrix to a whole power.'
 @overload
 def max(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'The largest element.'
 @overload
@@ -334,9 +349,11 @@ def ones(size: Sequence[builtins.int], *, names: Sequence[builtins.str | Ellipsi
 @overload
 def ones(*size: builtins.int, names: Sequence[builtins.str | EllipsisType | None] | None=None, dtype: _dtype | None=None, device: _device | builtins.str | None=None, requires_grad: builtins.bool=False, out: Tensor | None=None) -> Tensor: 'A tensor of ones.'
 def ones_like(input: Tensor, *, memory_format: _memory_format | None=None, dtype: _dtype | None=None, device: _device | builtins.str | None=None, requires_grad: builtins.bool=False, out: Tensor | None=None) -> Tensor: 'Ones in a tensor like `input`.'
+def orgqr(input: Tensor, input2: Tensor, *, out: Tensor | None=None) -> Tensor: 'The same as `linalg.householder_product`.'
 def outer(input: Tensor, vec2: Tensor, *, out: Tensor | None=None) -> Tensor: 'The outer product of two vectors.'
 def pad(input: Tensor, pad: builtins.int | Sequence[builtins.int], mode: builtins.str='constant', value: builtins.float | None=None, *, out: Tensor | None=None) -> Tensor: 'Padded from the last dimension back: constant, reflect, replicate or circular.'
 def permute(input: Tensor, dims: builtins.int | builtins.str | Sequence[builtins.int | builtins.str]) -> Tensor: 'The dimensions in another order.'
+def pinverse(input: Tensor, rcond: builtins.float=1e-15, *, out: Tensor | None=None) -> Tensor: 'The same as `linalg.pinv`.'
 def poisson(input: Tensor, generator: Generator | None=None, *, out: Tensor | None=None) -> Tensor: 'A Poisson count for each rate.'
 def polar(abs: Tensor, angle: Tensor, *, out: Tensor | None=None) -> Tensor: 'Complex numbers from their magnitudes and angles.'
 def polygamma(n: builtins.int, input: Tensor, *, out: Tensor | None=None) -> Tensor: 'The derivative of order `n` of `digamma`.'
@@ -407,8 +424,13 @@ def sin(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'The sine.'
 def sinc(input: Tensor, *, out: Tensor | None=None) -> Tensor: '`sin(pi * self) / (pi * self)`, and 1 at zero.'
 def sinh(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'The hyperbolic sine.'
 def slice_scatter(input: Tensor, src: Tensor, dim: builtins.int | builtins.str=0, start: builtins.int | None=None, end: builtins.int | None=None, step: builtins.int=1, *, out: Tensor | None=None) -> Tensor: 'A copy with `src` in the place of a slice.'
+def slogdet(input: Tensor, *, out: Sequence[Tensor] | None=None) -> _return_types.slogdet: "The determinant's sign, and the logarithm of its magnitude."
 def softmax(input: Tensor, dim: builtins.int | builtins.str, dtype: _dtype | None=None, *, out: Tensor | None=None) -> Tensor: 'The exponentials, scaled to sum to one along `dim`.'
 def sort(input: Tensor, dim: builtins.int | builtins.str=-1, descending: builtins.bool=False, *, stable: builtins.bool=False, out: Sequence[Tensor] | None=None) -> _return_types.sort: 'Sorts along `dim`, always stably. NaN counts as the largest value.'
+@overload
+def sparse_coo_tensor(indices: Tensor, values: Tensor, size: Sequence[builtins.int] | None=None, *, is_coalesced: builtins.bool | None=None, dtype: _dtype | None=None, device: _device | builtins.str | None=None, requires_grad: builtins.bool=False, out: Tensor | None=None) -> Tensor: 'A sparse tensor with `values` at the places that the columns of `indices` give.'
+@overload
+def sparse_coo_tensor(indices: Any, values: Any, size: Any=None, **options: Any) -> Tensor: 'A sparse tensor with `values` at the places that the columns of `indices` give.'
 @overload
 def split(input: Tensor, split_size: builtins.int, dim: builtins.int | builtins.str=0) -> builtins.tuple[Tensor, ...]: 'Pieces of one size, of which the last may be smaller.'
 @overload
@@ -420,9 +442,11 @@ def squeeze(input: Tensor, dim: builtins.int | builtins.str | Sequence[builtins.
 def stack(tensors: Sequence[Tensor], dim: builtins.int | builtins.str=0, *, out: Tensor | None=None) -> Tensor: 'Tensors of one shape joined along a new dimension.'
 def std(input: Tensor, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, unbiased: builtins.bool | None=None, keepdim: builtins.bool=False, *, correction: Tensor | _Number | None=None, out: Tensor | None=None) -> Tensor: 'The square root of `var`.'
 def std_mean(input: Tensor, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, unbiased: builtins.bool | None=None, keepdim: builtins.bool=False, *, correction: Tensor | _Number | None=None, out: Sequence[Tensor] | None=None) -> _return_types.std_mean: '`std` and `mean` together.'
+def stft(input: Tensor, n_fft: builtins.int, hop_length: builtins.int | None=None, win_length: builtins.int | None=None, window: Tensor | None=None, center: builtins.bool=True, pad_mode: builtins.str='reflect', normalized: builtins.bool=False, onesided: builtins.bool | None=None, return_complex: builtins.bool | None=None, align_to_window: builtins.bool | None=None, *, out: Tensor | None=None) -> Tensor: "The spectra of a signal's overlapping frames, as [..., frequencies, frames]."
 def sub(input: Tensor | _Number, other: Tensor | _Number, *, alpha: Tensor | _Number=1, out: Tensor | None=None) -> Tensor: '`self - alpha * other`.'
 def subtract(input: Tensor | _Number, other: Tensor | _Number, *, alpha: Tensor | _Number=1, out: Tensor | None=None) -> Tensor: '`self - alpha * other`.'
 def sum(input: Tensor, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, keepdim: builtins.bool=False, *, dtype: _dtype | None=None, out: Tensor | None=None) -> Tensor: 'The sum over `dim`, or of everything.'
+def svd(input: Tensor, some: builtins.bool=True, compute_uv: builtins.bool=True, *, out: Sequence[Tensor] | None=None) -> _return_types.svd: 'The singular value decomposition: self is `U @ diag(S) @ V.mH`.'
 def swapaxes(input: Tensor, axis0: builtins.int | builtins.str, axis1: builtins.int | builtins.str) -> Tensor: 'Two dimensions swapped.'
 def swapdims(input: Tensor, dim0: builtins.int | builtins.str, dim1: builtins.int | builtins.str) -> Tensor: 'Two dimensions swapped.'
 def t(input: Tensor) -> Tensor: 'The transpose of a matrix.'

@@ -115,6 +115,8 @@ class _Methods(_AutogradAttributes):
     def ceil_(self) -> Tensor: 'Rounds up.'
     def cfloat(self, *, memory_format: _memory_format | None=None) -> Tensor: 'The tensor as complex64.'
     def char(self, *, memory_format: _memory_format | None=None) -> Tensor: 'The tensor as int8: itself, if it is that already.'
+    def cholesky_inverse(self, upper: builtins.bool=False) -> Tensor: 'The inverse of a matrix, given its Cholesky factor.'
+    def cholesky_solve(self, input2: Tensor, upper: builtins.bool=False) -> Tensor: 'The X of `A @ X = self`, given the Cholesky factor of A.'
     def chunk(self, chunks: builtins.int, dim: builtins.int | builtins.str=0) -> builtins.tuple[Tensor, ...]: 'At most `chunks` pieces of one size, of which the last may be smaller.'
     def clamp(self, min: Tensor | _Number | None=None, max: Tensor | _Number | None=None) -> Tensor: '`minimum(maximum(self, min), max)`.'
     def clamp_(self, min: Tensor | _Number | None=None, max: Tensor | _Number | None=None) -> Tensor: '`minimum(maximum(self, min), max)`.'
@@ -125,6 +127,7 @@ class _Methods(_AutogradAttributes):
     def clip(self, min: Tensor | _Number | None=None, max: Tensor | _Number | None=None) -> Tensor: '`minimum(maximum(self, min), max)`.'
     def clip_(self, min: Tensor | _Number | None=None, max: Tensor | _Number | None=None) -> Tensor: '`minimum(maximum(self, min), max)`.'
     def clone(self, *, memory_format: _memory_format | None=None) -> Tensor: 'A copy in new memory.'
+    def coalesce(self) -> Tensor: 'The sparse tensor with one entry for each place, in order: itself, if it is so already.'
     def conj(self) -> Tensor: 'The complex conjugate, in new memory. A real tensor is returned itself.'
     def conj_physical(self) -> Tensor: 'The complex conjugate.'
     def conj_physical_(self) -> Tensor: 'The complex conjugate.'
@@ -150,6 +153,7 @@ class _Methods(_AutogradAttributes):
     def data_ptr(self) -> builtins.int: 'The address of the first element.'
     def deg2rad(self) -> Tensor: 'Degrees as radians.'
     def deg2rad_(self) -> Tensor: 'Degrees as radians.'
+    def det(self) -> Tensor: 'The determinant.'
     def detach(self) -> Tensor: 'The same elements, without their history.'
     def diag(self, diagonal: builtins.int=0) -> Tensor: 'A matrix with this vector on a diagonal, or a diagonal of this matrix.'
     def diag_embed(self, offset: builtins.int=0, dim1: builtins.int | builtins.str=-2, dim2: builtins.int | builtins.str=-1) -> Tensor: 'Matrices that have the last dimension on a diagonal.'
@@ -243,6 +247,7 @@ class _Methods(_AutogradAttributes):
     def ge(self, other: Tensor | _Number) -> Tensor: '`self >= other`.'
     def ge_(self, other: Tensor | _Number) -> Tensor: '`self >= other`.'
     def geometric_(self, p: builtins.float, *, generator: Generator | None=None) -> Tensor: 'Fills with the numbers of trials up to a first success of probability `p`.'
+    def geqrf(self) -> _return_types.geqrf: 'The R of `linalg.qr` with Householder reflectors below it, and their scales.'
     def ger(self, vec2: Tensor) -> Tensor: 'The outer product of two vectors.'
     def greater(self, other: Tensor | _Number) -> Tensor: '`self > other`.'
     def greater_(self, other: Tensor | _Number) -> Tensor: '`self > other`.'
@@ -265,6 +270,10 @@ class _Methods(_AutogradAttributes):
     def hypot_(self, other: Tensor) -> Tensor: '`sqrt(self ** 2 + other ** 2)`, without overflow.'
     def i0(self) -> Tensor: 'The modified Bessel function of the first kind and order 0.'
     def i0_(self) -> Tensor: 'The modified Bessel function of the first kind and order 0.'
+    def igamma(self, other: Tensor) -> Tensor: 'The regularised lower incomplete gamma function of order `self`.'
+    def igamma_(self, other: Tensor) -> Tensor: 'The regularised lower incomplete gamma function of order `self`.'
+    def igammac(self, other: Tensor) -> Tensor: '`1 - igamma(self, other)`, without the loss.'
+    def igammac_(self, other: Tensor) -> Tensor: '`1 - igamma(self, other)`, without the loss.'
     def index(self, indices: Sequence[Tensor | None]) -> Tensor: 'What integer and boolean tensors pick, one for each dimension; None keeps one whole.'
     def index_add(self, dim: builtins.int | builtins.str, index: Tensor, source: Tensor, *, alpha: Tensor | _Number=1) -> Tensor: 'With the parts of `alpha * source` added at the given indices of a dimension.'
     def index_add_(self, dim: builtins.int | builtins.str, index: Tensor, source: Tensor, *, alpha: Tensor | _Number=1) -> Tensor: 'With the parts of `alpha * source` added at the given indices of a dimension.'
@@ -275,8 +284,11 @@ class _Methods(_AutogradAttributes):
     def index_put(self, indices: Sequence[Tensor | None], values: Tensor, accumulate: builtins.bool=False) -> Tensor: 'With `values` written or added at what `indices` pick.'
     def index_put_(self, indices: Sequence[Tensor | None], values: Tensor, accumulate: builtins.bool=False) -> Tensor: 'With `values` written or added at what `indices` pick.'
     def index_select(self, dim: builtins.int | builtins.str, index: Tensor) -> Tensor: 'The parts at the given indices of a dimension.'
+    def indices(self) -> Tensor: 'The places of a coalesced sparse tensor, as columns.'
     def inner(self, other: Tensor) -> Tensor: 'The sums of products over the last dimension of each.'
     def int(self, *, memory_format: _memory_format | None=None) -> Tensor: 'The tensor as int32: itself, if it is that already.'
+    def inverse(self) -> Tensor: 'The inverse of a matrix.'
+    def is_coalesced(self) -> builtins.bool: 'Whether the sparse tensor is known to have one entry for each place, in order.'
     def is_complex(self) -> builtins.bool: 'Whether the dtype is complex.'
     def is_contiguous(self, memory_format: _memory_format=...) -> builtins.bool: 'Whether the elements lie without gaps, in the order of `memory_format`.'
     def is_floating_point(self) -> builtins.bool: 'Whether the dtype is a real float.'
@@ -289,6 +301,7 @@ class _Methods(_AutogradAttributes):
     def isneginf(self) -> Tensor: 'Whether an element is minus infinity.'
     def isposinf(self) -> Tensor: 'Whether an element is plus infinity.'
     def isreal(self) -> Tensor: "Whether an element's imaginary part is zero."
+    def istft(self, n_fft: builtins.int, hop_length: builtins.int | None=None, win_length: builtins.int | None=None, window: Tensor | None=None, center: builtins.bool=True, normalized: builtins.bool=False, onesided: builtins.bool | None=None, length: builtins.int | None=None, return_complex: builtins.bool=False) -> Tensor: 'The signal whose `stft` is nearest to `self`.'
     def item(self) -> Any: 'The only element, as a Python number.'
     def kron(self, other: Tensor) -> Tensor: 'The Kronecker product.'
     def kthvalue(self, k: builtins.int, dim: builtins.int | builtins.str=-1, keepdim: builtins.bool=False) -> _return_types.kthvalue: 'The `k`th smallest element along `dim`, counted from 1.'
@@ -319,6 +332,7 @@ class _Methods(_AutogradAttributes):
     def logaddexp(self, other: Tensor) -> Tensor: '`log(exp(self) + exp(other))`, without overflow.'
     def logaddexp2(self, other: Tensor) -> Tensor: '`log2(exp2(self) + exp2(other))`, without overflow.'
     def logcumsumexp(self, dim: builtins.int | builtins.str) -> Tensor: 'The running `logsumexp` along `dim`.'
+    def logdet(self) -> Tensor: "The determinant's logarithm, or NaN if it is negative."
     def logical_and(self, other: Tensor) -> Tensor: 'Whether both are other than zero.'
     def logical_and_(self, other: Tensor) -> Tensor: 'Whether both are other than zero.'
     def logical_not(self) -> Tensor: 'Whether an element is zero.'
@@ -339,6 +353,7 @@ class _Methods(_AutogradAttributes):
     def masked_scatter_(self, mask: Tensor, source: Tensor) -> Tensor: 'With the elements of `source`, in order, where `mask` is true.'
     def masked_select(self, mask: Tensor) -> Tensor: 'The elements where `mask` is true, as a vector.'
     def matmul(self, other: Tensor) -> Tensor: 'The matrix product, with vectors promoted and batches broadcast.'
+    def matrix_power(self, n: builtins.int) -> Tensor: 'A matrix to a whole power.'
     @overload
     def max(self) -> Tensor: 'The largest element.'
     @overload
@@ -418,12 +433,14 @@ class _Methods(_AutogradAttributes):
     def not_equal_(self, other: Tensor | _Number) -> Tensor: '`self != other`.'
     def numel(self) -> builtins.int: 'The number of elements.'
     def numpy(self, *, force: builtins.bool=False) -> Any: 'The same memory as a NumPy array. With `force`, even if it requires grad.'
+    def orgqr(self, input2: Tensor) -> Tensor: 'The same as `linalg.householder_product`.'
     def outer(self, vec2: Tensor) -> Tensor: 'The outer product of two vectors.'
     def owns_memory(self) -> builtins.bool: "False if the memory is another library's, and so cannot grow."
     @overload
     def permute(self, dims: builtins.int | builtins.str | Sequence[builtins.int | builtins.str]) -> Tensor: 'The dimensions in another order.'
     @overload
     def permute(self, *dims: builtins.int | builtins.str) -> Tensor: 'The dimensions in another order.'
+    def pinverse(self, rcond: builtins.float=1e-15) -> Tensor: 'The same as `linalg.pinv`.'
     def polygamma(self, n: builtins.int) -> Tensor: 'The derivative of order `n` of `digamma`.'
     def polygamma_(self, n: builtins.int) -> Tensor: 'The derivative of order `n` of `digamma`.'
     def positive(self) -> Tensor: 'The tensor itself.'
@@ -535,8 +552,10 @@ class _Methods(_AutogradAttributes):
     def size(self, dim: builtins.int | builtins.str) -> builtins.int: 'The size of one dimension.'
     def slice(self, dim: builtins.int | builtins.str=0, start: builtins.int | None=None, end: builtins.int | None=None, step: builtins.int=1) -> Tensor: "A slice along one dimension, with Python's rules."
     def slice_scatter(self, src: Tensor, dim: builtins.int | builtins.str=0, start: builtins.int | None=None, end: builtins.int | None=None, step: builtins.int=1) -> Tensor: 'A copy with `src` in the place of a slice.'
+    def slogdet(self) -> _return_types.slogdet: "The determinant's sign, and the logarithm of its magnitude."
     def softmax(self, dim: builtins.int | builtins.str, dtype: _dtype | None=None) -> Tensor: 'The exponentials, scaled to sum to one along `dim`.'
     def sort(self, dim: builtins.int | builtins.str=-1, descending: builtins.bool=False, *, stable: builtins.bool=False) -> _return_types.sort: 'Sorts along `dim`, always stably. NaN counts as the largest value.'
+    def sparse_mask(self, mask: Tensor) -> Tensor: 'A sparse tensor of the elements at the places that the sparse `mask` stores.'
     @overload
     def split(self, split_size: builtins.int, dim: builtins.int | builtins.str=0) -> builtins.tuple[Tensor, ...]: 'Pieces of one size, of which the last may be smaller.'
     @overload
@@ -556,6 +575,7 @@ class _Methods(_AutogradAttributes):
     def squeeze_(self, *dim: builtins.int | builtins.str) -> Tensor: 'Without the dimensions of size one, or those of them in `dim`.'
     def std(self, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, unbiased: builtins.bool | None=None, keepdim: builtins.bool=False, *, correction: Tensor | _Number | None=None) -> Tensor: 'The square root of `var`.'
     def std_mean(self, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, unbiased: builtins.bool | None=None, keepdim: builtins.bool=False, *, correction: Tensor | _Number | None=None) -> _return_types.std_mean: '`std` and `mean` together.'
+    def stft(self, n_fft: builtins.int, hop_length: builtins.int | None=None, win_length: builtins.int | None=None, window: Tensor | None=None, center: builtins.bool=True, pad_mode: builtins.str='reflect', normalized: builtins.bool=False, onesided: builtins.bool | None=None, return_complex: builtins.bool | None=None, align_to_window: builtins.bool | None=None) -> Tensor: "The spectra of a signal's overlapping frames, as [..., frequencies, frames]."
     def storage_offset(self) -> builtins.int: 'How many elements into its memory the tensor starts.'
     @overload
     def stride(self) -> builtins.tuple[builtins.int, ...]: 'The strides, in elements.'
@@ -570,6 +590,7 @@ class _Methods(_AutogradAttributes):
     def sum_to_size(self, size: Sequence[builtins.int]) -> Tensor: 'Summed down to a shape that broadcasts to its own.'
     @overload
     def sum_to_size(self, *size: builtins.int) -> Tensor: 'Summed down to a shape that broadcasts to its own.'
+    def svd(self, some: builtins.bool=True, compute_uv: builtins.bool=True) -> _return_types.svd: 'The singular value decomposition: self is `U @ diag(S) @ V.mH`.'
     def swapaxes(self, axis0: builtins.int | builtins.str, axis1: builtins.int | builtins.str) -> Tensor: 'Two dimensions swapped.'
     def swapaxes_(self, axis0: builtins.int | builtins.str, axis1: builtins.int | builtins.str) -> Tensor: 'Two dimensions swapped.'
     def swapdims(self, dim0: builtins.int | builtins.str, dim1: builtins.int | builtins.str) -> Tensor: 'Two dimensions swapped.'
@@ -598,6 +619,9 @@ class _Methods(_AutogradAttributes):
     def to(self, other: Tensor, non_blocking: builtins.bool=False, copy: builtins.bool=False, *, memory_format: _memory_format | None=None) -> Tensor: 'The tensor with the dtype and device of `other`.'
     @overload
     def to(self, device: _device | builtins.str | None=None, dtype: _dtype | None=None, non_blocking: builtins.bool=False, copy: builtins.bool=False, *, memory_format: _memory_format | None=None) -> Tensor: 'The tensor on this device and with this dtype.'
+    def to_dense(self) -> Tensor: 'A dense tensor of the same elements: itself, if it is.'
+    def to_mkldnn(self, dtype: _dtype | None=None) -> Tensor: 'The tensor laid out for convolutions: a batch of images or volumes gets channels last.'
+    def to_sparse(self, sparse_dim: builtins.int | builtins.str | None=None) -> Tensor: 'A sparse tensor of the elements that are not zero.'
     def tolist(self) -> Any: 'The elements, as nested lists of Python numbers.'
     def topk(self, k: builtins.int, dim: builtins.int | builtins.str=-1, largest: builtins.bool=True, sorted: builtins.bool=True) -> _return_types.topk: 'The `k` largest or smallest elements along `dim`, in order.'
     def trace(self) -> Tensor: "The sum of a matrix's diagonal."
@@ -623,6 +647,7 @@ class _Methods(_AutogradAttributes):
     def unique_consecutive(self, return_inverse: builtins.bool=False, return_counts: builtins.bool=False, dim: builtins.int | builtins.str | None=None) -> Any: 'Like `unique`, but it merges only equal neighbours.'
     def unsqueeze(self, dim: builtins.int | builtins.str) -> Tensor: 'With a new dimension of size one.'
     def unsqueeze_(self, dim: builtins.int | builtins.str) -> Tensor: 'With a new dimension of size one.'
+    def values(self) -> Tensor: 'The stored values of a coalesced sparse tensor.'
     def var(self, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, unbiased: builtins.bool | None=None, keepdim: builtins.bool=False, *, correction: Tensor | _Number | None=None) -> Tensor: 'The variance, with a divisor of the count less `correction`, which is 1 by default.'
     def var_mean(self, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, unbiased: builtins.bool | None=None, keepdim: builtins.bool=False, *, correction: Tensor | _Number | None=None) -> _return_types.var_mean: '`var` and `mean` together.'
     def vdot(self, other: Tensor) -> Tensor: 'The inner product of two vectors, the first conjugated.'

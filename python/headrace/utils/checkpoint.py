@@ -34,7 +34,8 @@ def checkpoint(
     either way this works with `autograd.grad`, and when no argument requires a gradient.
     """
     # Only the first result is wanted, and one that stayed here would keep its own graph alive.
-    waiting: list[list[_Result]] = [results := []]
+    results: list[_Result] = []
+    waiting = [results]
 
     def run() -> None:
         (waiting.pop() if waiting else []).append(function(*args, **kwargs))
