@@ -36,7 +36,7 @@ def train(options: argparse.Namespace) -> None:
     model = small_cnn().to(memory_format=hr.channels_last)
     optimizer = hr.optim.AdamW(model.parameters())
     schedule = hr.optim.lr_scheduler.OneCycleLR(optimizer, 3e-3, options.epochs * len(loader))
-    parts: dict[str, Any] = dict(model=model, optimizer=optimizer, schedule=schedule, loader=loader)
+    parts: dict[str, Any] = {"model": model, "optim": optimizer, "lr": schedule, "loader": loader}
 
     done = 0
     if options.checkpoint is not None and options.checkpoint.exists():

@@ -180,9 +180,12 @@ def run(*command):
     return subprocess.run(list(map(str, command)), capture_output=True, text=True)
 
 
-def test_the_demo_streams_the_users_images_or_its_own(data, tmp_path):
+def test_the_demo_streams_and_learns_the_users_images_or_its_own(data, tmp_path):
     demo = (sys.executable, ROOT / "examples/demo.py", "--epochs", "1")
-    assert "1,200 images in 19 batches" in run(*demo).stdout
+    printed = run(*demo).stdout
+    assert "1,200 images in 19 batches" in printed
+    right = re.findall(r"([\d,]+) of 1,200 images classified", printed)[-1]
+    assert int(right.replace(",", "")) > 700
     assert f"{COUNT} images in 1 batches" in run(*demo, data / "folder").stdout
     for folder in (tmp_path, tmp_path / "nowhere"):
         refused = run(*demo, folder)

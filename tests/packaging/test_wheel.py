@@ -19,7 +19,9 @@ def test_the_wheel_holds_the_package_and_nothing_else():
     expected = {*map(str, filter(shipped, sources)), f"headrace/{Path(hr._C.__file__).name}"}
     assert set(map(str, filter(shipped, distribution.files))) == {
         *expected,
+        "headrace/lib/dnnl.so",
         "headrace/lib/gemm.so",
+        "headrace/lib/lapack.so",
         "../../../bin/headrace",
         "../../../bin/libheadrace_arrow.so",
     }
