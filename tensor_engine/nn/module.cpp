@@ -229,7 +229,7 @@ NamedModules Module::named_modules() {
 
 std::vector<Module::Place> Module::places() const {
   std::vector<Place> found;
-  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): const methods only read the places
+  // The const methods only read through the places.
   for (const auto& [path, module] : const_cast<Module*>(this)->named_modules()) {
     for (const bool parameters : {true, false}) {
       for (const Member& member : module->members_) {
@@ -281,7 +281,6 @@ NamedTensors Module::state_dict() const {
   return state;
 }
 
-// NOLINTNEXTLINE(readability-make-member-function-const): it writes through the handles
 IncompatibleKeys Module::load_state_dict(const NamedTensors& state, bool strict) {
   std::unordered_map<std::string, Tensor> unused(state.begin(), state.end());
   expect(unused.size() == state.size(), "the state has two tensors of one name");
@@ -340,7 +339,6 @@ void Module::convert(const std::function<Tensor(const Tensor&)>& converted) cons
   }
 }
 
-// NOLINTBEGIN(readability-make-member-function-const): these write through the handles
 void Module::to(DType dtype) {
   if (is_integral(dtype)) {
     throw TypeError(
@@ -382,7 +380,6 @@ void Module::unshare(const std::type_info& original) {
     *place.tensor = copy;
   }
 }
-// NOLINTEND(readability-make-member-function-const)
 
 Module& ModuleList::hold(Held held) {
   check_name(held.name, std::ranges::count(held_, held.name, &Held::name) > 0);

@@ -134,12 +134,12 @@ class Registry:
     register_module = add_module
 
     def _own(self, *roles: str) -> list[tuple[str, Any]]:
-        values = vars(self)
-        return [
-            (name, values[name])
-            for name, role in self._roles.items()
-            if role in roles and values[name] is not None
-        ]
+        # A training step may list the parameters, and a comprehension would cost a call more.
+        values, found = self.__dict__, []
+        for name, role in self._roles.items():
+            if role in roles and (value := values[name]) is not None:
+                found.append((name, value))
+        return found
 
     def _named(
         self, roles: tuple[str, ...], prefix: str, recurse: bool, remove_duplicate: bool
