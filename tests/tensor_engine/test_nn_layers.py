@@ -260,6 +260,24 @@ def test_a_layer_is_pytorchs(case):
     assert_close(run(torch, back, arguments), wanted)
 
 
+@pytest.mark.parametrize(
+    ("source", "inputs"),
+    [
+        ("Dropout()", 1),
+        ("RReLU()", 1),
+        ("GRU(4, 4, 2, dropout=0.5)", 1),
+        ("MultiheadAttention(4, 2, 0.5)", 3),
+        ("TransformerDecoderLayer(4, 2, 6, 0.5)", 2),
+    ],
+)
+def test_a_random_layer_draws_only_while_it_trains(source, inputs):
+    ours, theirs = twins(source)
+    arguments = [x(5, 2, 4) for _ in range(inputs)]
+    first, second = (run(hr, ours, arguments)[0][0] for _ in range(2))
+    assert not first.equal(second)
+    assert_close(run(hr, ours.eval(), arguments), run(torch, theirs.eval(), arguments))
+
+
 def test_every_layer_has_a_case():
     tested = {source.replace(".", "(").split("(")[0] for source, *_ in CASES}
     layers = {name for name in nn.__all__ if name[0].isupper()}

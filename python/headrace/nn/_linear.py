@@ -152,7 +152,8 @@ class Embedding(_Table):
     ) -> Self:
         """A layer whose weight is `embeddings`, and is trained unless `freeze`."""
         rest = padding_idx, max_norm, norm_type, scale_grad_by_freq, sparse
-        return cls(*_matrix_shape(embeddings), *rest, embeddings, freeze)
+        rows, width = _matrix_shape(embeddings)
+        return cls(rows, width, *rest, embeddings, freeze)
 
     def forward(self, input: Tensor) -> Tensor:
         return F.embedding(

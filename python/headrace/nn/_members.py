@@ -115,7 +115,7 @@ class Registry:
             raise TypeError(
                 f"the {role} {name!r} must be a {wanted} or None, not a {type(value).__name__}"
             )
-        if role == PARAMETER and value is not None and not value.is_leaf:
+        if role == PARAMETER and isinstance(value, Parameter) and not value.is_leaf:
             raise ValueError(f"the parameter {name!r} must be a leaf, but it has a history")
         self._place(name, value, role)
 
