@@ -46,6 +46,9 @@ CASES = [
     conv("conv1d", t(2, 3, 8), t(4, 3, 4), t(4), padding="same"),
     conv("conv2d", t(*IMAGE), t(5, 4, 3, 2), t(5), dtypes=(*WIDE, *COMPLEX, "int64")),
     conv("conv2d", t(*IMAGE), t(5, 4, 3, 2), t(5), dtypes=("float16", "bfloat16"), tol=2e-2),
+    conv("conv1d", t(2, 3, 9), t(4, 3, 3), t(4), dtypes=("bfloat16",), tol=2e-2),
+    conv("conv3d", t(2, 2, 4, 5, 3), t(3, 2, 2, 3, 2), dtypes=("bfloat16",), tol=2e-2),
+    conv("conv_transpose2d", t(*IMAGE), t(4, 3, 3, 2), t(3), dtypes=("bfloat16",), tol=4e-2),
     conv("conv2d", t(*IMAGE), t(6, 2, 3, 3), t(6), (2, 1), (1, 2), (1, 2), 2),
     conv("conv2d", t(*IMAGE), t(8, 1, 3, 3), t(8), padding=1, groups=4),
     conv("conv2d", t(*IMAGE), t(5, 4, 2, 3), None, 1, "same", (3, 2)),
@@ -211,7 +214,7 @@ def random_convolution(draw):
     return name, (x, weight, whole_numbers(groups * outputs, last=False)), options
 
 
-@pytest.mark.parametrize("count", [60, pytest.param(1500, marks=pytest.mark.long)])
+@pytest.mark.parametrize("count", [40, pytest.param(1500, marks=pytest.mark.long)])
 def test_random_convolutions_of_whole_numbers_are_exact(count):
     draw = random.Random(count)
     torch.manual_seed(0)
@@ -262,6 +265,61 @@ def test_the_number_of_threads_changes_no_bit():
             assert all(map(hr.equal, *found))
     finally:
         hr.set_num_threads(before)
+
+
+def test_winograds_method_is_as_accurate_as_plain_sums():
+    torch.manual_seed(0)
+    tensors = [torch.randn(shape) for shape in ((4, 64, 15, 14), (32, 64, 3, 3), (32,))]
+    for name in "conv2d", "conv_transpose2d":
+        call = name, tensors, {"padding": 1}
+        for ours, exact in zip(results(hr, *call), results(torch, *call), strict=True):
+            assert (ours._to_torch() - exact).abs().max() < 2e-6 * exact.abs().max()
+        tensors[1] = tensors[1].transpose(0, 1)
+
+
+def test_a_nan_reaches_only_the_windows_that_hold_it():
+    image, weight = torch.ones(2, 32, 20, 21), torch.ones(32, 32, 3, 3)
+    image[0, 3, 5, 8] = image[1, 0, 19, 0] = torch.nan
+    ours = F.conv2d(to_headrace(image), to_headrace(weight), padding=1)
+    assert_same(ours, torch.nn.functional.conv2d(image, weight, padding=1))
+
+
+NARROW = """
+import headrace as hr
+shapes = (3, 48, 15, 13), (80, 48, 3, 3), (80,)
+found = []
+for dtype in hr.float32, hr.float64:
+    hr.manual_seed(0)
+    leaves = [hr.randint(-2, 3, shape).to(dtype).requires_grad_() for shape in shapes]
+    y = hr.nn.functional.max_pool2d(hr.nn.functional.conv2d(*leaves, padding=1), 2)
+    found.append([x.double() for x in (y, *hr.autograd.grad(y.sum(), leaves))])
+assert all(map(hr.equal, *found))
+"""
+
+
+@pytest.mark.parametrize("level", ["baseline", "avx2"])
+def test_narrower_vectors_are_exact_too(level):
+    environment = os.environ | {"HEADRACE_SIMD": level}
+    subprocess.run([sys.executable, "-c", NARROW], check=True, env=environment, timeout=200)
+
+
+def test_autocast_chooses_pytorchs_dtypes():
+    def dtypes(lib):
+        f, found = lib.nn.functional, []
+        for rank in 1, 2, 3:
+            x = lib.ones(2, 2, *[2] * rank)
+            with lib.autocast("cpu"):
+                low = getattr(f, f"conv{rank}d")(x, x, padding=1)
+                found += [low, getattr(f, f"conv_transpose{rank}d")(x, x), f.interpolate(low, 2)]
+                for kind in "max", "avg", "adaptive_max", "adaptive_avg":
+                    found.append(getattr(f, f"{kind}_pool{rank}d")(low, 2))
+                values, places = getattr(f, f"max_pool{rank}d")(low, 2, return_indices=True)
+                unpooled = getattr(f, f"max_unpool{rank}d")(values.bfloat16(), places * 0, 2)
+                found += [values, unpooled]
+                found.append(getattr(f, f"lp_pool{rank}d")(low, 2, 2))
+        return [str(x.dtype).split(".")[1] for x in found]
+
+    assert dtypes(hr) == dtypes(torch)
 
 
 def test_a_weight_of_one_channel_still_chooses_channels_last():

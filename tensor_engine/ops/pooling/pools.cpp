@@ -227,7 +227,8 @@ void define_maxima() {
       "nn.max_unpool1d(Tensor input, Tensor indices, int[] kernel_size, int[]? stride=None, "
       "int[] padding=0, int[]? output_size=None)",
       "The maxima of signals at their places, among zeros.")
-      .composite(max_unpool<1>);
+      .composite(max_unpool<1>)
+      .autocast(Precision::single);
 
   define(
       "nn.max_pool2d(Tensor input, int[] kernel_size, int[]? stride=None, int[] padding=0, "
@@ -264,8 +265,7 @@ void define_maxima() {
       "nn.max_pool3d_with_indices(Tensor input, int[] kernel_size, int[]? stride=None, int[] "
       "padding=0, int[] dilation=1, bool ceil_mode=False) -> (values, indices)",
       "`max_pool3d`, and the place of each maximum in its channel.")
-      .composite(max_pool<3, true>)
-      .autocast(Precision::single);
+      .composite(max_pool<3, true>);
   define("nn.adaptive_max_pool3d(Tensor input, int[] output_size)",
          "The maxima of even windows of volumes.")
       .composite(adaptive_max_pool<3, false>)
