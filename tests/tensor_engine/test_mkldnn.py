@@ -37,6 +37,7 @@ def test_a_packed_convolution_gives_pytorchs_results_and_state(name, sizes, opti
         x = torch.randn(*batch, sizes[0], *image)
         assert_same(ours(to_headrace(x)), theirs(x))
         assert_same(ours(to_headrace(x).to_mkldnn()), theirs(x))
+    assert to_headrace(x).to_mkldnn().stride(1) == (1 if x.ndim > 3 else x.stride(1))
 
 
 def network():

@@ -163,6 +163,7 @@ CASES = [
     wrong("interpolate", t(3, 3), 3),
 ]
 test_operator = table(CASES)
+TESTED_BY_HAND = ["to_mkldnn"]  # in test_mkldnn.py
 
 
 @pytest.mark.parametrize("mode", ["nearest", "bilinear", "area"])

@@ -1,6 +1,7 @@
 #include "tensor_engine/cpu/pooling/pool.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <type_traits>
 
@@ -115,7 +116,7 @@ struct Largest {
       HR_OVER_LANES
       for (Int i = 0; i < kCount; ++i) {
         const T value = part.image[steps.in_image(place, lane + i)];
-        const bool wins = std::max(value > best[i], value != value);
+        const bool wins = std::max(value > best[i], std::isnan(value));
         where[i] = wins ? static_cast<Place>(place) : where[i];
         best[i] = wins ? value : best[i];
       }
