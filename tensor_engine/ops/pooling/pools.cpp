@@ -330,7 +330,8 @@ const Definitions kDefinitions([] {
       "nn.lp_pool3d(Tensor input, float norm_type, int[] kernel_size, int[]? stride=None, bool "
       "ceil_mode=False)",
       "The norm of each window of volumes.")
-      .composite(lp_pool<3>);
+      .composite(lp_pool<3>)
+      .autocast(Precision::single);
 });
 
 }  // namespace
