@@ -301,3 +301,9 @@ def test_gumbel_softmax_draws_each_class_by_its_probability():
     assert drawn.mean(0).tolist() == pytest.approx([0.1, 0.3, 0.6], abs=0.02)
     assert hr.equal(*found)
     assert found[0].abs().sum() > 0
+
+
+def test_an_infinite_input_of_prelu_leaves_the_slope_a_finite_gradient():
+    slope = hr.tensor([0.5], requires_grad=True)
+    F.prelu(hr.tensor([math.inf, -2]), slope).sum().backward()
+    assert slope.grad.tolist() == [-2]

@@ -138,7 +138,7 @@ Tensor learned_slopes(const Tensor& input, const Tensor& weight) {
   for (Int dim = 1; dim < input.dim(); ++dim) {
     shape.push_back(dim == 1 ? weight.numel() : 1);
   }
-  return where(input > 0, input, input * reshape(weight, shape));
+  return input * where(input > 0, 1, reshape(weight, shape));
 }
 
 Tensor random_slopes(const Tensor& input, double lower, double upper, bool training, bool inplace) {
