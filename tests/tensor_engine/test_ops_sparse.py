@@ -48,6 +48,10 @@ def test_coalescing_sorts_and_adds_as_pytorch_does():
         lambda lib, x, y, dense: (x**2).t().to_dense(),
         lambda lib, x, y, dense: lib.mm(x, dense.T),
         lambda lib, x, y, dense: dense.T @ x,
+        lambda lib, x, y, dense: x.T @ dense,
+        lambda lib, x, y, dense: lib.nn.functional.linear(x, dense, dense[:, 0]),
+        lambda lib, x, y, dense: lib.nn.functional.linear(dense, x),
+        lambda lib, x, y, dense: lib.nn.functional.relu(x - y * 9).to_dense(),
         lambda lib, x, y, dense: x @ dense[0],
         lambda lib, x, y, dense: dense[:, 0] @ x,
         lambda lib, x, y, dense: lib.addmm(dense[:, 0], x, dense.T, beta=2, alpha=3),
@@ -107,6 +111,10 @@ def test_random_tensors_of_any_rank_stand_for_their_dense_form():
         assert_same(x.coalesce().to_dense(), wanted)
         assert_same((x + x * to_headrace(dense) - x * x).to_dense(), wanted * (1 + dense - wanted))
         assert_same(x.to_dense().to_sparse().to_dense(), wanted)
+        parts = range(split), range(split, len(shape))
+        order = [dim for part in parts for dim in draw.sample(part, len(part))]
+        turned = x.coalesce().permute(order).coalesce()
+        assert_same((turned * turned).to_dense(), (wanted * wanted).permute(order).contiguous())
 
 
 def test_the_cost_follows_the_entries_and_not_the_shape():
@@ -149,6 +157,14 @@ def test_whole_tensors_change_in_place():
     assert (x.dtype, x.layout, x.to_dense().layout) == (hr.float32, hr.sparse_coo, hr.strided)
 
 
+def test_a_write_through_detach_or_data_reaches_the_tensor():
+    x = hr.sparse_coo_tensor([[0, 2]], [1.0, 2.0], (3,), requires_grad=True)
+    before = x.detach().clone()
+    x.detach().mul_(6)
+    x.data.div_(2)
+    assert (x.to_dense().tolist(), before.to_dense().tolist()) == ([3, 0, 6], [1, 0, 2])
+
+
 def test_assigning_to_an_element_raises_as_in_pytorch():
     for lib in hr, torch:
         x = lib.eye(2).to_sparse()
@@ -163,6 +179,8 @@ def test_assigning_to_an_element_raises_as_in_pytorch():
     [
         (lambda x: x.exp(), "exp does not take a sparse tensor"),
         (lambda x: x + 1, "do not broadcast"),
+        (lambda x: x * hr.ones(2, 3, 4), "does not broadcast to the other"),
+        (lambda x: x.to_dense().to_sparse(1).T, "cannot change places"),
         (lambda x: x**0, "pow does not take"),
         (lambda x: x[0], "select does not take"),
         (lambda x: x.fill_(1), "cannot be assigned"),

@@ -44,7 +44,8 @@ Tensor sum_over(const Tensor& input, const std::optional<Dims>& dim, std::option
   parts_of(input, "sparse.sum");
   const SparseParts entries = entries_of(input, false);
   std::vector<char> summed(input.dim(), static_cast<char>(!dim || dim->empty()));
-  for (const std::int64_t each : dim&& input.dim() > 0 ? *dim : Dims()) {
+  const Dims given = input.dim() > 0 ? dim.value_or(Dims()) : Dims();
+  for (const std::int64_t each : given) {
     char& flag = summed[wrap_dim(each, input.dim())];
     require(flag == 0, "sparse.sum: dimension {} is given twice", each);
     flag = 1;

@@ -90,6 +90,9 @@ Tensor product_rule(const Op& op, Arguments arguments) {
   if (other.is_sparse()) {
     require_same_shape(op, sparse, other);
   }
+  require(broadcast_shapes(sparse.shape(), other.shape()) == sparse.shape(),
+          "mul: a sparse tensor of shape {} does not broadcast to the other's {}",
+          to_string(sparse.shape()), to_string(other.shape()));
   const Tensor factor =
       is_number
           ? other
@@ -98,20 +101,36 @@ Tensor product_rule(const Op& op, Arguments arguments) {
   return from_entries(sparse.shape(), entries);
 }
 
+Tensor permuted(const Tensor& self, const Dims& order) {
+  // A dense tensor without memory checks the order.
+  const Dims shape = permute(expand(zeros({}), self.shape()), order).shape();
+  SparseParts entries = entries_of(self, false);
+  const std::int64_t sparse_dims = entries.indices.size(0);
+  Tensors rows;
+  Dims within{0};
+  for (std::int64_t i = 0; i < self.dim(); ++i) {
+    const std::int64_t dim = wrap_dim(order[i], self.dim());
+    require((dim < sparse_dims) == (i < sparse_dims),
+            "a sparse dimension cannot change places with a dense one. Use to_dense() first.");
+    entries.coalesced = entries.coalesced && (dim == i || i >= sparse_dims);
+    if (i < sparse_dims) {
+      rows.push_back(select(entries.indices, 0, dim));
+    } else {
+      within.push_back(dim - sparse_dims + 1);
+    }
+  }
+  return from_entries(shape, {rows.empty() ? entries.indices : stack(rows),
+                              permute(entries.values, within), entries.coalesced});
+}
+
 Tensor transposed(const Tensor& self, std::int64_t dim0, std::int64_t dim1) {
   dim0 = wrap_dim(dim0, self.dim());
   dim1 = wrap_dim(dim1, self.dim());
-  if (dim0 == dim1) {
-    return clone(self);
+  Dims order;
+  for (std::int64_t i = 0; i < self.dim(); ++i) {
+    order.push_back(i == dim0 ? dim1 : i == dim1 ? dim0 : i);
   }
-  const SparseParts entries = entries_of(self, false);
-  require(std::max(dim0, dim1) < entries.indices.size(0),
-          "transpose: only sparse dimensions of a sparse tensor can be swapped");
-  Tensors rows = unbind(entries.indices);
-  Dims shape = self.shape();
-  std::swap(rows[dim0], rows[dim1]);
-  std::swap(shape[dim0], shape[dim1]);
-  return from_entries(shape, {stack(rows), entries.values});
+  return permuted(self, order);
 }
 
 Tensor emptied(const Tensor& self, DType dtype) {
@@ -126,6 +145,10 @@ Tensor matrix_rule(const Op& op, Arguments arguments) {
   if (op.name == "addmm") {
     return sparse::addmm(a, b, argument(arguments, 2), argument<Scalar>(arguments, 3),
                          argument<Scalar>(arguments, 4));
+  }
+  if (op.name == "nn.linear") {
+    const auto* bias = static_cast<const Tensor*>(arguments[2]);
+    return bias != nullptr ? sparse::addmm(*bias, a, t(b)) : sparse::mm(a, t(b));
   }
   if (op.name != "mm" && b.dim() == 1) {
     return squeeze(sparse::mm(a, unsqueeze(b, 1)), 1);
@@ -166,7 +189,7 @@ std::optional<dispatch::Results> call_rule(const Op& op, Arguments arguments) {
   if (op.name.starts_with("sparse.") ||
       among(op, {"_coalesce", "_stored", "coalesce", "is_coalesced", "indices", "values",
                  "to_dense", "to_sparse", "sparse_mask", "to", "type_as", "byte", "half",
-                 "bfloat16", "cfloat", "cdouble"})) {
+                 "bfloat16", "cfloat", "cdouble", "nn.relu"})) {
     return std::nullopt;
   }
   if (among(op, {"add", "sub"})) {
@@ -175,7 +198,7 @@ std::optional<dispatch::Results> call_rule(const Op& op, Arguments arguments) {
   if (op.name == "mul") {
     return product_rule(op, arguments);
   }
-  if (among(op, {"mm", "mv", "matmul", "addmm"})) {
+  if (among(op, {"mm", "mv", "matmul", "addmm", "nn.linear"})) {
     return matrix_rule(op, arguments);
   }
   if (!op.parameters[0].is_tensor() || !argument(arguments, 0).is_sparse()) {
@@ -193,6 +216,9 @@ std::optional<dispatch::Results> call_rule(const Op& op, Arguments arguments) {
   if (op.name == "transpose") {
     return transposed(self, argument<std::int64_t>(arguments, 1),
                       argument<std::int64_t>(arguments, 2));
+  }
+  if (op.name == "permute") {
+    return permuted(self, argument<Dims>(arguments, 1));
   }
   if (op.name == "t" && self.dim() <= 2) {
     return transposed(self, 0, -1);
@@ -250,7 +276,9 @@ void in_place_rule(const Op& op, Arguments arguments) {
   require_same_shape(op, self, result);
   require(can_cast(result.dtype(), self.dtype()), "{}_: {} cannot be written to a tensor of {}",
           op.name, name_of(result.dtype()), name_of(self.dtype()));
-  self.impl()->sparse = to(result, self.dtype()).impl()->sparse;
+  // `detach()` and `data` share the parts, and must see the write.
+  *std::const_pointer_cast<SparseParts>(self.impl()->sparse) =
+      parts_of(to(result, self.dtype()), op.name);
   self.storage()->bump_version();
 }
 
