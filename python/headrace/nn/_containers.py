@@ -9,7 +9,6 @@ from collections.abc import ItemsView, Iterable, Iterator, KeysView, Mapping, Va
 from typing import Any, Self
 
 from .._C import Tensor
-from ._members import MODULE
 from ._module import Module
 from .parameter import Parameter
 
@@ -39,9 +38,22 @@ def _checked(modules: Iterable[Module | None]) -> list[Any]:
 class _Series(Module):
     """Children by position. Inserting or deleting one numbers them all again."""
 
-    def _listed(self) -> list[Any]:
-        values = self.__dict__
-        return [values[name] for name, role in self._roles.items() if role == MODULE]
+    # Kept until a member changes, so that indexing does not cost the whole list.
+    _kept_children: tuple[Any, ...] | None = None
+
+    def _listed(self) -> tuple[Any, ...]:
+        listed = self._kept_children
+        if listed is None:
+            listed = self._kept_children = tuple(self._modules.values())
+        return listed
+
+    def _place_member(self, name: str, value: Any, role: str) -> None:
+        super()._place_member(name, value, role)
+        self._kept_children = None
+
+    def __delattr__(self, name: str) -> None:
+        super().__delattr__(name)
+        self._kept_children = None
 
     def _sliced(self, members: list[tuple[str, Module]]) -> Self:
         raise NotImplementedError
@@ -65,7 +77,7 @@ class _Series(Module):
         self.add_module(list(self._modules)[_position(index, len(self))], module)
 
     def __delitem__(self, index: int | slice) -> None:
-        modules = self._listed()
+        modules = list(self)
         del modules[index if isinstance(index, slice) else _position(index, len(modules))]
         self._renumber(modules)
 
@@ -78,15 +90,21 @@ class _Series(Module):
 
     def extend(self, modules: Iterable[Module]) -> Self:
         """Adds several at the end."""
+        before, added = self._listed(), _checked(modules)
         # A slice keeps its names, so the next number may be taken.
-        free = (name for name in map(str, itertools.count(len(self))) if name not in self._roles)
-        for module, name in zip(_checked(modules), free, strict=False):
+        free = (
+            name
+            for name in map(str, itertools.count(len(before)))
+            if name not in self._member_roles
+        )
+        for module, name in zip(added, free, strict=False):
             self.add_module(name, module)
+        self._kept_children = (*before, *added)
         return self
 
     def insert(self, index: int, module: Module) -> Self:
         """Adds one before `index`."""
-        modules = self._listed()
+        modules = list(self)
         place = len(modules) if index == len(modules) else _position(index, len(modules))
         self._renumber(modules[:place] + _checked([module]) + modules[place:])
         return self
@@ -160,14 +178,16 @@ class _Keyed(Module):
         super().__init__()
         self.update(() if given is None else given)
 
-    def _entries(self) -> Mapping[str, Any]:
+    def _key_view(self) -> KeysView[str]:
         raise NotImplementedError
 
     def __setitem__(self, key: str, value: Any) -> None:
         raise NotImplementedError
 
     def __getitem__(self, key: str) -> Any:
-        return self._entries()[key]
+        if key not in self:
+            raise KeyError(key)
+        return vars(self)[key]
 
     def __delitem__(self, key: str) -> None:
         if key not in self:
@@ -175,25 +195,25 @@ class _Keyed(Module):
         delattr(self, key)
 
     def __len__(self) -> int:
-        return len(self._entries())
+        return len(self._key_view())
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._entries())
+        return iter(self._key_view())
 
     def __contains__(self, key: str) -> bool:
-        return key in self._entries()
+        return key in self._key_view()
 
     def keys(self) -> KeysView[str]:
         """In the order in which they were added."""
-        return self._entries().keys()
+        return self._key_view()
 
     def values(self) -> ValuesView[Any]:
         """In the order of the keys."""
-        return self._entries().values()
+        return dict(self).values()
 
     def items(self) -> ItemsView[str, Any]:
         """In the order of the keys."""
-        return self._entries().items()
+        return dict(self).items()
 
     def pop(self, key: str) -> Any:
         """Removes what is under `key`, and returns it."""
@@ -218,8 +238,8 @@ class ModuleDict(_Keyed):
     def __init__(self, modules: Any = None) -> None:
         super().__init__(modules)
 
-    def _entries(self) -> Mapping[str, Any]:
-        return self._modules
+    def _key_view(self) -> KeysView[str]:
+        return self._modules.keys()
 
     def __setitem__(self, key: str, module: Module) -> None:
         self.add_module(key, module)
@@ -289,8 +309,8 @@ class ParameterDict(_Keyed):
         self._keys: dict[str, None] = {}
         super().__init__(parameters)
 
-    def _entries(self) -> Mapping[str, Any]:
-        return {key: getattr(self, key) for key in self._keys}
+    def _key_view(self) -> KeysView[str]:
+        return self._keys.keys()
 
     def __setitem__(self, key: str, value: Any) -> None:
         if not isinstance(key, str):
@@ -322,7 +342,7 @@ class ParameterDict(_Keyed):
 
     def get(self, key: str, default: Any = None) -> Any:
         """What is under `key`, or `default`."""
-        return self._entries().get(key, default)
+        return self[key] if key in self else default  # noqa: SIM401
 
     def setdefault(self, key: str, default: Any = None) -> Any:
         """What is under `key`, after `default` was put there if nothing was."""
@@ -332,7 +352,9 @@ class ParameterDict(_Keyed):
 
     def popitem(self) -> tuple[str, Any]:
         """Removes the last entry, and returns it."""
-        key, _ = dict(self._keys).popitem()
+        if not self._keys:
+            raise KeyError("popitem: the ParameterDict is empty")
+        key = next(reversed(self))
         return key, self.pop(key)
 
     def copy(self) -> ParameterDict:

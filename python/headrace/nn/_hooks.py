@@ -23,16 +23,17 @@ class Hook(NamedTuple):
     always_call: bool = False
 
 
-class Hooks(OrderedDict["RemovableHandle", Hook]):
+class Hooks(OrderedDict[object, Hook]):
     """In the order in which they run."""
 
     def add(self, hook: Hook, prepend: bool = False) -> RemovableHandle:
         if not callable(hook.function):
             raise TypeError(f"a hook must be callable, not a {type(hook.function).__name__}")
-        handle = RemovableHandle(self)
-        self[handle] = hook
-        self.move_to_end(handle, last=not prepend)
-        return handle
+        # The handle as its own key would be a cycle, and keep what the hook holds alive.
+        key = object()
+        self[key] = hook
+        self.move_to_end(key, last=not prepend)
+        return RemovableHandle(self, key)
 
     def at(self, moment: str) -> list[Hook]:
         return [hook for hook in self.values() if hook.moment == moment]
@@ -41,12 +42,13 @@ class Hooks(OrderedDict["RemovableHandle", Hook]):
 class RemovableHandle:
     """Takes a hook away again. As a context manager, it does so at the end."""
 
-    def __init__(self, hooks: Hooks) -> None:
+    def __init__(self, hooks: Hooks, key: object) -> None:
         self._hooks = hooks
+        self._key = key
 
     def remove(self) -> None:
         """Does nothing the second time."""
-        self._hooks.pop(self, None)
+        self._hooks.pop(self._key, None)
 
     def __enter__(self) -> Self:
         return self

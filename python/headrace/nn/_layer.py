@@ -58,9 +58,14 @@ def draw_around_zero(parameters: Iterable[Parameter | None], fan: int) -> None:
             init.uniform_(parameter, -bound, bound)
 
 
+def as_tuple(value: Any) -> tuple[int, ...]:
+    """Sizes, from one or from any collection of them."""
+    return tuple(value) if isinstance(value, Iterable) else (value,)
+
+
 def repeated(layer: object, name: str, value: Any, count: int) -> tuple[int, ...]:
     """`count` numbers, from one or from as many."""
-    values = tuple(value) if isinstance(value, Iterable) else (value,)
+    values = as_tuple(value)
     if len(values) not in (1, count):
         raise ValueError(f"{type(layer).__name__}: {name} needs 1 or {count} numbers, not {value}")
     return values * (count // len(values))

@@ -20,7 +20,7 @@ class _Loss(Configured):
         super().__post_init__()
         for name in ("weight", "pos_weight"):
             if name in vars(self):
-                self._register(name, vars(self)[name], BUFFER, may_replace=True)
+                self._register_member(name, vars(self)[name], BUFFER, may_replace=True)
 
 
 @settings

@@ -1,7 +1,9 @@
 """How a module keeps its parameters, buffers and children.
 
 They are ordinary attributes, so that reading one costs what any attribute does. Beside them,
-`_roles` says what each is, in the order of their registration.
+`_member_roles` says what each is, in the order of their registration.
+
+Users' classes inherit these private names, so they are long enough not to be chosen by chance.
 """
 
 from __future__ import annotations
@@ -29,13 +31,13 @@ class Members(MutableMapping[str, Any]):
         self._wanted = roles
 
     def __getitem__(self, name: str) -> Any:
-        if self._owner._roles.get(name) not in self._wanted:
+        if self._owner._member_roles.get(name) not in self._wanted:
             raise KeyError(name)
         return vars(self._owner)[name]
 
     def __setitem__(self, name: str, value: Any) -> None:
-        role = self._owner._roles[name] if name in self else self._wanted[0]
-        self._owner._place(name, value, role)
+        role = self._owner._member_roles[name] if name in self else self._wanted[0]
+        self._owner._place_member(name, value, role)
 
     def __delitem__(self, name: str) -> None:
         if name not in self:
@@ -43,10 +45,12 @@ class Members(MutableMapping[str, Any]):
         delattr(self._owner, name)
 
     def __iter__(self) -> Iterator[str]:
-        return iter([name for name, role in self._owner._roles.items() if role in self._wanted])
+        return iter(
+            [name for name, role in self._owner._member_roles.items() if role in self._wanted]
+        )
 
     def __len__(self) -> int:
-        return sum(role in self._wanted for role in self._owner._roles.values())
+        return sum(role in self._wanted for role in self._owner._member_roles.values())
 
 
 def _view(*roles: str) -> Any:
@@ -61,7 +65,7 @@ def _view(*roles: str) -> Any:
 class Registry:
     """The part of `Module` that registers and finds members."""
 
-    _roles = _UNREADY
+    _member_roles = _UNREADY
     _parameters: MutableMapping[str, Any] = _view(PARAMETER)
     _buffers: MutableMapping[str, Any] = _view(*BUFFERS)
     _modules: MutableMapping[str, Any] = _view(MODULE)
@@ -72,38 +76,38 @@ class Registry:
 
     def __setattr__(self, name: str, value: Any) -> None:
         if isinstance(value, Parameter):
-            self._register(name, value, PARAMETER, may_replace=True)
+            self._register_member(name, value, PARAMETER, may_replace=True)
         elif isinstance(value, Buffer):
             role = BUFFER if value.persistent else UNSAVED
-            self._register(name, value, role, may_replace=True)
-        elif isinstance(value, Registry) and self._roles.get(name) != PARAMETER:
-            self._register(name, value, MODULE, may_replace=True)
-        elif name in self._roles:
-            self._register(name, value, self._roles[name])
+            self._register_member(name, value, role, may_replace=True)
+        elif isinstance(value, Registry) and self._member_roles.get(name) != PARAMETER:
+            self._register_member(name, value, MODULE, may_replace=True)
+        elif name in self._member_roles:
+            self._register_member(name, value, self._member_roles[name])
         else:
             object.__setattr__(self, name, value)
 
     def __delattr__(self, name: str) -> None:
         object.__delattr__(self, name)
-        if name in self._roles:
-            del self._roles[name]
+        if name in self._member_roles:
+            del self._member_roles[name]
 
-    def _place(self, name: str, value: Any, role: str) -> None:
-        if self._roles is _UNREADY:
+    def _place_member(self, name: str, value: Any, role: str) -> None:
+        if self._member_roles is _UNREADY:
             raise AttributeError(
                 f"{type(self).__name__} must call super().__init__() before it sets {name!r}"
             )
-        if not _same_list(self._roles.get(name), role):
-            self._roles.pop(name, None)
-        self._roles[name] = role
+        if not _same_list(self._member_roles.get(name), role):
+            self._member_roles.pop(name, None)
+        self._member_roles[name] = role
         vars(self)[name] = value
 
-    def _register(self, name: str, value: Any, role: str, may_replace: bool = False) -> None:
+    def _register_member(self, name: str, value: Any, role: str, may_replace: bool = False) -> None:
         if not isinstance(name, str):
             raise TypeError(f"the name of a {role} must be a str, not {name!r}")
         if not name or "." in name:
             raise KeyError(f"the name of a {role} may not be empty or have a dot: {name!r}")
-        replaces = may_replace or _same_list(self._roles.get(name), role)
+        replaces = may_replace or _same_list(self._member_roles.get(name), role)
         # A property would hide the member.
         if hasattr(getattr(type(self), name, None), "__set__") or (
             not replaces and hasattr(self, name)
@@ -117,37 +121,37 @@ class Registry:
             )
         if role == PARAMETER and isinstance(value, Parameter) and not value.is_leaf:
             raise ValueError(f"the parameter {name!r} must be a leaf, but it has a history")
-        self._place(name, value, role)
+        self._place_member(name, value, role)
 
     def register_parameter(self, name: str, param: Parameter | None) -> None:
         """Adds a parameter. None keeps its place, and is left out of every list."""
-        self._register(name, param, PARAMETER)
+        self._register_member(name, param, PARAMETER)
 
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Adds a tensor that is converted with the module and, if `persistent`, saved with it."""
-        self._register(name, tensor, BUFFER if persistent else UNSAVED)
+        self._register_member(name, tensor, BUFFER if persistent else UNSAVED)
 
     def add_module(self, name: str, module: Module | None) -> None:
         """Adds a child."""
-        self._register(name, module, MODULE)
+        self._register_member(name, module, MODULE)
 
     register_module = add_module
 
-    def _own(self, *roles: str) -> list[tuple[str, Any]]:
+    def _own_members(self, *roles: str) -> list[tuple[str, Any]]:
         # A training step may list the parameters, and a comprehension would cost a call more.
         values, found = self.__dict__, []
-        for name, role in self._roles.items():
+        for name, role in self._member_roles.items():
             if role in roles and (value := values[name]) is not None:
                 found.append((name, value))
         return found
 
-    def _named(
+    def _members_by_path(
         self, roles: tuple[str, ...], prefix: str, recurse: bool, remove_duplicate: bool
     ) -> Iterator[tuple[str, Any]]:
         seen = set()
         owners = self.named_modules(None, prefix, remove_duplicate) if recurse else [(prefix, self)]
         for path, owner in owners:
-            for name, member in owner._own(*roles):
+            for name, member in owner._own_members(*roles):
                 if not (remove_duplicate and id(member) in seen):
                     seen.add(id(member))
                     yield f"{path}.{name}" if path else name, member
@@ -162,25 +166,25 @@ class Registry:
         if remove_duplicate:
             memo.add(self)
         yield prefix, cast("Module", self)
-        for name, child in self._own(MODULE):
+        for name, child in self._own_members(MODULE):
             path = f"{prefix}.{name}" if prefix else name
             yield from child.named_modules(memo, path, remove_duplicate)
 
     def named_children(self) -> Iterator[tuple[str, Module]]:
         """The modules directly below this one, each once."""
-        return self._named((MODULE,), "", False, True)
+        return self._members_by_path((MODULE,), "", False, True)
 
     def named_parameters(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Parameter]]:
         """The parameters, under their dotted names. A shared one has the first of its names."""
-        return self._named((PARAMETER,), prefix, recurse, remove_duplicate)
+        return self._members_by_path((PARAMETER,), prefix, recurse, remove_duplicate)
 
     def named_buffers(
         self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
     ) -> Iterator[tuple[str, Tensor]]:
         """The buffers, under their dotted names."""
-        return self._named(BUFFERS, prefix, recurse, remove_duplicate)
+        return self._members_by_path(BUFFERS, prefix, recurse, remove_duplicate)
 
     def modules(self, remove_duplicate: bool = True) -> Iterator[Module]:
         """`named_modules` without the names."""
@@ -198,26 +202,26 @@ class Registry:
         """`named_buffers` without the names."""
         return (buffer for _, buffer in self.named_buffers(recurse=recurse))
 
-    def _find(self, target: str, *roles: str) -> Any:
+    def _member_at_path(self, target: str, *roles: str) -> Any:
         path, _, name = target.rpartition(".")
         owner = self.get_submodule(path)
         found = getattr(owner, name, None)
         is_module = roles == (MODULE,) and isinstance(found, Registry)
-        if not is_module and (found is None or owner._roles.get(name) not in roles):
+        if not is_module and (found is None or owner._member_roles.get(name) not in roles):
             raise AttributeError(f"{type(self).__name__} has no {roles[0]} {target!r}")
         return found
 
     def get_submodule(self, target: str) -> Module:
         """The module of this dotted name. The empty name is this one."""
-        return cast("Module", self._find(target, MODULE) if target else self)
+        return cast("Module", self._member_at_path(target, MODULE) if target else self)
 
     def get_parameter(self, target: str) -> Parameter:
         """The parameter of this dotted name."""
-        return cast(Parameter, self._find(target, PARAMETER))
+        return cast(Parameter, self._member_at_path(target, PARAMETER))
 
     def get_buffer(self, target: str) -> Tensor:
         """The buffer of this dotted name."""
-        return cast(Tensor, self._find(target, *BUFFERS))
+        return cast(Tensor, self._member_at_path(target, *BUFFERS))
 
     def set_submodule(self, target: str, module: Module, strict: bool = False) -> None:
         """Puts `module` at this dotted name. If `strict`, there must be one already."""

@@ -36,7 +36,9 @@ class Module(Stateful):
     _call_hooks: Hooks
 
     def __init__(self) -> None:
-        vars(self).update(training=True, _roles={}, _call_hooks=Hooks(), _state_hooks=Hooks())
+        vars(self).update(
+            training=True, _member_roles={}, _call_hooks=Hooks(), _state_hooks=Hooks()
+        )
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         if self._call_hooks:
@@ -45,7 +47,7 @@ class Module(Stateful):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A shallow copy has attributes of its own, and so needs its own list of them.
-        vars(self).update(state, _roles=dict(state["_roles"]))
+        vars(self).update(state, _member_roles=dict(state["_member_roles"]))
 
     def register_forward_pre_hook(
         self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
@@ -124,13 +126,13 @@ class Module(Stateful):
             child._apply(fn)
         with no_grad():
             # Parameters stay the same objects, since an optimiser may hold them.
-            for _, parameter in self._own(PARAMETER):
+            for _, parameter in self._own_members(PARAMETER):
                 gradient = parameter.grad
                 if (converted := fn(parameter)) is not parameter:
                     parameter.data = converted
                 if gradient is not None:
                     parameter.grad = fn(gradient)
-        for name, buffer in self._own(*BUFFERS):
+        for name, buffer in self._own_members(*BUFFERS):
             vars(self)[name] = fn(buffer)
         return self
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import ClassVar
 
 from .._C import Tensor
@@ -10,7 +9,7 @@ from .._C import dtype as _dtype
 from .._operators import empty, zeros
 from . import functional as F
 from . import init
-from ._layer import Configured, Device, DType, Sizes, add_parameter, require, settings
+from ._layer import Configured, Device, DType, Sizes, add_parameter, as_tuple, require, settings
 from ._module import Module
 
 
@@ -170,10 +169,6 @@ class InstanceNorm3d(_InstanceNorm):
     _ranks = (4, 5)
 
 
-def _shape(sizes: Sizes) -> tuple[int, ...]:
-    return tuple(sizes) if isinstance(sizes, Sequence) else (sizes,)
-
-
 class LayerNorm(_Affine):
     """Normalises over the last dimensions, whose sizes are `normalized_shape`."""
 
@@ -187,7 +182,7 @@ class LayerNorm(_Affine):
         dtype: DType = None,
     ) -> None:
         super().__init__()
-        self.normalized_shape = _shape(normalized_shape)
+        self.normalized_shape = as_tuple(normalized_shape)
         self.eps = eps
         self.elementwise_affine = elementwise_affine
         self._add_affine(self.normalized_shape, elementwise_affine, bias, device, dtype)
@@ -212,7 +207,7 @@ class RMSNorm(_Affine):
         dtype: DType = None,
     ) -> None:
         super().__init__()
-        self.normalized_shape = _shape(normalized_shape)
+        self.normalized_shape = as_tuple(normalized_shape)
         self.eps = eps
         self.elementwise_affine = elementwise_affine
         add_parameter(self, "weight", self.normalized_shape, device, dtype, elementwise_affine)

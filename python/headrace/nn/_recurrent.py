@@ -71,7 +71,7 @@ class RNNBase(_Recurrent):
         self.proj_size = proj_size
         rows, width = _GATES[mode] * hidden_size, proj_size or hidden_size
         directions = ["", "_reverse"] if bidirectional else [""]
-        self._names: list[list[str]] = []
+        self._weight_names: list[list[str]] = []
         for layer in range(num_layers):
             shapes: dict[str, tuple[int, ...]] = {
                 "weight_ih": (rows, width * len(directions) if layer else input_size),
@@ -80,15 +80,15 @@ class RNNBase(_Recurrent):
                 **({"weight_hr": (proj_size, hidden_size)} if proj_size else {}),
             }
             for direction in directions:
-                self._names.append([f"{name}_l{layer}{direction}" for name in shapes])
-                for name, shape in zip(self._names[-1], shapes.values(), strict=True):
+                self._weight_names.append([f"{name}_l{layer}{direction}" for name in shapes])
+                for name, shape in zip(self._weight_names[-1], shapes.values(), strict=True):
                     add_parameter(self, name, shape, device, dtype)
         self.reset_parameters()
 
     @property
     def all_weights(self) -> list[list[Tensor]]:
         """A list for each layer and direction."""
-        return [[getattr(self, name) for name in names] for names in self._names]
+        return [[getattr(self, name) for name in names] for names in self._weight_names]
 
     def flatten_parameters(self) -> None:
         """Has nothing to do, since the weights may lie anywhere."""

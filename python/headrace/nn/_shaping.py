@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from .._C import Tensor
@@ -113,7 +113,7 @@ class Upsample(Configured):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if isinstance(self.scale_factor, Sequence):
+        if isinstance(self.scale_factor, Iterable):
             self.scale_factor = tuple(map(float, self.scale_factor))
         elif self.scale_factor is not None:
             self.scale_factor = float(self.scale_factor)
@@ -151,7 +151,7 @@ class _Pad(Module):
     def __init__(self, padding: Sizes) -> None:
         super().__init__()
         self.padding = tuple(
-            padding if isinstance(padding, Sequence) else [padding] * 2 * self._rank
+            padding if isinstance(padding, Iterable) else [padding] * 2 * self._rank
         )
 
     def forward(self, input: Tensor) -> Tensor:

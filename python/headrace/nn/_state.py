@@ -67,10 +67,10 @@ class Stateful(Registry):
         """Calls `hook(module, incompatible_keys)`, which may edit both lists."""
         return self._state_hooks.add(Hook("after loading", hook))
 
-    def _overrides(self, method: str) -> bool:
+    def _overrides_state_method(self, method: str) -> bool:
         return getattr(type(self), method) is not getattr(Stateful, method)
 
-    def _notify(self, moment: str, *args: Any) -> None:
+    def _run_state_hooks(self, moment: str, *args: Any) -> None:
         for hook in self._state_hooks.at(moment):
             if hook.function(self, *args) is not None and moment.startswith("after"):
                 raise Error(f"a hook that runs {moment} edits its arguments, and returns None")
@@ -85,20 +85,20 @@ class Stateful(Registry):
             vars(state)["_metadata"] = {}
         metadata = {"version": self._version}
         getattr(state, "_metadata", {})[prefix[:-1]] = metadata
-        self._notify("before saving", prefix, keep_vars)
+        self._run_state_hooks("before saving", prefix, keep_vars)
         self._save_to_state_dict(state, prefix, keep_vars)
-        for name, child in self._own(MODULE):
+        for name, child in self._own_members(MODULE):
             child.state_dict(destination=state, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
-        self._notify("after saving", state, prefix, metadata)
+        self._run_state_hooks("after saving", state, prefix, metadata)
         return state  # type: ignore[no-any-return]
 
     def _saved(self) -> dict[str, Tensor]:
-        return dict(self._own(PARAMETER) + self._own(BUFFER))
+        return dict(self._own_members(PARAMETER) + self._own_members(BUFFER))
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
         for name, tensor in self._saved().items():
             destination[prefix + name] = tensor if keep_vars else tensor.detach()
-        if self._overrides("get_extra_state"):
+        if self._overrides_state_method("get_extra_state"):
             destination[prefix + _EXTRA] = self.get_extra_state()
 
     def load_state_dict(
@@ -119,7 +119,7 @@ class Stateful(Registry):
         return _load(self, state_dict, strict, assign_to_params_buffers=assign)
 
     def _loads_its_own_way(self) -> bool:
-        overridden = map(self._overrides, ("_load_from_state_dict", "set_extra_state"))
+        overridden = map(self._overrides_state_method, ("_load_from_state_dict", "set_extra_state"))
         return bool(self._state_hooks) or any(overridden)
 
     def _load_from_state_dict(
@@ -133,7 +133,7 @@ class Stateful(Registry):
         error_msgs: list[str],
     ) -> None:
         lists = missing_keys, unexpected_keys, error_msgs
-        self._notify("before loading", state_dict, prefix, local_metadata, strict, *lists)
+        self._run_state_hooks("before loading", state_dict, prefix, local_metadata, strict, *lists)
         own = self._saved()
         for name in own:
             if prefix + name in state_dict:
@@ -144,13 +144,13 @@ class Stateful(Registry):
             ):
                 missing_keys.append(prefix + name)
         known = set(own)
-        if self._overrides("set_extra_state"):
+        if self._overrides_state_method("set_extra_state"):
             known.add(_EXTRA)
             if prefix + _EXTRA in state_dict:
                 self.set_extra_state(state_dict[prefix + _EXTRA])
             elif strict:
                 missing_keys.append(prefix + _EXTRA)
-        children = dict(self._own(MODULE))
+        children = dict(self._own_members(MODULE))
         for key in state_dict if strict else ():
             name, dot, _ = key.removeprefix(prefix).partition(".")
             if key.startswith(prefix) and name not in (children if dot else known):
@@ -171,6 +171,8 @@ class Stateful(Registry):
         if given.shape != old.shape:
             return f"has the shape {list(given.shape)}, but the module's has {list(old.shape)}"
         assign = settings.get("assign_to_params_buffers")
+        if not assign and given.layout != old.layout:
+            return f"has the layout {given.layout}, but the module's has {old.layout}"
         if assign and old.requires_grad and not (given.is_floating_point() or given.is_complex()):
             return f"is {given.dtype}, which cannot require grad"
         if settings.get("rehearsal"):
@@ -186,6 +188,15 @@ class Stateful(Registry):
         return None
 
 
+def _by_child(state: dict[str, Any], prefix: str) -> dict[str, dict[str, Any]]:
+    parts: dict[str, dict[str, Any]] = {}
+    for key, value in state.items():
+        name, dot, _ = key[len(prefix) :].partition(".")
+        if dot and key.startswith(prefix):
+            parts.setdefault(name, {})[key] = value
+    return parts
+
+
 def _load(
     root: Stateful, state: Mapping[str, Any], strict: bool, **settings: bool
 ) -> IncompatibleKeys:
@@ -196,10 +207,10 @@ def _load(
     def visit(module: Stateful, part: dict[str, Any], prefix: str) -> None:
         local = {**metadata.get(prefix[:-1], {}), **settings}
         module._load_from_state_dict(part, prefix, local, True, *keys, errors)
-        for name, child in module._own(MODULE):
-            below = f"{prefix}{name}."
-            visit(child, {key: each for key, each in part.items() if key.startswith(below)}, below)
-        module._notify("after loading", keys)
+        parts = _by_child(part, prefix)
+        for name, child in module._own_members(MODULE):
+            visit(child, parts.get(name, {}), f"{prefix}{name}.")
+        module._run_state_hooks("after loading", keys)
 
     if odd := [key for key in state if not isinstance(key, str)]:
         raise TypeError(f"the keys of a state_dict are names, but one is {odd[0]!r}")
@@ -222,7 +233,8 @@ def _undone_on_error(root: Stateful) -> Iterator[None]:
     extras = [
         (module, copy.deepcopy(module.get_extra_state()))
         for module in root.modules()
-        if module._overrides("get_extra_state") and module._overrides("set_extra_state")
+        if module._overrides_state_method("get_extra_state")
+        and module._overrides_state_method("set_extra_state")
     ]
     try:
         yield

@@ -61,7 +61,9 @@ class _Layer(Module):
             self.add_module(f"dropout{i}", Dropout(dropout))
         self.activation = getattr(F, activation) if isinstance(activation, str) else activation
 
-    def _residual(self, x: Tensor, norm: Module, branch: Callable[..., Any], *rest: Any) -> Any:
+    def _with_residual(
+        self, x: Tensor, norm: Module, branch: Callable[..., Any], *rest: Any
+    ) -> Any:
         return x + branch(norm(x), *rest) if self.norm_first else norm(x + branch(x, *rest))
 
     def _sa_block(
@@ -96,10 +98,10 @@ class TransformerEncoderLayer(_Layer):
         src_key_padding_mask: _Mask = None,
         is_causal: bool = False,
     ) -> Any:
-        x = self._residual(
+        x = self._with_residual(
             src, self.norm1, self._sa_block, src_mask, src_key_padding_mask, is_causal
         )
-        return self._residual(x, self.norm2, self._ff_block)
+        return self._with_residual(x, self.norm2, self._ff_block)
 
 
 class TransformerDecoderLayer(_Layer):
@@ -134,9 +136,9 @@ class TransformerDecoderLayer(_Layer):
     ) -> Any:
         own = tgt_mask, tgt_key_padding_mask, tgt_is_causal
         other = memory_mask, memory_key_padding_mask, memory_is_causal
-        x = self._residual(tgt, self.norm1, self._sa_block, *own)
-        x = self._residual(x, self.norm2, self._mha_block, memory, *other)
-        return self._residual(x, self.norm3, self._ff_block)
+        x = self._with_residual(tgt, self.norm1, self._sa_block, *own)
+        x = self._with_residual(x, self.norm2, self._mha_block, memory, *other)
+        return self._with_residual(x, self.norm3, self._ff_block)
 
 
 def _is_causal(said: bool | None, mask: _Mask, x: Tensor, layers: ModuleList) -> bool:
@@ -261,6 +263,9 @@ class Transformer(Module):
         decoder = TransformerDecoder, TransformerDecoderLayer, num_decoder_layers
         self.encoder = stack(custom_encoder, *encoder)
         self.decoder = stack(custom_decoder, *decoder)
+        self._reset_parameters()
+
+    def _reset_parameters(self) -> None:
         for parameter in self.parameters():
             if parameter.ndim > 1:
                 init.xavier_uniform_(parameter)

@@ -7,8 +7,18 @@ from .._ops import nn as _native
 from .._ops.nn import *  # noqa: F403
 from . import _spellings  # noqa: F401
 
-__all__ = ["triplet_margin_with_distance_loss"]
+__all__ = ["celu_", "selu_", "triplet_margin_with_distance_loss"]
 __all__ += _native.__all__
+
+
+def celu_(input: _Tensor, alpha: float = 1.0) -> _Tensor:
+    """`celu`, in place."""
+    return _native.celu(input, alpha, inplace=True)
+
+
+def selu_(input: _Tensor) -> _Tensor:
+    """`selu`, in place."""
+    return _native.selu(input, inplace=True)
 
 
 def triplet_margin_with_distance_loss(

@@ -121,18 +121,23 @@ def pad_sequence(
     padding_value: float = 0.0,
     padding_side: str = "right",
 ) -> Tensor:
-    """Stacks sequences, each padded to the length of the longest."""
+    """Stacks sequences, each padded to the length of the longest, in the dtype of the first."""
     listed = list(sequences)
     if not listed:
         raise Error("pad_sequence needs one sequence or more")
     if padding_side not in ("left", "right"):
         raise Error(f"pad_sequence: padding_side is 'left' or 'right', not {padding_side!r}")
-    longest = max(map(len, listed))
-    filler = listed[0].new_full((longest, *listed[0].shape[1:]), padding_value)
+    first = listed[0]
+    for i, each in enumerate(listed):
+        if each.ndim == 0 or each.shape[1:] != first.shape[1:]:
+            raise Error(
+                "pad_sequence: sequences may differ only in their first dimension, but number "
+                f"{i} has the shape {list(each.shape)}, and number 0 has {list(first.shape)}"
+            )
+    filler = first.new_full((max(map(len, listed)), *first.shape[1:]), padding_value)
     side = 1 if padding_side == "right" else -1
-    return stack(
-        [cat([each, filler[len(each) :]][::side]) for each in listed], 0 if batch_first else 1
-    )
+    padded = [cat([each.to(first.dtype), filler[len(each) :]][::side]) for each in listed]
+    return stack(padded, 0 if batch_first else 1)
 
 
 def unpad_sequence(
