@@ -3,6 +3,7 @@
 import builtins as _builtins
 import importlib as _importlib
 import typing as _typing
+from math import e, inf, nan, pi
 
 from . import (
     _C,
@@ -38,6 +39,28 @@ from ._errors import CollateError, DataError, Error, NetworkError, WorkerDied, W
 from ._limits import get_limits, set_limits
 from ._loader import DataLoader
 from ._operators import *  # noqa: F403
+from ._ops.nn import (
+    avg_pool1d,
+    celu,
+    conv1d,
+    conv2d,
+    conv3d,
+    conv_transpose1d,
+    conv_transpose2d,
+    conv_transpose3d,
+    cosine_similarity,
+    group_norm,
+    layer_norm,
+    max_pool1d,
+    max_pool2d,
+    max_pool3d,
+    pairwise_distance,
+    pixel_shuffle,
+    pixel_unshuffle,
+    relu_,
+    rms_norm,
+    selu,
+)
 from ._places import device, layout, memory_format
 from ._printing import set_printoptions
 from ._random import (
@@ -67,7 +90,7 @@ from ._settings import (
 from ._shard_writer import ShardWriter
 from ._shared_list import SharedList
 from ._worker_info import get_worker_info
-from .autograd import enable_grad, no_grad, set_grad_enabled
+from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 
 # A program that only loads data does not wait for these: each is imported when it is first used.
 _LATE_MODULES = (
@@ -141,14 +164,23 @@ __all__ = [
     "as_tensor",
     "autocast",
     "autograd",
+    "avg_pool1d",
     "bfloat16",
     "cdouble",
+    "celu",
     "cfloat",
     "channels_last",
     "channels_last_3d",
     "complex64",
     "complex128",
     "contiguous_format",
+    "conv1d",
+    "conv2d",
+    "conv3d",
+    "conv_transpose1d",
+    "conv_transpose2d",
+    "conv_transpose3d",
+    "cosine_similarity",
     "datapipes",
     "datasets",
     "default_collate",
@@ -158,6 +190,7 @@ __all__ = [
     "distributions",
     "double",
     "dtype",
+    "e",
     "enable_grad",
     "fft",
     "finfo",
@@ -172,8 +205,11 @@ __all__ = [
     "get_num_threads",
     "get_rng_state",
     "get_worker_info",
+    "group_norm",
     "half",
     "iinfo",
+    "inf",
+    "inference_mode",
     "initial_seed",
     "int8",
     "int16",
@@ -183,24 +219,37 @@ __all__ = [
     "is_autocast_enabled",
     "is_grad_enabled",
     "is_tensor",
+    "layer_norm",
     "layout",
     "linalg",
     "load",
     "long",
     "manual_seed",
+    "max_pool1d",
+    "max_pool2d",
+    "max_pool3d",
     "memory_format",
+    "nan",
+    "newaxis",
     "nn",
     "no_grad",
     "optim",
     "overrides",
+    "pairwise_distance",
+    "pi",
+    "pixel_shuffle",
+    "pixel_unshuffle",
     "preserve_format",
     "profiler",
     "quasirandom",
     "random_split",
     "register_collate",
+    "relu_",
     "return_types",
+    "rms_norm",
     "save",
     "seed",
+    "selu",
     "set_default_dtype",
     "set_grad_enabled",
     "set_limits",
@@ -258,6 +307,8 @@ contiguous_format = memory_format.contiguous_format
 preserve_format = memory_format.preserve_format
 channels_last = memory_format.channels_last
 channels_last_3d = memory_format.channels_last_3d
+
+newaxis = None
 
 strided = layout.strided
 sparse_coo = layout.sparse_coo

@@ -20,6 +20,11 @@ def _cpu(self: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
     return self.to("cpu", memory_format=memory_format)
 
 
+def _type(self: Tensor, dtype: _C.dtype, non_blocking: bool = False) -> Tensor:
+    """`to(dtype)`."""
+    return self.to(dtype=dtype, non_blocking=non_blocking)
+
+
 def _new_tensor(
     self: Tensor, data: Any, *, dtype: _C.dtype | None = None, **options: Any
 ) -> Tensor:
@@ -119,6 +124,7 @@ for _name, _attribute in {
     "_values": lambda self: _stored(self)[1],
     "_nnz": lambda self: len(_stored(self)[1]),
     "cpu": _cpu,
+    "type": _type,
     "new_tensor": _new_tensor,
     "ndimension": Tensor.dim,
     "nelement": Tensor.numel,

@@ -308,3 +308,95 @@ def test_parameter_containers_turn_tensors_into_parameters(lib):
         repr(each).replace("headrace", "torch").replace("FloatTensor", "float32")
         for each in (listed, keyed)
     ]
+
+
+def test_what_a_hook_holds_is_freed_with_its_module_and_without_the_collector():
+    layer, kept = nn.ReLU(), hr.ones(1)
+    layer.register_forward_hook(functools.partial(print, kept))
+    alive = weakref.ref(kept)
+    gc.disable()
+    try:
+        del layer, kept
+        assert alive() is None
+    finally:
+        gc.enable()
+
+
+@alike
+def test_a_copied_handle_removes_the_hook_of_the_copy(lib):
+    layer = lib.nn.Identity()
+    layer.handle = layer.register_forward_hook(lambda *_: 2)
+    other = copy.deepcopy(layer)
+    other.handle.remove()
+    yield layer(1), other(1)
+
+
+@alike
+def test_a_subclass_may_use_ordinary_private_names(lib):
+    model = lib.nn.Module()
+    for name in "register", "place", "own", "named", "find", "notify", "overrides", "roles":
+        setattr(model, f"_{name}", 0)
+    model.body = counted(lib, lib.nn.Linear(1, 1))
+    yield model.load_state_dict(model.state_dict()), model.get_parameter("body.bias")
+    yield names(model.named_parameters())
+
+
+@alike
+def test_a_sequential_follows_every_change_of_its_children(lib):
+    series = lib.nn.Sequential(OrderedDict(a=lib.nn.ReLU(), b=lib.nn.Tanh()))
+    for change in (
+        lambda: None,
+        lambda: setattr(series, "a", lib.nn.GELU()),
+        lambda: series.set_submodule("b", lib.nn.ELU()),
+        lambda: series.append(lib.nn.SiLU()),
+        lambda: series._modules.update(c=lib.nn.Mish()),
+        lambda: delattr(series, "b"),
+        lambda: series._modules.pop("a"),
+    ):
+        change()
+        yield [repr(each) for each in series], repr(series[-1]), len(copy.deepcopy(series))
+
+
+def test_a_state_of_another_layout_changes_nothing():
+    layer = nn.Linear(2, 2)
+    before = plain(layer.state_dict())
+    with pytest.raises(hr.Error, match=r"'bias' has the layout headrace\.sparse_coo"):
+        layer.load_state_dict({"weight": hr.ones(2, 2), "bias": hr.ones(2).to_sparse()})
+    assert plain(layer.state_dict()) == before
+
+
+@alike
+def test_sizes_may_be_arrays(lib):
+    x = lib.ones(1, 1, 2, 3)
+    yield lib.nn.LayerNorm(np.array([2, 3]))(x), lib.nn.ZeroPad2d(np.array([1, 0, 0, 2]))(x)
+
+
+@alike
+def test_padded_sequences_have_the_dtype_and_width_of_the_first(lib):
+    pad = lib.nn.utils.rnn.pad_sequence
+    yield pad([lib.tensor([4, 5]), lib.tensor([])], True, -1)
+    yield failure(pad, [lib.ones(2, 3), lib.ones(0)]), failure(pad, [lib.tensor(1)])
+
+
+@alike
+def test_inference_mode_records_nothing(lib):
+    layer, x = counted(lib, lib.nn.Linear(1, 1)), lib.ones(1)
+    yield lib.inference_mode()(layer.forward)(x), lib.inference_mode(layer.forward)(x), layer(x)
+    with lib.inference_mode():
+        inside = layer(x)
+        with lib.inference_mode(False):
+            again = layer(x)
+    yield inside, again
+
+
+@alike
+def test_the_names_that_models_take_from_the_top_level(lib):
+    x = lib.arange(8).type(lib.float64).view(1, 2, 2, 2)
+    yield lib.pi, lib.e, lib.inf, str(lib.nan), x[lib.newaxis], lib.relu_(x - 3)
+    yield lib.conv2d(x, x, None, 1, 1), lib.conv_transpose2d(x, x.transpose(0, 1), None, 2)
+    yield lib.max_pool2d(x, 2, 1, 1), lib.avg_pool1d(x[0], 2), lib.pixel_unshuffle(x, 2)
+    for result in lib.layer_norm(x, [2]), lib.group_norm(x, 2), lib.cosine_similarity(x, x + 1):
+        yield result.round(decimals=6)
+    for function, arguments in (lib.nn.functional.celu_, [2.0]), (lib.nn.functional.selu_, []):
+        changed = x - 4
+        yield function(changed, *arguments) is changed, changed.round(decimals=6)

@@ -4,7 +4,14 @@ from .._C import is_anomaly_enabled
 from . import functional
 from ._checks import GradcheckError, gradcheck, gradgradcheck
 from ._function import Function, FunctionCtx, once_differentiable
-from ._modes import detect_anomaly, enable_grad, no_grad, set_detect_anomaly, set_grad_enabled
+from ._modes import (
+    detect_anomaly,
+    enable_grad,
+    inference_mode,
+    no_grad,
+    set_detect_anomaly,
+    set_grad_enabled,
+)
 from ._passes import backward, grad
 
 __all__ = [
@@ -18,6 +25,7 @@ __all__ = [
     "grad",
     "gradcheck",
     "gradgradcheck",
+    "inference_mode",
     "is_anomaly_enabled",
     "no_grad",
     "once_differentiable",

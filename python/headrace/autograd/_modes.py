@@ -77,6 +77,16 @@ class enable_grad(_FixedMode):  # noqa: N801
     _fixed = True
 
 
+class inference_mode(_Mode):  # noqa: N801
+    """`no_grad`, or `enable_grad` if `mode` is false. Its results are ordinary tensors."""
+
+    def __new__(cls, mode: Any = True) -> Any:
+        return cls()(mode) if callable(mode) else super().__new__(cls)
+
+    def __init__(self, mode: Any = True) -> None:
+        super().__init__(not mode)
+
+
 class set_grad_enabled(_Mode):  # noqa: N801
     """Turns this thread's recording on or off at once. As a context manager, it turns it back."""
 
