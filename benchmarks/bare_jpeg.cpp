@@ -106,15 +106,16 @@ int main(int argc, char** argv) {
   for (std::string line; std::getline(std::cin, line);) {
     paths.push_back(line);
   }
-  if (argc != 4 || paths.empty()) {
+  const long workers = argc == 4 ? std::strtol(argv[2], nullptr, 10) : 0;
+  const long images = argc == 4 ? std::strtol(argv[3], nullptr, 10) : 0;
+  if (workers < 1 || images < 1 || paths.empty()) {
     return 2;
   }
   const bool train = std::string(argv[1]) == "train";
-  const long images = std::atol(argv[3]);
   std::atomic<long> left = images;
   const auto start = std::chrono::steady_clock::now();
   const std::clock_t used = std::clock();
-  std::vector<std::thread> threads(static_cast<std::size_t>(std::atol(argv[2])));
+  std::vector<std::thread> threads(static_cast<std::size_t>(workers));
   for (unsigned i = 0; i < threads.size(); ++i) {
     threads[i] = std::thread([&, i] { work(paths, train, left, i); });
   }

@@ -42,7 +42,7 @@ constexpr int kDictionaries = 2;
 constexpr int kBatches = 3;
 }  // namespace footer_field
 
-enum class HeaderType : std::uint8_t { schema = 1, dictionary = 2, batch = 3 };
+enum class HeaderType : std::uint8_t { none = 0, schema = 1, dictionary = 2, batch = 3 };
 
 template <class T>
 T number_at(std::string_view bytes, std::uint64_t at) {
