@@ -99,9 +99,14 @@ std::string spare_string(std::initializer_list<std::string_view> parts) {
 void recycle(std::string& text) noexcept {
   const auto sizes =
       static_cast<std::size_t>(std::bit_width((text.capacity() + 1) / kShortestString));
-  if (sizes > 0 && sizes <= kStringSizes) {
-    text.clear();
-    Strings::offer(sizes - 1, kShortestString << (sizes - 1), text);
+  if (sizes == 0) {
+    return;
+  }
+  // Freed here if it is not kept, so that ASan sees a view that outlives this call.
+  std::string taken = std::move(text);
+  if (sizes <= kStringSizes) {
+    taken.clear();
+    Strings::offer(sizes - 1, kShortestString << (sizes - 1), taken);
   }
 }
 

@@ -57,7 +57,7 @@ std::pair<Buffer, std::uint8_t*> spare_buffer(std::size_t size);
 std::string spare_string(std::string_view text);
 std::string spare_string(std::initializer_list<std::string_view> parts);
 
-/// Takes its memory, if there is a use for that. Its text is unspecified afterwards.
+/// Takes its memory, to be used again or freed. Its text is unspecified afterwards.
 void recycle(std::string& text) noexcept;
 
 /// Vectors with room for more than this are not kept.
@@ -73,12 +73,13 @@ std::vector<T> spare_vector(std::size_t count) {
   return items;
 }
 
-/// Empties it, and takes its memory if there is a use for that.
+/// Empties it, and takes its memory.
 template <class T>
 void recycle(std::vector<T>& items) noexcept {
-  items.clear();
-  if (const std::size_t count = items.capacity(); count > 0 && count <= kLongestSpare) {
-    Spares<std::vector<T>, kLongestSpare>::offer(count - 1, count * sizeof(T), items);
+  std::vector<T> taken = std::move(items);
+  if (const std::size_t count = taken.capacity(); count > 0 && count <= kLongestSpare) {
+    taken.clear();
+    Spares<std::vector<T>, kLongestSpare>::offer(count - 1, count * sizeof(T), taken);
   }
 }
 
