@@ -20,8 +20,11 @@ namespace {
 
 constexpr std::size_t kMostBytes = std::size_t{128} << 20;
 
-// What a tar counts for on top of its record.
+// What a tar counts for on top of its record and its path.
 constexpr std::size_t kTarCharge = 256;
+
+// How often a record that is being given again is checked against its file.
+constexpr std::uint64_t kEntriesPerLook = 64;
 
 // A record may be this large, and a sixteenth of the tar so far. A tar of small members is read in
 // long runs, and would gain nothing.
@@ -63,6 +66,9 @@ struct Stamp {
 /// rest of that, and its target. A file goes on with 0 and its content, or else with one more than
 /// how far before the place it starts, and its size.
 struct Record {
+  std::size_t cost() const { return path.size() + bytes.size() + kTarCharge; }
+
+  std::string path;
   Stamp stamp;
   std::string bytes;
 };
@@ -79,16 +85,16 @@ class Memory {
     return *memory;
   }
 
-  std::shared_ptr<const Record> find(const Stamp& stamp) {
+  std::shared_ptr<const Record> find(const std::string& path, const Stamp& stamp) {
     const auto lock = lock_across_forks();
-    const auto found = records_.find(stamp.file);
+    const auto found = records_.find(path);
     if (found == records_.end()) {
       return nullptr;
     }
     if (found->second->stamp == stamp) {
       return found->second;
     }
-    used_ -= found->second->bytes.size() + kTarCharge;
+    used_ -= found->second->cost();
     records_.erase(found);
     return nullptr;
   }
@@ -99,22 +105,23 @@ class Memory {
   }
 
   void add(const std::shared_ptr<const Record>& record) {
-    const std::size_t cost = record->bytes.size() + kTarCharge;
+    const std::size_t cost = record->cost();
     const auto lock = lock_across_forks();
-    if (cost <= kMostBytes - used_ && records_.try_emplace(record->stamp.file, record).second) {
+    if (cost <= kMostBytes - used_ && records_.try_emplace(record->path, record).second) {
       used_ += cost;
     }
   }
 
  private:
-  std::map<std::pair<std::uint64_t, std::uint64_t>, std::shared_ptr<const Record>> records_;
+  /// By path, so that a tar that is replaced makes way for its successor.
+  std::map<std::string_view, std::shared_ptr<const Record>> records_;
   std::size_t used_ = 0;
 };
 
 class Recording final : public Entries {
  public:
-  Recording(std::unique_ptr<Entries> entries, const Stamp& stamp)
-      : entries_(std::move(entries)), record_(std::make_shared<Record>(Record{stamp})) {}
+  Recording(std::unique_ptr<Entries> entries, Record record)
+      : entries_(std::move(entries)), record_(std::make_shared<Record>(std::move(record))) {}
 
   std::uint64_t place() const override { return entries_->place(); }
   bool in_place() const override { return true; }
@@ -175,16 +182,27 @@ class Recording final : public Entries {
 
 class Replay final : public Entries {
  public:
-  Replay(FileReader tar, std::shared_ptr<const Record> record)
+  Replay(FileReader tar, std::shared_ptr<const LocalFile> local,
+         std::shared_ptr<const Record> record, ReadEntries read)
       : tar_(std::move(tar)),
+        local_(std::move(local)),
+        read_(std::move(read)),
         archive_(tar_.file().full_name()),
         record_(std::move(record)),
         rest_(record_->bytes) {}
 
-  std::uint64_t place() const override { return place_; }
+  std::uint64_t place() const override { return anew_ ? anew_->place() : place_; }
   bool in_place() const override { return true; }
 
   std::optional<Entry> next() override {
+    if (!anew_ && ++count_ % kEntriesPerLook == 0 &&
+        Stamp(local_->status(), record_->stamp.lenient) != record_->stamp) {
+      // A mere chmod or rename does this too, so the headers must tell whether it matters.
+      anew_ = read_(tar_, place_);
+    }
+    if (anew_) {
+      return anew_->next();
+    }
     if (rest_.rest().empty()) {
       return std::nullopt;
     }
@@ -202,6 +220,9 @@ class Replay final : public Entries {
   }
 
   File take(std::string name) override {
+    if (anew_) {
+      return anew_->take(std::move(name));
+    }
     if (distance_ > 0) {
       return tar_.member(std::move(name), place_ + 1 - distance_, size_);
     }
@@ -212,10 +233,15 @@ class Replay final : public Entries {
 
  private:
   FileReader tar_;
+  std::shared_ptr<const LocalFile> local_;
+  ReadEntries read_;
   std::string archive_;
   std::shared_ptr<const Record> record_;
   ByteReader rest_;
   std::uint64_t place_ = 0;
+  std::uint64_t count_ = 0;
+  /// Takes over if the file changes during the pass.
+  std::unique_ptr<Entries> anew_;
 
   // Of the latest entry.
   std::string name_;
@@ -226,25 +252,24 @@ class Replay final : public Entries {
 
 }  // namespace
 
-std::unique_ptr<Entries> entries_read_once(
-    FileReader tar, bool allow_missing_end,
-    const std::function<std::unique_ptr<Entries>(FileReader)>& read) {
+std::unique_ptr<Entries> entries_read_once(FileReader tar, bool allow_missing_end,
+                                           ReadEntries read) {
   const bool whole = tar.file().offset == 0 && !tar.file().size;
   // The reader's own descriptor is asked, since the path may lead to another file by now.
   const std::shared_ptr<const LocalFile> local =
       whole ? tar.member("", 0, 0).opened.lock() : nullptr;
   if (local == nullptr) {
-    return read(std::move(tar));
+    return read(std::move(tar), 0);
   }
-  const Stamp stamp(local->status(), allow_missing_end);
-  if (std::shared_ptr<const Record> record = Memory::current().find(stamp)) {
-    return std::make_unique<Replay>(std::move(tar), std::move(record));
+  Record fresh{tar.file().path, Stamp(local->status(), allow_missing_end)};
+  if (std::shared_ptr<const Record> record = Memory::current().find(fresh.path, fresh.stamp)) {
+    return std::make_unique<Replay>(std::move(tar), local, std::move(record), std::move(read));
   }
   // A change during the pass gives the file another stamp, so that record is never used.
-  if (!stamp.is_settled() || std::cmp_not_equal(stamp.size, tar.size())) {
-    return read(std::move(tar));
+  if (!fresh.stamp.is_settled() || std::cmp_not_equal(fresh.stamp.size, tar.size())) {
+    return read(std::move(tar), 0);
   }
-  return std::make_unique<Recording>(read(std::move(tar)), stamp);
+  return std::make_unique<Recording>(read(std::move(tar), 0), std::move(fresh));
 }
 
 }  // namespace hr

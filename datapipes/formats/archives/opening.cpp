@@ -195,16 +195,16 @@ std::unique_ptr<Members> Opening::finish() {
         check_tar(head.view());
       }
       const bool lenient = options_.allow_missing_end;
-      const auto read = [&](FileReader tar) {
-        TarContent content =
-            is_remote(file_) ? scanned_content(file_, compression) : plain_content(std::move(tar));
-        content.smallest_range = pass_ == Pass::read ? kSmallestRange : 0;
-        return tar_entries(file_, std::move(content), mark_.place, lenient);
+      const auto read = [file = file_, pass = pass_, lenient](FileReader tar, std::uint64_t place) {
+        TarContent content = is_remote(file) ? scanned_content(file, Compression::none)
+                                             : plain_content(std::move(tar));
+        content.smallest_range = pass == Pass::read ? kSmallestRange : 0;
+        return tar_entries(file, std::move(content), place, lenient);
       };
       return follow_links(file_,
                           pass_ == Pass::read && mark_.place == 0
                               ? entries_read_once(std::move(*reader_), lenient, read)
-                              : read(std::move(*reader_)),
+                              : read(std::move(*reader_), mark_.place),
                           tar_revisit(file_, compression, lenient));
     }
   }

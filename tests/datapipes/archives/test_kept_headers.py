@@ -78,6 +78,29 @@ def test_a_tar_that_is_rewritten_under_its_size_and_mtime_is_read_anew(tmp_path)
     assert content_of(pipe) == members(5, "other")[::-1]
 
 
+def a_later_pass_under_way(path):
+    pipe = opened(write_tar(path, members(200))).read_from_tar()
+    settle()
+    assert len(list(pipe)) == 400
+    rest = iter(pipe)
+    next(rest)
+    return rest
+
+
+def test_a_tar_that_is_overwritten_during_a_later_pass_is_noticed(tmp_path):
+    rest = a_later_pass_under_way(tmp_path / "a.tar")
+    with (tmp_path / "a.tar").open("r+b") as file:
+        file.write(b"x" * (tmp_path / "a.tar").stat().st_size)
+    with pytest.raises(hr.DataError, match="checksum is wrong"):
+        list(rest)
+
+
+def test_a_change_of_permissions_during_a_later_pass_changes_nothing(tmp_path):
+    rest = a_later_pass_under_way(tmp_path / "a.tar")
+    (tmp_path / "a.tar").chmod(0o400)
+    assert content_of(rest) == members(200)[1:]
+
+
 def test_damage_is_reported_in_every_pass(tmp_path):
     path = write_tar(tmp_path / "a.tar", members(5), format=tarfile.USTAR_FORMAT)
     os.truncate(path, 5 * (3 * 512 + 20_480))
