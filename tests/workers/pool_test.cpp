@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "value/error_value.h"
+#include "workers/mapping.h"
 #include "workers/process_pool.h"
 #include "workers/slab_allocator.h"
 
@@ -134,6 +135,21 @@ TEST_CASE("both pools keep one contract") {
   for (std::size_t i = 0; i < kept.size(); ++i) {
     const std::int64_t* data = kept[i].data<std::int64_t>();
     CHECK(std::count(data, data + 50'000, 5 * i) == 50'000);
+  }
+}
+
+TEST_CASE("large shared memory starts where a huge page does, whatever was mapped before it") {
+  constexpr std::size_t kHugePage = std::size_t{2} << 20;
+  std::vector<std::unique_ptr<hr::Mapping>> held;
+  for (const std::size_t size : {kHugePage, kHugePage + 1, 3 * kHugePage - 4096, 2 * kHugePage}) {
+    const hr::UniqueFd file = hr::memory_file("test", size);
+    const hr::Mapping& writer = *held.emplace_back(std::make_unique<hr::Mapping>(file.get(), size));
+    const hr::Mapping& reader = *held.emplace_back(std::make_unique<hr::Mapping>(file.get(), size));
+    CHECK(reinterpret_cast<std::uintptr_t>(writer.data()) % kHugePage == 0);
+    CHECK(reinterpret_cast<std::uintptr_t>(reader.data()) % kHugePage == 0);
+    writer.populate(size);
+    writer.data()[size - 1] = std::byte{7};
+    CHECK(reader.data()[size - 1] == std::byte{7});
   }
 }
 
