@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/recycling.h"
 #include "datapipes/model/ticket.h"
 #include "datapipes/storage/access.h"
+#include "datapipes/storage/lazy_file.h"
 #include "datapipes/storage/prefetch.h"
-#include "value/object.h"
 
 namespace hr {
 namespace {
@@ -22,11 +23,8 @@ void prefetch_in(const Value& value) {
     }
   } else if (value.is_sequence()) {
     std::ranges::for_each(value.items(), prefetch_in);
-  } else if (value.kind() == Value::Kind::object &&
-             value.as_object()->wire_name().starts_with("file.")) {
-    if (const std::optional<File> file = file_in(value, "")) {
-      prefetch(*file);
-    }
+  } else if (const File* file = file_behind(value)) {
+    prefetch(*file);
   }
 }
 
@@ -34,7 +32,9 @@ void expect_one(const BatchTask& task, std::size_t item, const Stage& pipe,
                 const std::vector<const Stage*>& stages) {
   const Value& packed = task.items[item];
   if (task.kind != BatchTask::Kind::keys) {
-    expect_ticket(unpack_ticket(packed, stages), task.epoch);
+    Ticket ticket = unpack_ticket(packed, stages);
+    expect_ticket(ticket, task.epoch);
+    recycle(ticket.steps);
     prefetch_in(packed);
     return;
   }

@@ -24,9 +24,9 @@ def so_far(loader):
     return ctypes.CDLL(None).mallocs_so_far(), faults
 
 
-def steady_epoch(pipe, batch, workers):
+def steady_epoch(pipe, batch, workers, persistent):
     """The least of a few, since an epoch may happen to need one more slab or spare than any yet."""
-    options = {"num_workers": 1, "worker_type": workers, "persistent_workers": True}
+    options = {"num_workers": 1, "worker_type": workers, "persistent_workers": persistent}
     costs = []
     with hr.DataLoader(pipe(batch), batch, **options) as loader:
         for epoch in range(5):
@@ -38,8 +38,8 @@ def steady_epoch(pipe, batch, workers):
     return [min(column) for column in zip(*costs, strict=True)]
 
 
-def cost_of_an_image(pipe, workers):
-    few, many = (steady_epoch(pipe, batch, workers) for batch in (FEW, MANY))
+def cost_of_an_image(pipe, workers, persistent=True):
+    few, many = (steady_epoch(pipe, batch, workers, persistent) for batch in (FEW, MANY))
     return [(b - a) / (BATCHES * (MANY - FEW)) for a, b in zip(few, many, strict=True)]
 
 
@@ -71,6 +71,7 @@ def cases():
     yield "v2", from_folder("plain", v2.Compose([*steps, T.ToChannelsLast()])), 0
     yield "opened", from_shards(lambda folder: hr.datasets.open(folder).shuffle(), training), 0
     yield "streamed", from_shards(streamed, training), 0
+    yield "streamed, validation", from_shards(streamed, validation), 0
 
 
 if __name__ == "__main__":
@@ -79,6 +80,8 @@ if __name__ == "__main__":
         hr.io.set_seek_memory(memory)
         for workers in ("thread", "process"):
             found[f"{name}, {workers}"] = cost_of_an_image(pipe, workers)
+        # A new thread reads its first batch ahead, as it does every batch on a cold cache.
+        found[f"{name}, new threads"] = cost_of_an_image(pipe, "thread", persistent=False)
     # This must be seen to allocate, or the counting is broken.
     blurred = from_folder("plain", T.Compose([T.CenterCrop(24), T.GaussianBlur(3)]))
     print(json.dumps({"found": found, "control": cost_of_an_image(blurred, "process")}))
