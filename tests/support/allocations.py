@@ -81,7 +81,8 @@ if __name__ == "__main__":
         for workers in ("thread", "process"):
             found[f"{name}, {workers}"] = cost_of_an_image(pipe, workers)
         # A new thread reads its first batch ahead, as it does every batch on a cold cache.
-        found[f"{name}, new threads"] = cost_of_an_image(pipe, "thread", persistent=False)
+        if name in ("training, no index", "opened", "streamed"):
+            found[f"{name}, new threads"] = cost_of_an_image(pipe, "thread", persistent=False)
     # This must be seen to allocate, or the counting is broken.
     blurred = from_folder("plain", T.Compose([T.CenterCrop(24), T.GaussianBlur(3)]))
     print(json.dumps({"found": found, "control": cost_of_an_image(blurred, "process")}))

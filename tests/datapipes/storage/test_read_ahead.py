@@ -3,6 +3,7 @@
 import os
 import resource
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -42,8 +43,9 @@ def test_a_cold_batch_is_asked_for_before_its_first_sample_is_decoded(paths):
     )
     with hr.DataLoader(dataset, BATCH, output="numpy") as loader:
         list(loader)
-        for path in paths:
-            evict(path)
+        # A sync may read the disk too, which this thread would take for a cold cache.
+        with ThreadPoolExecutor(1) as other:
+            list(other.map(evict, paths))
         seen.clear()
         start = files_asked_of_the_disk()
         list(loader)
