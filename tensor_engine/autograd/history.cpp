@@ -241,9 +241,7 @@ SavedTensor::SavedTensor(const Tensor& tensor) {
     return;
   }
   stand_ = saver() == nullptr ? nullptr : saver()->stand_for(tensor);
-  if (stand_) {
-    stand_->origin = tensor.storage();
-  } else {
+  if (!stand_) {
     data_ = detached(tensor);
   }
 }
@@ -254,8 +252,7 @@ Tensor SavedTensor::unpack(const Node& owner, const Edge& history) const {
     return {};
   }
   // What was computed again has been through the same writes as the tensor that it stands for.
-  const std::shared_ptr<Storage> origin = stand_ ? stand_->origin.lock() : nullptr;
-  if (const std::uint64_t now = (origin ? origin : data.storage())->version(); now != version_) {
+  if (const std::uint64_t now = data.storage()->version(); now != version_) {
     throw Error(fmt::format(
         "a tensor that {} needs has been modified by an inplace operation: {} {} is at version "
         "{}, but was saved at version {}. Write to a clone(); set_detect_anomaly(True) finds the "

@@ -60,9 +60,6 @@ class Stand {
  public:
   virtual ~Stand() = default;
   virtual Tensor tensor() = 0;
-
-  /// The memory that the tensor was on, for as long as others keep it.
-  std::weak_ptr<Storage> origin;
 };
 
 /// Sees each tensor that its thread saves.

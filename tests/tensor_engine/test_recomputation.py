@@ -141,3 +141,9 @@ def test_a_segment_that_cannot_be_repeated_is_an_error_and_not_a_wrong_gradient(
             checkpoint(lambda x, runs=runs: next(runs)(x), x).sum().backward()
     with pytest.raises(ValueError, match="1 steps cannot be cut into 2 segments"):
         checkpoint_sequential([hr.sin], 2, x)
+
+
+def test_an_output_that_its_segment_saved_may_be_written_to():
+    x = hr.tensor([0.0, 1.0], requires_grad=True)
+    checkpoint(hr.exp, x).mul_(2).sum().backward()
+    assert x.grad.tolist() == pytest.approx([2, 2 * 2.718281828])
