@@ -21,8 +21,8 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # The peers report to nobody, and look for no cloud.
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
 
-# PyTorch's threads would spin while they wait for a core that the linter has.
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+# The threads of PyTorch and SciPy would spin while they wait for a core that the linter has.
+os.environ.update(OMP_WAIT_POLICY="PASSIVE", OPENBLAS_NUM_THREADS="1")
 
 hypothesis.settings.register_profile(
     "repeatable",

@@ -33,6 +33,7 @@ class ScratchFiles {
 
   /// Runs a shell command, such as GNU tar, in the folder.
   void run(const std::string& command) const {
+    // NOLINTNEXTLINE(bugprone-command-processor): the tests write the commands
     REQUIRE_MESSAGE(std::system(("cd '" + root_ + "' && " + command).c_str()) == 0, command);
   }
 
