@@ -159,7 +159,7 @@ const Definitions kDefinitions([] {
       .names(names::reduce);
 
   define("norm(Tensor self, str p, int[]? dim=None, bool keepdim=False, *, DType? dtype=None)",
-         "The Frobenius norm, for `p='fro'`.")
+         "The Frobenius or the nuclear norm, for 'fro' or 'nuc'.")
       .composite([](const Tensor& self, const std::string& p, const MaybeDims& dim, bool keepdim,
                     std::optional<DType> dtype) {
         if (p == "nuc") {
