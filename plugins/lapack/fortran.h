@@ -8,12 +8,19 @@
 #include <memory>
 #include <type_traits>
 
+#include "tensor_engine/cpu/linalg/lapack_abi.h"
+
 namespace hr::cpu::fortran {
 
 template <class T>
 using Real = decltype(std::real(T()));
 template <class T>
 inline constexpr bool kIsReal = std::is_same_v<T, Real<T>>;
+
+template <class T>
+T* column(LapackMatrix a, int j) {
+  return static_cast<T*>(a.data) + std::ptrdiff_t{j} * a.rows;
+}
 
 using Routine = void (*)();
 
@@ -35,8 +42,8 @@ HEADRACE_ROUTINE(getrf, getrf);
 HEADRACE_ROUTINE(laswp, laswp);
 HEADRACE_ROUTINE(orgqr, ungqr);
 HEADRACE_ROUTINE(potf2, potf2);
-HEADRACE_ROUTINE(potrf, potrf);
 HEADRACE_ROUTINE(syevd, heevd);
+HEADRACE_ROUTINE(syrk, herk);
 HEADRACE_ROUTINE(trsm, trsm);
 HEADRACE_ROUTINE(trsv, trsv);
 #undef HEADRACE_ROUTINE

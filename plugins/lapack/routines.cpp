@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "plugins/lapack/fortran.h"
+#include "plugins/lapack/tiny.h"
 #include "tensor_engine/cpu/linalg/lapack_abi.h"
 
 namespace hr::cpu::fortran {
@@ -12,14 +13,12 @@ using Matrix = LapackMatrix;
 
 // BLIS takes microseconds to prepare an operation on matrices, so up to these sizes it is faster to
 // work by vectors. The first two are sides, and the last counts the elements of a solution.
-constexpr int kSmallCholesky = 256;
+constexpr int kSmallCholesky = 112;
 constexpr int kSmallLu = 128;
 constexpr int kSmallSolution = 128;
 
-template <class T>
-T* column(Matrix a, int j) {
-  return static_cast<T*>(a.data) + std::ptrdiff_t{j} * a.rows;
-}
+/// Up to this side even its operations on vectors are slower than plain loops.
+constexpr int kTiny = 12;
 
 template <class T>
 bool is_finite(const T* begin, const T* end) {
@@ -32,19 +31,56 @@ bool is_finite(Matrix a) {
   return is_finite(column<T>(a, 0), column<T>(a, a.columns));
 }
 
+/// Of `n` rows and columns at `corner`. LAPACK's potrf also halves them, but down to single
+/// elements, and so spends most of its time in BLIS's preparations.
+template <class T>
+int cholesky_by_halves(T* corner, int n, int stride) {
+  if (n <= kSmallCholesky) {
+    return status_of(potf2<T>, 'L', n, corner, stride);
+  }
+  const int half = n / 2;
+  if (const int status = cholesky_by_halves(corner, half, stride); status != 0) {
+    return status;
+  }
+  T* const below = corner + half;
+  T* const rest = below + std::ptrdiff_t{half} * stride;
+  call(trsm<T>, 'R', 'L', 'C', 'N', n - half, half, T(1), corner, stride, below, stride);
+  call(syrk<T>, 'L', 'N', n - half, half, Real<T>(-1), below, stride, Real<T>(1), rest, stride);
+  const int status = cholesky_by_halves(rest, n - half, stride);
+  return status == 0 ? 0 : half + status;
+}
+
 template <class T>
 int cholesky(Matrix a) {
   for (int j = 1; j < a.columns; ++j) {
     std::fill_n(column<T>(a, j), j, T());
   }
-  return status_of(a.rows <= kSmallCholesky ? potf2<T> : potrf<T>, 'L', a.rows, a.data, a.rows);
+  return a.rows <= kTiny ? tiny_cholesky<T>(a)
+                         : cholesky_by_halves(column<T>(a, 0), a.rows, a.rows);
+}
+
+/// BLIS's trsm multiplies by the reciprocals of the diagonal, so they must be in range.
+template <class T>
+bool has_reciprocals(Matrix a) {
+  for (int j = 0; j < a.rows; ++j) {
+    if (const Real<T> size = std::abs(column<T>(a, j)[j]);
+        !std::isnormal(size) || !std::isnormal(1 / size)) {
+      return false;
+    }
+  }
+  return true;
 }
 
 template <class T>
 void solve_triangular(Matrix a, Triangle triangle, Matrix b) {
+  if (a.rows <= kTiny) {
+    tiny_solve_triangular<T>(a, triangle, b);
+    return;
+  }
   const char half = triangle.upper ? 'U' : 'L';
   const char diagonal = triangle.unit_diagonal ? 'U' : 'N';
-  if (b.columns > 1 && b.rows * b.columns > kSmallSolution) {
+  if (b.columns > 1 && b.rows * b.columns > kSmallSolution &&
+      (triangle.unit_diagonal || has_reciprocals<T>(a))) {
     call(trsm<T>, 'L', half, triangle.use, diagonal, b.rows, b.columns, T(1), a.data, a.rows,
          b.data, b.rows);
     return;
@@ -56,8 +92,10 @@ void solve_triangular(Matrix a, Triangle triangle, Matrix b) {
 
 template <class T>
 int lu(Matrix a, int* pivots) {
-  return status_of(std::max(a.rows, a.columns) <= kSmallLu ? getf2<T> : getrf<T>, a.rows, a.columns,
-                   a.data, a.rows, pivots);
+  const int side = std::max(a.rows, a.columns);
+  return side <= kTiny ? tiny_lu<T>(a, pivots)
+                       : status_of(side <= kSmallLu ? getf2<T> : getrf<T>, a.rows, a.columns,
+                                   a.data, a.rows, pivots);
 }
 
 template <class T>

@@ -56,7 +56,7 @@ def parts(result):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("n", [2, 40, 130])
+@pytest.mark.parametrize("n", [2, 12, 40, 130])
 def test_square_matrices_agree_with_scipy(n, dtype):
     general = draw(dtype, n, n) + np.roll(np.eye(n, dtype=dtype), 1, 0) * n
     positive = general @ general.conj().T
@@ -108,6 +108,36 @@ def test_numbers_whose_squares_do_not_fit_are_factored(dtype, power):
     assert_near(linalg.inv(a[:12]) * scale, np.linalg.inv(numbers[:12]))
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("n", [3, 40])
+def test_a_subnormal_diagonal_does_not_overflow(n, dtype):
+    a = hr.from_numpy(np.eye(n, dtype=dtype) * (np.finfo(dtype).tiny / 64))
+    assert_near(linalg.solve_triangular(a, a, upper=True), np.eye(n))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_each_exponential_of_a_batch_is_scaled_by_its_own_norm(dtype):
+    numbers = draw(dtype, 4, 9, 9) * np.array([1e-3, 0.1, 1, 4], dtype)[:, None, None]
+    found = linalg.matrix_exp(hr.from_numpy(numbers))
+    for ours, matrix in zip(found, numbers, strict=True):
+        assert_near(ours, scipy.linalg.expm(matrix.astype("complex128")))
+        assert hr.equal(ours, hr.from_numpy(matrix).matrix_exp())
+
+
+def test_an_exponential_takes_extreme_numbers():
+    found = linalg.matrix_exp(hr.tensor([[[0, x], [0, 0]] for x in (2.0**127, math.inf, math.nan)]))
+    assert found[0].tolist() == [[1, 2.0**127], [0, 1]]
+    assert found[1:].isnan().all()
+    assert linalg.matrix_exp(hr.eye(2, dtype=hr.bfloat16)).tolist() == [[2.71875, 0], [0, 2.71875]]
+
+
+@pytest.mark.parametrize("order", [1, 130, 151, 300])
+def test_a_large_matrix_names_the_first_minor_that_is_not_positive(order):
+    a = hr.eye(300)
+    a[order - 1, order - 1] = a[-1, -1] = -1
+    assert linalg.cholesky_ex(a).info == order
+
+
 @pytest.mark.parametrize("dtype", ["float64", "complex128"])
 def test_the_gradient_of_a_singular_determinant_is_its_cofactors(dtype):
     numbers = draw(dtype, 4, 3, 3)
@@ -130,6 +160,11 @@ def test_least_squares_takes_empty_sides_and_differentiates_at_a_low_rank():
         lambda x, b: linalg.lstsq(x, b, driver="gelsd").residuals, inputs[::2]
     )
     assert hr.autograd.gradcheck(lambda x: linalg.qr(x, "r").R, inputs[:1])
+
+
+def test_least_squares_with_no_tolerance_keeps_every_singular_value():
+    values = hr.tensor([1, 1e-50], dtype=hr.float64)
+    assert linalg.lstsq(hr.diag(values), values, 0).solution.tolist() == pytest.approx([1, 1])
 
 
 @pytest.mark.parametrize("p", [1, -math.inf, "fro", "nuc"])
@@ -275,6 +310,37 @@ assert hr.linalg.inv(hr.eye(300)).sum() == 300
 def test_the_library_is_loaded_on_first_need_and_starts_no_thread():
     """It also loads it before PyTorch. The other tests have them in the other order."""
     subprocess.run([sys.executable, "-c", LOADING], check=True, timeout=100)
+
+
+FORKING = """
+import os, signal, threading
+import headrace as hr
+
+hr.set_num_threads(1)
+a = hr.randn(14, 14, dtype=hr.complex128)
+expected = hr.linalg.inv(a)
+done = threading.Event()
+
+def invert():
+    while not done.is_set():
+        if not (hr.linalg.inv(a.expand(500, 14, 14)) == expected).all():
+            os._exit(2)
+
+threads = [threading.Thread(target=invert) for _ in range(2)]
+for thread in threads:
+    thread.start()
+for _ in range(100):
+    if (child := os.fork()) == 0:
+        signal.alarm(20)
+        os._exit(not hr.equal(hr.linalg.inv(a), expected))
+    if os.waitpid(child, 0)[1] != 0:
+        os._exit(1)
+done.set()
+"""
+
+
+def test_threads_share_the_library_and_a_child_forked_among_them_can_use_it():
+    subprocess.run([sys.executable, "-c", FORKING], check=True, timeout=100)
 
 
 def test_the_library_shows_no_lapack_symbol():

@@ -121,6 +121,9 @@ CASES = [
     case("matrix_power", t(2, 3, 3), 3, dtypes=("int64", "float32")),
     refused("matrix_power", t(2, 3), 2),
     refused("matrix_power", SINGULAR, -2),
+    *of_squares("linalg.matrix_exp"),
+    lapack("matrix_exp", t(values=[[[0, 0], [0, 0]], [[-3, 5], [-6, 2]]])),
+    lapack("linalg.diagonal", t(2, 3, 4), offset=1),
     *[
         case("linalg.multi_dot", chain, dtypes=("int64", *WIDE))
         for chain in (
@@ -186,6 +189,10 @@ CASES = [
         for a, b in [(t(5, 3), t(5, 2)), (t(2, 3, 5), t(1, 3, 2)), (t(2, 4, 3), t(2, 4))]
     ],
     case("linalg.lstsq", SINGULAR, t(1, 3, 2), 1e-9, driver="gelsd", dtypes=WIDE, gradients=0),
+    *[
+        lapack("linalg.lstsq", t(values=a), t(2, len(a[0]), 2), driver="gels", gradients=0)
+        for a in ([[[0, 0], [0, 0]], [[1, 2], [3, 4]]], [[[0, 0]], [[1, 2]]])
+    ],
     lapack("linalg.lstsq", t(6, 2), t(6), gradients=0),
     refused("linalg.lstsq", t(4, 3), t(3, 2)),
     refused("linalg.lstsq", t(4, 3), t(4, 2), driver="qr"),

@@ -1,4 +1,4 @@
-/// Determinants, and powers and chains of matrices.
+/// Determinants and their logarithms.
 #include <limits>
 
 #include "tensor_engine/ops/linalg/matrices.h"
@@ -50,93 +50,7 @@ Tensor determinant_gradient(const Tensor& grad, const Tensor& a, const Tensor& r
                                   adjoint(inverses * per_matrix(result)));
 }
 
-Tensor power_of(std::string_view name, const Tensor& a, std::int64_t exponent) {
-  check_has_squares(name, a);
-  if (exponent == 0) {
-    // Through `where`, so that the gradient is zero and not absent.
-    return where(scalar_tensor(true, {.dtype = DType::boolean}), identity_like(a), a);
-  }
-  Tensor square = exponent < 0 ? inverse_of(name, a) : a;
-  Tensor result;
-  const auto bits = static_cast<std::uint64_t>(exponent);
-  for (std::uint64_t rest = exponent < 0 ? 0 - bits : bits; rest > 0; rest /= 2) {
-    if (rest % 2 == 1) {
-      result = result.defined() ? matmul(result, square) : square;
-    }
-    square = rest > 1 ? matmul(square, square) : Tensor();
-  }
-  return exponent == 1 ? clone(result) : result;
-}
-
-/// The product of matrices, in the order that needs the fewest multiplications.
-class Chain {
- public:
-  explicit Chain(Tensors factors)
-      : factors_(std::move(factors)), best_(factors_.size() * factors_.size()) {
-    for (std::size_t last = 1; last < factors_.size(); ++last) {
-      for (std::size_t first = last; first-- > 0;) {
-        choose(first, last);
-      }
-    }
-  }
-
-  Tensor product(std::size_t first, std::size_t last) {
-    if (first == last) {
-      return factors_[first];
-    }
-    const std::size_t cut = best(first, last).cut;
-    const Tensor left = product(first, cut);
-    return mm(left, product(cut + 1, last));
-  }
-
- private:
-  struct Choice {
-    double cost = 0;
-    std::size_t cut = 0;
-  };
-
-  Choice& best(std::size_t first, std::size_t last) {
-    return best_[first * factors_.size() + last];
-  }
-
-  void choose(std::size_t first, std::size_t last) {
-    const double area = static_cast<double>(factors_[first].size(0)) * factors_[last].size(1);
-    for (std::size_t cut = first; cut < last; ++cut) {
-      const double cost =
-          best(first, cut).cost + best(cut + 1, last).cost + area * factors_[cut].size(1);
-      if (cut == first || cost < best(first, last).cost) {
-        best(first, last) = {cost, cut};
-      }
-    }
-  }
-
-  Tensors factors_;
-  std::vector<Choice> best_;
-};
-
-Tensor chained(const Tensors& given) {
-  require(given.size() >= 2, "linalg.multi_dot: expected 2 or more tensors, found {}",
-          given.size());
-  const bool row = given.front().dim() == 1;
-  const bool column = given.back().dim() == 1;
-  Tensors factors = given;
-  factors.front() = row ? unsqueeze(given.front(), 0) : given.front();
-  factors.back() = column ? unsqueeze(given.back(), 1) : given.back();
-  for (std::size_t i = 0; i < factors.size(); ++i) {
-    require(factors[i].dim() == 2, "linalg.multi_dot: tensor {} has shape {}, and is not a matrix",
-            i, to_string(given[i].shape()));
-    if (i > 0 && factors[i - 1].size(1) != factors[i].size(0)) {
-      throw Error(fmt::format("linalg.multi_dot: tensors {} and {} of shapes {} and {} do not fit",
-                              i - 1, i, to_string(given[i - 1].shape()),
-                              to_string(given[i].shape())));
-    }
-  }
-  Tensor product = Chain(std::move(factors)).product(0, given.size() - 1);
-  product = column ? squeeze(product, 1) : product;
-  return row ? squeeze(product, 0) : product;
-}
-
-void define_determinants() {
+const Definitions kDefinitions([] {
   define("_det(Tensor A, Tensor LU, Tensor pivots)", "`det`, given the factors of A.")
       .kernel([](const Tensor& /*a*/, const Tensor& lu, const Tensor& pivots) {
         return prod(diagonals(lu), -1) * parity(pivots);
@@ -181,38 +95,6 @@ void define_determinants() {
                    ? log(sign) + logarithm
                    : where(sign < 0, std::numeric_limits<double>::quiet_NaN(), logarithm);
       });
-}
-
-const Definitions kDefinitions([] {
-  define_determinants();
-
-  define("linalg.matrix_power(Tensor input, int n)", "A matrix to a whole power.")
-      .composite(
-          [](const Tensor& a, std::int64_t n) { return power_of("linalg.matrix_power", a, n); });
-
-  define("matrix_power(Tensor self, int n)", "A matrix to a whole power.")
-      .composite([](const Tensor& a, std::int64_t n) { return power_of("matrix_power", a, n); });
-
-  define("linalg.multi_dot(Tensor[] tensors)", "The product of matrices, in the cheapest order.")
-      .composite(chained);
-
-  define("linalg.matmul(Tensor input, Tensor other)", "The same as `matmul`.")
-      .composite([](const Tensor& a, const Tensor& b) { return matmul(a, b); });
-
-  define("linalg.cross(Tensor input, Tensor other, *, int dim=-1)",
-         "The cross product, along the last dimension by default.")
-      .composite(
-          [](const Tensor& a, const Tensor& b, std::int64_t dim) { return cross(a, b, dim); });
-
-  define("linalg.vecdot(Tensor x, Tensor y, *, int dim=-1)",
-         "The sums of `x.conj() * y` along a dimension.")
-      .composite([](const Tensor& x, const Tensor& y, std::int64_t dim) {
-        cpu::require_dtype("linalg.vecdot", x.dtype(), cpu::kInexact);
-        require(x.dtype() == y.dtype(), "linalg.vecdot: x is {}, but y is {}", name_of(x.dtype()),
-                name_of(y.dtype()));
-        return sum(conj(x) * y, dim);
-      })
-      .autocast(Precision::low);
 });
 
 }  // namespace

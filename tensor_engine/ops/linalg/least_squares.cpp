@@ -144,6 +144,10 @@ TensorPair lstsq_gradients(const Tensor& grad, const Tensor& a, const Tensor& b,
 }
 
 Tensor full_rank_solution(const Tensor& a, const Tensor& b) {
+  // LAPACK's gels makes this one exception.
+  if (const Tensor blank = per_matrix(all(a == 0, {-2, -1})); a.numel() > 0 && is_any(blank)) {
+    return masked_fill(full_rank_solution(where(blank, identity_like(a), a), b), blank, 0);
+  }
   const bool wide = a.size(-2) < a.size(-1);
   const auto [q, r] = linalg::qr(wide ? adjoint(a) : a);
   check_diagonal("linalg.lstsq", r, "does not have the full rank that driver='gels' needs");
@@ -176,9 +180,12 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> least_squares(const Tensor& a, const 
     x = full_rank_solution(a, b);
   } else {
     // LAPACK would take 0 or 1 to mean its epsilon.
+    const double least = real_dtype(a.dtype()) == DType::float32
+                             ? std::numeric_limits<float>::min()
+                             : std::numeric_limits<double>::min();
     const double cut = rcond.value_or(default_rtol(a));
     std::tie(x, rank, values) =
-        _lstsq(spread(a), spread(b), cut < 0 ? epsilon_of(a) : std::clamp(cut, 1e-37, 1 - 1e-7));
+        _lstsq(spread(a), spread(b), cut < 0 ? epsilon_of(a) : std::clamp(cut, least, 1 - 1e-7));
   }
   const bool with_residuals =
       driver != "gelsy" && a.size(-2) > a.size(-1) && !is_any(rank != a.size(-1));

@@ -3,6 +3,7 @@ groups += {
     'determinants.cpp',
     'least_squares.cpp',
     'norms.cpp',
+    'products.cpp',
     'solvers.cpp',
     'spectra.cpp',
   ),
