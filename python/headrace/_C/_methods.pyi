@@ -353,6 +353,7 @@ class _Methods(_AutogradAttributes):
     def masked_scatter_(self, mask: Tensor, source: Tensor) -> Tensor: 'With the elements of `source`, in order, where `mask` is true.'
     def masked_select(self, mask: Tensor) -> Tensor: 'The elements where `mask` is true, as a vector.'
     def matmul(self, other: Tensor) -> Tensor: 'The matrix product, with vectors promoted and batches broadcast.'
+    def matrix_exp(self) -> Tensor: 'The exponential of a matrix.'
     def matrix_power(self, n: builtins.int) -> Tensor: 'A matrix to a whole power.'
     @overload
     def max(self) -> Tensor: 'The largest element.'

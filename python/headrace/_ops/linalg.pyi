@@ -14,7 +14,7 @@ from headrace._places import device as _device
 from headrace._places import memory_format as _memory_format
 from headrace._random import Generator
 
-__all__ = ['cholesky', 'cholesky_ex', 'cond', 'cross', 'det', 'eig', 'eigh', 'eigvals', 'eigvalsh', 'householder_product', 'inv', 'inv_ex', 'lstsq', 'lu', 'lu_factor', 'lu_factor_ex', 'lu_solve', 'matmul', 'matrix_norm', 'matrix_power', 'matrix_rank', 'multi_dot', 'norm', 'pinv', 'qr', 'slogdet', 'solve', 'solve_ex', 'solve_triangular', 'svd', 'svdvals', 'vecdot', 'vector_norm']
+__all__ = ['cholesky', 'cholesky_ex', 'cond', 'cross', 'det', 'diagonal', 'eig', 'eigh', 'eigvals', 'eigvalsh', 'householder_product', 'inv', 'inv_ex', 'lstsq', 'lu', 'lu_factor', 'lu_factor_ex', 'lu_solve', 'matmul', 'matrix_exp', 'matrix_norm', 'matrix_power', 'matrix_rank', 'multi_dot', 'norm', 'pinv', 'qr', 'slogdet', 'solve', 'solve_ex', 'solve_triangular', 'svd', 'svdvals', 'vecdot', 'vector_norm']
 
 def cholesky(input: Tensor, *, upper: builtins.bool=False, out: Tensor | None=None) -> Tensor: 'The triangular L for which `L @ L.mH` is a positive-definite matrix.'
 def cholesky_ex(input: Tensor, *, upper: builtins.bool=False, check_errors: builtins.bool=False, out: Sequence[Tensor] | None=None) -> _return_types.linalg_cholesky_ex: '`cholesky`, with the order of the first minor that is not positive in place of an error.'
@@ -24,6 +24,7 @@ def cond(input: Tensor, p: Tensor | _Number | None=None, *, out: Tensor | None=N
 def cond(input: Tensor, p: builtins.str, *, out: Tensor | None=None) -> Tensor: 'The norm of a matrix times that of its inverse.'
 def cross(input: Tensor, other: Tensor, *, dim: builtins.int | builtins.str=-1, out: Tensor | None=None) -> Tensor: 'The cross product, along the last dimension by default.'
 def det(A: Tensor, *, out: Tensor | None=None) -> Tensor: 'The determinant.'
+def diagonal(A: Tensor, *, offset: builtins.int=0, dim1: builtins.int | builtins.str=-2, dim2: builtins.int | builtins.str=-1, out: Tensor | None=None) -> Tensor: '`diagonal`, of the last two dimensions by default.'
 def eig(input: Tensor, *, out: Sequence[Tensor] | None=None) -> _return_types.linalg_eig: 'The complex eigenvalues of a matrix, and its unit eigenvectors as columns.'
 def eigh(input: Tensor, UPLO: builtins.str='L', *, out: Sequence[Tensor] | None=None) -> _return_types.linalg_eigh: 'The rising eigenvalues of a Hermitian matrix, and its eigenvectors as columns.'
 def eigvals(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'The complex eigenvalues of a matrix.'
@@ -37,6 +38,7 @@ def lu_factor(A: Tensor, *, pivot: builtins.bool=True, out: Sequence[Tensor] | N
 def lu_factor_ex(A: Tensor, *, pivot: builtins.bool=True, check_errors: builtins.bool=False, out: Sequence[Tensor] | None=None) -> _return_types.linalg_lu_factor_ex: '`lu_factor`, with the number of the first zero pivot in place of an error.'
 def lu_solve(LU: Tensor, pivots: Tensor, B: Tensor, *, left: builtins.bool=True, adjoint: builtins.bool=False, out: Tensor | None=None) -> Tensor: '`solve`, given the results of `lu_factor`.'
 def matmul(input: Tensor, other: Tensor, *, out: Tensor | None=None) -> Tensor: 'The same as `matmul`.'
+def matrix_exp(input: Tensor, *, out: Tensor | None=None) -> Tensor: 'The exponential of a matrix.'
 @overload
 def matrix_norm(input: Tensor, ord: builtins.str='fro', dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str]=[-2, -1], keepdim: builtins.bool=False, *, dtype: _dtype | None=None, out: Tensor | None=None) -> Tensor: "The Frobenius or the nuclear norm, for 'fro' or 'nuc'."
 @overload
