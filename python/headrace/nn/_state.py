@@ -92,11 +92,11 @@ class Stateful(Registry):
         self._run_state_hooks("after saving", state, prefix, metadata)
         return state  # type: ignore[no-any-return]
 
-    def _saved(self) -> dict[str, Tensor]:
+    def _tensors_of_state(self) -> dict[str, Tensor]:
         return dict(self._own_members(PARAMETER) + self._own_members(BUFFER))
 
     def _save_to_state_dict(self, destination: Any, prefix: str, keep_vars: bool) -> None:
-        for name, tensor in self._saved().items():
+        for name, tensor in self._tensors_of_state().items():
             destination[prefix + name] = tensor if keep_vars else tensor.detach()
         if self._overrides_state_method("get_extra_state"):
             destination[prefix + _EXTRA] = self.get_extra_state()
@@ -134,10 +134,12 @@ class Stateful(Registry):
     ) -> None:
         lists = missing_keys, unexpected_keys, error_msgs
         self._run_state_hooks("before loading", state_dict, prefix, local_metadata, strict, *lists)
-        own = self._saved()
+        own = self._tensors_of_state()
         for name in own:
             if prefix + name in state_dict:
-                if problem := self._take(name, state_dict[prefix + name], local_metadata):
+                if problem := self._take_from_state(
+                    name, state_dict[prefix + name], local_metadata
+                ):
                     error_msgs.append(f"{prefix + name!r} {problem}")
             elif strict and not (
                 name in self._late_buffers and local_metadata.get("version", 1) < 2
@@ -156,10 +158,10 @@ class Stateful(Registry):
             if key.startswith(prefix) and name not in (children if dot else known):
                 unexpected_keys.append(key)
 
-    def _put_back(self, name: str, tensor: Tensor) -> None:
+    def _restore_in_state(self, name: str, tensor: Tensor) -> None:
         vars(self)[name] = tensor
 
-    def _take(self, name: str, given: Any, settings: dict[str, Any]) -> str | None:
+    def _take_from_state(self, name: str, given: Any, settings: dict[str, Any]) -> str | None:
         """Loads one tensor, or says what is wrong with it."""
         if not isinstance(given, Tensor):
             if not hasattr(given, "__dlpack__"):
@@ -228,7 +230,7 @@ def _undone_on_error(root: Stateful) -> Iterator[None]:
     tensors = [
         (module, name, tensor, tensor.detach().clone())
         for module in root.modules()
-        for name, tensor in module._saved().items()
+        for name, tensor in module._tensors_of_state().items()
     ]
     extras = [
         (module, copy.deepcopy(module.get_extra_state()))
@@ -244,7 +246,7 @@ def _undone_on_error(root: Stateful) -> Iterator[None]:
                 tensor.detach().copy_(before)
             else:
                 tensor.data = before
-            module._put_back(name, tensor)
+            module._restore_in_state(name, tensor)
         for module, extra in extras:
             module.set_extra_state(extra)
         raise

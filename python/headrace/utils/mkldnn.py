@@ -54,23 +54,23 @@ class _Packed(_Plain):
 
     # The packed layout suits one processor, so what leaves the module is the plain weight.
 
-    def _saved(self) -> dict[str, Tensor]:
-        return {"weight": self._unpacked(), **super()._saved()}
+    def _tensors_of_state(self) -> dict[str, Tensor]:
+        return {"weight": self._unpacked(), **super()._tensors_of_state()}
 
-    def _take(self, name: str, given: Any, settings: dict[str, Any]) -> str | None:
+    def _take_from_state(self, name: str, given: Any, settings: dict[str, Any]) -> str | None:
         if name != "weight":
-            return super()._take(name, given, settings)
+            return super()._take_from_state(name, given, settings)
         vars(self)[name] = self._unpacked()
         try:
-            return super()._take(name, given, settings)
+            return super()._take_from_state(name, given, settings)
         finally:
             self._pack(vars(self).pop(name).float())
 
-    def _put_back(self, name: str, tensor: Tensor) -> None:
+    def _restore_in_state(self, name: str, tensor: Tensor) -> None:
         if name == "weight":
             self._pack(tensor)
         else:
-            super()._put_back(name, tensor)
+            super()._restore_in_state(name, tensor)
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_packed": self._unpacked()}
