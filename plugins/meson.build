@@ -1,9 +1,18 @@
+# BLIS with its symbols hidden, and with locks that survive a fork.
+own_blis = declare_dependency(
+  sources: files('blis_locks.cpp'),
+  dependencies: [blis, dependency('threads')],
+  link_args: [
+    '-Wl,--exclude-libs,ALL',
+    '-Wl,--wrap=bli_pthread_mutex_lock,--wrap=bli_pthread_mutex_unlock',
+    '-Wl,-z,noexecstack',
+  ],
+)
 gemm_plugin = shared_module(
   'headrace_gemm',
   'gemm.cpp',
   include_directories: includes,
-  dependencies: [blis, dependency('threads')],
-  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-z,noexecstack'],
+  dependencies: own_blis,
   gnu_symbol_visibility: 'hidden',
   install: true,
   install_tag: 'runtime',

@@ -56,7 +56,6 @@ py.extension_module(
   dependencies: [core_dep, dependency('pybind11', version: '>=3.0', include_type: 'system')],
   cpp_args: '-DHEADRACE_VERSION="@0@"'.format(meson.project_version()),
   link_args: '-Wl,--version-script=' + exports,
-  link_depends: gemm_plugin,
   override_options: ['optimization=2'],
   install: true,
   install_tag: 'python-runtime',

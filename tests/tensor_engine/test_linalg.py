@@ -313,34 +313,37 @@ def test_the_library_is_loaded_on_first_need_and_starts_no_thread():
 
 
 FORKING = """
-import os, signal, threading
+import os, signal, sys, threading
 import headrace as hr
 
 hr.set_num_threads(1)
-a = hr.randn(14, 14, dtype=hr.complex128)
-expected = hr.linalg.inv(a)
+size, work = {"inv": (14, hr.linalg.inv), "matmul": (70, lambda a: a @ a)}[sys.argv[1]]
+a = hr.randn(size, size, dtype=hr.complex128)
+batch = a.expand(100_000 // size**2, size, size)
+expected, expected_batch = work(a), work(batch)
 done = threading.Event()
 
-def invert():
+def repeat():
     while not done.is_set():
-        if not (hr.linalg.inv(a.expand(500, 14, 14)) == expected).all():
+        if not (work(batch) == expected_batch).all():
             os._exit(2)
 
-threads = [threading.Thread(target=invert) for _ in range(2)]
+threads = [threading.Thread(target=repeat) for _ in range(2)]
 for thread in threads:
     thread.start()
 for _ in range(100):
     if (child := os.fork()) == 0:
         signal.alarm(20)
-        os._exit(not hr.equal(hr.linalg.inv(a), expected))
+        os._exit(not hr.equal(work(a), expected))
     if os.waitpid(child, 0)[1] != 0:
         os._exit(1)
 done.set()
 """
 
 
-def test_threads_share_the_library_and_a_child_forked_among_them_can_use_it():
-    subprocess.run([sys.executable, "-c", FORKING], check=True, timeout=100)
+@pytest.mark.parametrize("work", ["inv", "matmul"])
+def test_threads_share_the_library_and_a_child_forked_among_them_can_use_it(work):
+    subprocess.run([sys.executable, "-c", FORKING, work], check=True, timeout=100)
 
 
 def test_the_library_shows_no_lapack_symbol():
