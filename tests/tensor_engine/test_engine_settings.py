@@ -11,6 +11,7 @@ import torch
 import headrace as hr
 from headrace.profiler import profile, record_function
 from support.operators import ALL, assert_same
+from support.parity import output_of
 
 
 def test_a_seed_or_a_state_repeats_the_draws():
@@ -124,3 +125,27 @@ def test_a_profiler_belongs_to_one_thread_and_runs_alone():
             with pytest.raises(RuntimeError, match="running"):
                 call()
     assert profiled.key_averages() == []
+
+
+RECYCLING = """
+import resource
+import headrace as hr
+
+def step(count, size):
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+    activations = [hr.ones(size, dtype=hr.uint8) for _ in range(count)]
+    return resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+
+def peak():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
+
+start = peak()
+first, second = step(300, 1 << 20), step(300, 1 << 20)
+assert second < first / 100, (first, second)
+step(200, 3 << 19)
+assert peak() - start < 1.4 * (300 << 20)
+"""
+
+
+def test_a_step_reuses_the_last_ones_memory_and_other_sizes_displace_it():
+    output_of(RECYCLING)

@@ -137,9 +137,8 @@ class Stateful(Registry):
         own = self._tensors_of_state()
         for name in own:
             if prefix + name in state_dict:
-                if problem := self._take_from_state(
-                    name, state_dict[prefix + name], local_metadata
-                ):
+                given = state_dict[prefix + name]
+                if problem := self._take_from_state(name, given, local_metadata):
                     error_msgs.append(f"{prefix + name!r} {problem}")
             elif strict and not (
                 name in self._late_buffers and local_metadata.get("version", 1) < 2
