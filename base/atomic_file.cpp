@@ -5,8 +5,10 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <climits>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <utility>
 
 #include "base/cancellation.h"
@@ -23,6 +25,17 @@ std::string folder_of(const std::string& path) {
   return path.substr(0, path.rfind('/') + 1);
 }
 
+std::string partial_of(const std::string& path) {
+  const std::string folder = folder_of(path);
+  const std::string name = path.substr(folder.size());
+  if (name.empty()) {
+    throw FileError(path.empty() ? ENOENT : EISDIR, path);
+  }
+  const auto hidden = [](const std::string& stem) { return "." + stem + ".partial"; };
+  const bool fits = hidden(name).size() <= NAME_MAX;
+  return folder + hidden(fits ? name : std::to_string(std::hash<std::string>()(name)));
+}
+
 }  // namespace
 
 void sync_folder_of(const std::string& path) {
@@ -34,9 +47,7 @@ void sync_folder_of(const std::string& path) {
   }
 }
 
-AtomicFile::AtomicFile(std::string path)
-    : path_(std::move(path)),
-      partial_(folder_of(path_) + "." + path_.substr(folder_of(path_).size()) + ".partial") {
+AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), partial_(partial_of(path_)) {
   std::error_code error;
   if (const std::string folder = folder_of(path_); !folder.empty()) {
     std::filesystem::create_directories(folder, error);
@@ -54,6 +65,11 @@ AtomicFile::AtomicFile(std::string path)
     throw Error(quote(path_) + " is being written by another run. Wait until that has ended.");
   }
   check(::ftruncate(fd_.get(), 0));
+  // A private file stays private. Its owner must be able to write, to take over after a kill. Some
+  // file systems have no modes to set.
+  if (struct stat old{}; ::stat(path_.c_str(), &old) == 0 && S_ISREG(old.st_mode)) {
+    ::fchmod(fd_.get(), (old.st_mode & ACCESSPERMS) | S_IWUSR);
+  }
 }
 
 AtomicFile::~AtomicFile() {

@@ -16,10 +16,21 @@ from ._errors import DataError
 
 __all__ = ["load", "save"]
 
+_Place = _places.device | str
+
 # As kDeepestNesting in base/limits.h.
 _DEEPEST = 100
 # A list that is in a value twice is written twice, so a small value can spell a vast one.
 _MOST_ITEMS = 10_000_000
+# These give the value itself of a subclass, such as an enum, whatever that has overridden.
+_BASES: dict[type, Callable[[Any], Any]] = {
+    int: int.__int__,
+    float: float.__float__,
+    str: str.__str__,
+    bytes: bytes.__bytes__,
+}
+# No dates, whose unit would be lost, and no long doubles.
+_NUMPY_NUMBERS = "?bBhHiIlLqQefdFD"
 
 
 def _place(path: tuple[Any, ...]) -> str:
@@ -62,14 +73,19 @@ class _Lowering:
 
     def _other(self, it: Any, path: tuple[Any, ...]) -> Any:
         numpy, torch = sys.modules.get("numpy"), sys.modules.get("torch")
-        if type(it) is complex:
-            return _C.saved_parts("complex", [it.real, it.imag])
+        for kind, base in _BASES.items():
+            if isinstance(it, kind):
+                return self(base(it), path)
+        if isinstance(it, complex):
+            return _C.saved_parts("complex", [float(it.real), float(it.imag)])
         if isinstance(it, _C.dtype):
             return _C.saved_parts("dtype", [it.name])
-        if numpy and isinstance(it, numpy.generic) and not isinstance(it.item(), numpy.generic):
+        if numpy and isinstance(it, numpy.generic) and it.dtype.char in _NUMPY_NUMBERS:
             return self(it.item(), path)
-        if numpy and type(it) is numpy.ndarray and it.dtype.kind in "biufc":
+        if numpy and type(it) is numpy.ndarray and it.dtype.char in _NUMPY_NUMBERS:
             return _C.saved_parts("ndarray", [plain(it)])
+        if torch and isinstance(it, torch.dtype) and (name := str(it).split(".")[1]) in _DTYPES:
+            return _C.saved_parts("dtype", [name])
         if torch and isinstance(it, torch.Tensor):
             dense = plain(it.detach().cpu().to_dense().resolve_conj().resolve_neg())
             return _C.saved_tensor(dense.requires_grad_(it.requires_grad))
@@ -135,17 +151,19 @@ def save(obj: Any, f: _paths.Path | IO[bytes]) -> None:
 
 def load(
     f: _paths.Path | IO[bytes],
-    map_location: _places.device | str | None = None,
+    map_location: _Place | Mapping[Any, _Place] | Callable[..., Any] | None = None,
     *,
     weights_only: bool | None = None,
     mmap: bool | None = None,
 ) -> Any:
     """What `save` wrote, or a dict of tensors from any other safetensors file.
 
-    It never runs code and always copies, whatever `weights_only` and `mmap` say.
+    It never runs code and always copies, whatever `weights_only` and `mmap` say. All tensors are on
+    the CPU, so a function for `map_location` is not called.
     """
-    if map_location is not None and str(map_location).partition(":")[0] != "cpu":
-        raise ValueError(f"map_location must be None or the CPU, not {map_location!r}")
+    for place in map_location.values() if isinstance(map_location, Mapping) else [map_location]:
+        if place is not None and not callable(place) and str(place).partition(":")[0] != "cpu":
+            raise ValueError(f"map_location must be None or the CPU, not {map_location!r}")
     file: Any = f
     is_path = _is_path(f, "read")
     name = os.fsdecode(file) if is_path else str(getattr(f, "name", f"<{type(f).__name__}>"))

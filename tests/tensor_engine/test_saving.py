@@ -1,6 +1,7 @@
 """Checkpoints: what survives, exchange with PyTorch, atomic writes, and files that are refused."""
 
 import collections
+import enum
 import errno
 import io
 import json
@@ -165,6 +166,14 @@ def test_subclasses_and_other_libraries_types_come_back_plain():
     assert again(tied * 2).is_leaf
 
 
+def test_enums_and_other_subclasses_of_scalars_come_back_as_their_values():
+    kinds = {int: 2**70, float: 0.5, str: "a", bytes: b"a", complex: 1j}
+    given = [enum.Enum("Choice", {"one": it}, type=kind).one for kind, it in kinds.items()]
+    assert spelled(again(given)) == spelled(list(kinds.values()))
+    theirs = {torch.__version__: torch.bfloat16, np.str_("b"): np.complex128(2j)}
+    assert spelled(again(theirs)) == spelled({str(torch.__version__): hr.bfloat16, "b": 2j})
+
+
 def nested(depth, leaf):
     for level in range(depth):
         leaf = [[leaf], (leaf,), {0: leaf}, {"a": leaf}][level % 4]
@@ -192,6 +201,8 @@ def holding_itself():
         ),
         (hr.Generator, TypeError, "get_state"),
         (lambda: [np.array(["a"])], TypeError, r"obj\[0\] is a ndarray"),
+        (lambda: [np.datetime64(1, "ns")], TypeError, r"obj\[0\] is a datetime64"),
+        (lambda: [np.ones(1, np.longdouble)], TypeError, r"obj\[0\] is a ndarray"),
         (lambda: {"a": "\ud800"}, TypeError, "'a' is .* str"),
         (holding_itself, ValueError, "holds itself"),
         (lambda: nested(101, 0), ValueError, "more than 100 deep"),
@@ -222,8 +233,27 @@ def test_what_is_not_a_file_is_refused(tmp_path):
             action(3)
     with pytest.raises(FileNotFoundError, match="absent"):
         hr.load(tmp_path / "absent")
-    with pytest.raises(ValueError, match="map_location"):
-        hr.load(GOLDEN, map_location="cuda")
+    with pytest.raises(IsADirectoryError):
+        hr.save(1, f"{tmp_path}/new/")
+    assert os.listdir(tmp_path) == ["pipe"]
+
+
+def test_map_location_takes_each_of_pytorchs_ways_to_name_the_cpu():
+    for way in (hr.device("cpu"), {"cuda:0": "cpu"}, lambda storage, _: storage):
+        assert hr.load(io.BytesIO(encoded(7)), way) == 7
+    for way in ("cuda", {"cpu": "cuda:0"}):
+        with pytest.raises(ValueError, match="map_location"):
+            hr.load(GOLDEN, way)
+
+
+@pytest.mark.parametrize("name", ["a", "a" * 255], ids=["short", "longest"])
+def test_a_file_that_is_replaced_keeps_its_mode(tmp_path, name):
+    hr.save("old", path := tmp_path / name)
+    for mode in (0o600, 0o664):
+        path.chmod(mode)
+        hr.save(mode, path)
+        assert hr.load(path) == path.stat().st_mode & 0o777 == mode
+    assert os.listdir(tmp_path) == [name]
 
 
 def test_a_file_object_may_take_a_few_bytes_at_a_time():
