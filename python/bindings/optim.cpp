@@ -47,7 +47,8 @@ void bind_optim(py::module_& module) {
                              bool curved, double first, double peak, double last) {
     return rates::one_cycle(epoch, {total, share, three_phase, curved}, first, peak, last);
   });
-  using PlateauTuple = std::tuple<bool, bool, double, std::int64_t, std::int64_t, double, int, int>;
+  using Count = std::int64_t;
+  using PlateauTuple = std::tuple<bool, bool, double, Count, Count, double, Count, Count>;
   module.def("observe_plateau", [](const PlateauTuple& given, double metric) {
     auto plateau = std::apply([](auto... each) { return rates::Plateau{each...}; }, given);
     const bool falls = rates::observe(plateau, metric);

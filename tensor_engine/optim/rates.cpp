@@ -48,16 +48,22 @@ double decay(const Moment& at, double gamma, const Count& count) {
                                 : at.rate * std::pow(gamma, count(at.epoch) - count(at.epoch - 1));
 }
 
+/// A scheduler that is made at a later epoch would otherwise miss a change that falls on it.
+Moment as_step(Moment at) {
+  at.move = at.move == Move::start ? Move::step : at.move;
+  return at;
+}
+
 }  // namespace
 
 double step(const Moment& at, std::int64_t step_size, double gamma) {
   const auto size = static_cast<double>(step_size);
   expect(step_size > 0, "StepLR: step_size must be at least 1", size);
-  return decay(at, gamma, [&](double epoch) { return std::floor(epoch / size); });
+  return decay(as_step(at), gamma, [&](double epoch) { return std::floor(epoch / size); });
 }
 
 double multi_step(const Moment& at, const std::vector<double>& milestones, double gamma) {
-  return decay(at, gamma, [&](double epoch) {
+  return decay(as_step(at), gamma, [&](double epoch) {
     return static_cast<double>(
         std::ranges::count_if(milestones, [&](double each) { return each <= epoch; }));
   });
@@ -65,7 +71,7 @@ double multi_step(const Moment& at, const std::vector<double>& milestones, doubl
 
 double constant(const Moment& at, double factor, double total_iters) {
   expect(factor >= 0 && factor <= 1, "ConstantLR: factor must be from 0 to 1", factor);
-  return follow(at, [&](double epoch) { return epoch < total_iters ? factor : 1; });
+  return follow(as_step(at), [&](double epoch) { return epoch < total_iters ? factor : 1; });
 }
 
 double linear(const Moment& at, double start_factor, double end_factor, double total_iters) {

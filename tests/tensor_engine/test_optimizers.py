@@ -279,6 +279,13 @@ def test_the_state_of_another_optimiser_or_model_is_refused_and_changes_nothing(
     assert (optimizer.state, optimizer.param_groups[0]["lr"]) == ({}, 1e-3)
 
 
+def test_each_optimiser_refuses_the_others_state_before_the_first_step_too():
+    for ours, other in itertools.permutations(["SGD", "Adam", "RMSprop"], 2):
+        state = getattr(torch.optim, other)(parameters(torch)).state_dict()
+        with pytest.raises(ValueError, match="not its own"):
+            getattr(hr.optim, ours)(parameters(hr)).load_state_dict(state)
+
+
 def test_a_step_refuses_state_and_memory_that_it_cannot_write():
     optimizer = hr.optim.Adam(parameters(hr, shapes=[(40,)]))
     train(hr, optimizer, [1])

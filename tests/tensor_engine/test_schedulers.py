@@ -39,6 +39,8 @@ SCHEDULES = [
     "SequentialLR(o, [ConstantLR(o), ExponentialLR(o, 0.8), LinearLR(o, 0.5)], [3, 14])",
     "SequentialLR(o, [LambdaLR(o, lambda e: e / 4), CosineAnnealingWarmRestarts(o, 5)], [4])",
     "ReduceLROnPlateau(o, patience=1, factor=0.5, cooldown=2, min_lr=[0.05, 0])",
+    "ReduceLROnPlateau(o, patience=1.5, cooldown=2.5)",
+    "ReduceLROnPlateau(o, patience=0, cooldown=float('inf'))",
     "ReduceLROnPlateau(o, 'max', patience=0, threshold=0.3, threshold_mode='abs', eps=1e-4)",
 ]
 
@@ -88,12 +90,28 @@ def test_a_given_epoch_has_pytorchs_rates(schedule):
 
 @pytest.mark.parametrize("schedule", CLOSED)
 def test_last_epoch_goes_on_as_in_pytorch(schedule):
-    seen = []
-    for lib in (hr, torch):
-        follow(first := build(lib, schedule), range(1))
-        state = first.optimizer.state_dict()
-        seen.append(follow(build(lib, schedule[:-1] + ", last_epoch=0)", state=state), range(9)))
-    assert seen[0] == close(seen[1])
+    # PyTorch's warm restarts lose their place after the first period.
+    for last in range(3 if "Restarts" in schedule else 8):
+        seen, resumed = [], f"{schedule[:-1]}, last_epoch={last})"
+        for lib in (hr, torch):
+            follow(first := build(lib, schedule), range(last))
+            seen.append(follow(build(lib, resumed, state=first.optimizer.state_dict()), range(9)))
+        assert seen[0] == close(seen[1])
+
+
+@pytest.mark.parametrize("schedule", CLOSED)
+def test_a_group_that_is_added_later_is_followed_or_refused_as_in_pytorch(schedule):
+    ours, theirs = build(hr, schedule), build(torch, schedule)
+    for lib, scheduler in ((hr, ours), (torch, theirs)):
+        scheduler.step()
+        scheduler.optimizer.add_param_group({"params": [lib.ones(1)], "lr": 0.5})
+    try:
+        wanted = follow(theirs, range(4))
+    except (ValueError, KeyError):
+        with pytest.raises(ValueError, match="made for 2 groups"):
+            ours.step()
+    else:
+        assert follow(ours, range(4)) == close(wanted)
 
 
 @pytest.mark.parametrize("source", [hr, torch])

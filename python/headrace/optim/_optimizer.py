@@ -117,6 +117,9 @@ class Optimizer:
     def _check(self, group: Group) -> None:
         """Raises for options that this optimiser cannot follow."""
 
+    def _check_saved(self, group: Group) -> None:
+        """Raises for a group that another kind of optimiser saved."""
+
     def zero_grad(self, set_to_none: bool = True) -> None:
         """Drops the parameters' gradients, or else fills them with zeros."""
         for group in self.param_groups:
@@ -162,6 +165,7 @@ class Optimizer:
         groups = []
         by_number: dict[Any, Tensor] = {}
         for own, other in zip(self.param_groups, saved["param_groups"], strict=True):
+            self._check_saved(other)
             by_number.update(zip(other["params"], own["params"], strict=True))
             kept = {
                 key: own[key] for key in own if key in ("params", "param_names", *self.defaults)

@@ -41,6 +41,9 @@ class _Fused(Optimizer):
     # The parts of a parameter's state that have its shape.
     _parts: tuple[str, ...]
 
+    # An option that tells its groups from those of the other optimisers.
+    _own_option: str
+
     def _check(self, group: Group) -> None:
         name = type(self).__name__
         for key in ("differentiable", "capturable"):
@@ -57,13 +60,16 @@ class _Fused(Optimizer):
                 raise error(f"{name}: {key} must be one number, not {value!r}")
         _C.check_optimizer_options(name, {key: float(value) for key, value in numbers.items()})
 
+    def _check_saved(self, group: Group) -> None:
+        if self._own_option not in group:
+            raise ValueError(
+                f"{type(self).__name__}: a saved group has no {self._own_option!r}, "
+                "so the state is not its own"
+            )
+
     def __setstate__(self, state: dict[str, Any]) -> None:
         for parameter, parts in state["state"].items():
             for key, part in parts.items() if isinstance(parameter, Tensor) else ():
-                if key in ("exp_avg", "square_avg", "momentum_buffer") and key not in self._parts:
-                    raise ValueError(
-                        f"{type(self).__name__} keeps no {key}: the state is not its own"
-                    )
                 if key in self._parts and part is not None and part.shape != parameter.shape:
                     raise ValueError(
                         f"a saved {key} has shape {list(part.shape)}, "
@@ -90,6 +96,7 @@ class SGD(_Fused):
 
     __module__ = "headrace.optim"
     _parts = ("momentum_buffer",)
+    _own_option = "dampening"
 
     def __init__(
         self,
@@ -130,6 +137,7 @@ class Adam(_Fused):
 
     __module__ = "headrace.optim"
     _parts = ("exp_avg", "exp_avg_sq", "max_exp_avg_sq")
+    _own_option = "amsgrad"
 
     def __init__(
         self,
@@ -199,6 +207,7 @@ class RMSprop(_Fused):
 
     __module__ = "headrace.optim"
     _parts = ("square_avg", "grad_avg", "momentum_buffer")
+    _own_option = "alpha"
 
     def __init__(
         self,
@@ -238,6 +247,7 @@ class SparseAdam(_Fused):
 
     __module__ = "headrace.optim"
     _parts = ("exp_avg", "exp_avg_sq")
+    _own_option = "betas"
 
     def __init__(
         self,

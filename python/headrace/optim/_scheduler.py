@@ -61,6 +61,9 @@ class LRScheduler:
     # The attribute that holds the user's functions, which a state cannot hold.
     _functions: str | None = None
 
+    # Whether it needs settings for each group, which one that is added later lacks.
+    _has_group_settings = False
+
     def __init__(self, optimizer: Optimizer, last_epoch: int = -1) -> None:
         self._attach(optimizer)
         for number, group in enumerate(optimizer.param_groups):
@@ -109,6 +112,7 @@ class LRScheduler:
 
     def step(self, epoch: Any = None) -> None:
         """Goes on to the next epoch, or to the one given. Call it after the optimiser's step."""
+        self._take_new_groups()
         self._step_count += 1
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         if epoch is not None:
@@ -121,6 +125,15 @@ class LRScheduler:
         for group, rate in zip(self.optimizer.param_groups, rates, strict=True):
             set_rate(group, rate)
         self._note_rates()
+
+    def _take_new_groups(self) -> None:
+        for group in self.optimizer.param_groups[len(self.base_lrs) :]:
+            if self._has_group_settings:
+                raise ValueError(
+                    f"{type(self).__name__} was made for {len(self.base_lrs)} groups, and the "
+                    "optimiser has more now. Make a new scheduler."
+                )
+            self.base_lrs.append(group.setdefault("initial_lr", float(group["lr"])))
 
     def _by(self, formula: Callable[..., float], *settings: Any) -> list[float]:
         return [

@@ -35,6 +35,7 @@ __all__ = [
 
 _Factor = Callable[[int], float]
 _Numbers = float | Sequence[float]
+_NEVER = 2**62
 
 
 def _choice(name: str, value: str, *allowed: str) -> str:
@@ -51,6 +52,7 @@ def _count(name: str, value: Any) -> int:
 
 class _ByFunction(LRScheduler):
     _functions = "lr_lambdas"
+    _has_group_settings = True
 
     def __init__(
         self, optimizer: Optimizer, lr_lambda: _Factor | Sequence[_Factor], last_epoch: int = -1
@@ -188,6 +190,8 @@ class CosineAnnealingWarmRestarts(LRScheduler):
     `step` may be given a fraction of an epoch.
     """
 
+    _has_group_settings = True
+
     def __init__(
         self,
         optimizer: Optimizer,
@@ -210,6 +214,8 @@ class CosineAnnealingWarmRestarts(LRScheduler):
 
 class _WithMomentum(LRScheduler):
     """The momentum, or the first of the betas, may fall while the rate rises."""
+
+    _has_group_settings = True
 
     def _cycle_momentum(self, wanted: bool, base: _Numbers, top: _Numbers) -> None:
         self.cycle_momentum = wanted
@@ -371,9 +377,12 @@ class ReduceLROnPlateau(LRScheduler):
 
     def step(self, metrics: SupportsFloat) -> None:  # type: ignore[override]
         """Takes note of an epoch's metric."""
-        rule = self.mode == "max", self.threshold_mode == "rel", self.threshold, self.patience
+        rule = self.mode == "max", self.threshold_mode == "rel", self.threshold
+        # These may be floats, such as infinity.
+        patience = math.floor(min(self.patience, _NEVER))
+        cooldown, left = (math.ceil(min(n, _NEVER)) for n in (self.cooldown, self.cooldown_counter))
         falls, self.best, self.num_bad_epochs, self.cooldown_counter = _C.observe_plateau(
-            (*rule, self.cooldown, self.best, self.num_bad_epochs, self.cooldown_counter),
+            (*rule, patience, cooldown, self.best, self.num_bad_epochs, left),
             float(metrics),
         )
         self.last_epoch += 1
