@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <complex>
 #include <numbers>
 #include <numeric>
 
@@ -19,7 +20,7 @@ namespace hr::transforms {
 namespace {
 
 using Int = std::int64_t;
-using Complex = Fourier::Complex;
+using Complex = std::complex<double>;
 
 /// Of a frame, a hop, the padding and the number of filters.
 constexpr Int kLargest = Int{1} << 24;
@@ -214,9 +215,8 @@ class Spectra final : public Transform {
 
   /// Writes what one frame's spectrum becomes, with `step` numbers from row to row.
   template <class T>
-  void store(T* column, Int step, const std::vector<Complex>& spectrum,
-             std::vector<double>& powers) const {
-    const Int half = std::ssize(spectrum);
+  void store(T* column, Int step, const Complex* spectrum, std::vector<double>& powers) const {
+    const Int half = std::ssize(powers);
     if (!options_.power) {
       for (Int k = 0; k < rows_; ++k) {
         const Complex z = k < half ? spectrum[k] : std::conj(spectrum[options_.n_fft - k]);
@@ -242,30 +242,44 @@ class Spectra final : public Transform {
   }
 
   template <class T>
+  void cut_frame(double* frame, const T* signal, Int length, Int number) const {
+    const Int start = number * hop_ - margin_ - options_.pad;
+    if (start >= 0 && start + options_.n_fft <= length) {
+      std::transform(window_.begin(), window_.end(), signal + start, frame,
+                     [](double weight, T sample) { return weight * sample; });
+      return;
+    }
+    for (Int i = 0; i < options_.n_fft; ++i) {
+      frame[i] = window_[i] * extended(signal, length, start + i);
+    }
+  }
+
+  template <class T>
   void fill(const Tensor& result, const Tensor& samples) const {
-    const Int n_fft = options_.n_fft;
     const Int length = samples.size(-1);
     const Int frames = result.size(-1);
     const Int parts = options_.power ? 1 : 2;
-    Fourier fourier(n_fft, true);
-    std::vector<double> frame(window_.size());
-    std::vector<Complex> spectrum(window_.size() / 2 + 1);
-    std::vector<double> powers(spectrum.size());
-    for (Int line = 0; line < result.numel() / (rows_ * frames); ++line) {
-      const T* signal = samples.data<T>() + line * length;
-      T* out = reinterpret_cast<T*>(result.raw_data()) + line * rows_ * frames * parts;
-      for (Int number = 0; number < frames; ++number) {
-        const Int start = number * hop_ - margin_ - options_.pad;
-        if (start >= 0 && start + n_fft <= length) {
-          std::transform(window_.begin(), window_.end(), signal + start, frame.begin(),
-                         [](double weight, T sample) { return weight * sample; });
-        } else {
-          for (Int i = 0; i < n_fft; ++i) {
-            frame[i] = window_[i] * extended(signal, length, start + i);
-          }
+    const Int half = options_.n_fft / 2 + 1;
+    const Int group = fourier_group(options_.n_fft);
+    const FourierOptions transform{
+        .length = options_.n_fft, .kind = FourierKind::from_real, .source_step = 1};
+    // Each spectrum takes the place of its frame.
+    std::vector<Complex> spectra(static_cast<std::size_t>(group * half));
+    std::vector<double> powers(static_cast<std::size_t>(half));
+    std::vector<FourierLine<double>> lines;
+    for (Int sound = 0; sound < result.numel() / (rows_ * frames); ++sound) {
+      T* out = reinterpret_cast<T*>(result.raw_data()) + sound * rows_ * frames * parts;
+      for (Int first = 0; first < frames; first += group) {
+        lines.clear();
+        for (Int i = 0; i < std::min(group, frames - first); ++i) {
+          auto* frame = reinterpret_cast<double*>(&spectra[i * half]);
+          cut_frame(frame, samples.data<T>() + sound * length, length, first + i);
+          lines.push_back({frame, frame});
         }
-        fourier.forward_real(frame.data(), spectrum.data());
-        store(out + number * parts, frames * parts, spectrum, powers);
+        fourier_transform(transform, lines);
+        for (Int i = 0; i < std::ssize(lines); ++i) {
+          store(out + (first + i) * parts, frames * parts, &spectra[i * half], powers);
+        }
       }
     }
   }

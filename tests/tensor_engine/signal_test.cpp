@@ -1,6 +1,8 @@
 /// Fourier transforms and summaries, through the C++ interface.
 #include <doctest/doctest.h>
 
+#include <array>
+#include <complex>
 #include <numbers>
 
 #include "base/fourier.h"
@@ -14,7 +16,7 @@
 namespace hr {
 namespace {
 
-using Complex = Fourier::Complex;
+using Complex = std::complex<double>;
 
 Complex by_definition(const std::vector<double>& signal, std::size_t frequency) {
   Complex sum;
@@ -31,9 +33,12 @@ TEST_CASE("a real line of any length has the spectrum of the definition, and com
     signal.push_back(std::sin(length * length));
     std::vector<Complex> spectrum(signal.size() / 2 + 1);
     std::vector<double> back(signal.size());
-    Fourier fourier(length, true);
-    fourier.forward_real(signal.data(), spectrum.data());
-    fourier.inverse_real(spectrum.data(), back.data());
+    auto* parts = reinterpret_cast<double*>(spectrum.data());
+    fourier_transform({.length = length, .kind = FourierKind::from_real, .source_step = 1},
+                      std::array{FourierLine<double>{signal.data(), parts}});
+    fourier_transform(
+        {.length = length, .kind = FourierKind::to_real, .inverse = true, .target_step = 1},
+        std::array{FourierLine<double>{parts, back.data()}});
     double error = 0;
     for (std::size_t i = 0; i < signal.size(); ++i) {
       error += std::abs(spectrum[i / 2] - by_definition(signal, i / 2));

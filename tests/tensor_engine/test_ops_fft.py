@@ -1,5 +1,9 @@
 """Fourier transforms and windows, against PyTorch, NumPy and SciPy."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import scipy.fft
@@ -166,6 +170,37 @@ def test_the_number_of_threads_changes_no_bit():
     finally:
         hr.set_num_threads(before)
     assert hr.equal(*results)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("count", [3, 11, 270])
+def test_a_line_has_the_same_bits_alone_and_beside_any_others(kind, count):
+    transform = getattr(hr.fft, kind)
+    for n in (1, 2, 15, 28, 37, 120, 2 * 41):
+        x = noise(count, n, real=kind in ("rfft", "ihfft"))
+        x[1] = np.nan
+        for lines in (hr.tensor(x), hr.tensor(x.T.copy()).T):
+            together = transform(lines, n).numpy()
+            for i in (0, 2, count - 2, count - 1):
+                np.testing.assert_array_equal(together[i], transform(lines[i], n).numpy())
+
+
+DIGEST = """
+import hashlib, headrace as hr
+x = hr.arange(74 * 105.0).view(74, 105) % 17
+results = (f(y) for f in (hr.fft.rfft2, hr.fft.irfft2) for y in (x, x.T.double()))
+print(hashlib.sha256(b"".join(y.numpy().tobytes() for y in results)).hexdigest())
+"""
+
+
+def test_the_simd_level_changes_no_bit():
+    digests = {
+        subprocess.check_output(
+            [sys.executable, "-c", DIGEST], env=os.environ | {"HEADRACE_SIMD": level}, timeout=100
+        )
+        for level in ("baseline", "avx2", "avx512")
+    }
+    assert len(digests) == 1
 
 
 def test_an_empty_batch_and_16_bit_numbers_are_transformed():

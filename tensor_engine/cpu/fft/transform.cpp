@@ -14,62 +14,31 @@ namespace {
 
 using Int = std::int64_t;
 
-/// The lines of one tensor, counted in real numbers.
-struct Side {
-  Side(const Tensor& tensor, Int dim)
-      : parts(is_complex(tensor.dtype()) ? 2 : 1),
-        length(tensor.size(dim)),
-        step(tensor.stride(dim) * parts) {}
-
-  Int parts;
-  Int length;
-  Int step;
-};
-
-/// The imaginary parts have a factor of their own, which can conjugate them.
-template <class To, class From>
-void move_line(To* to, Int to_step, const From* from, Int from_step, const Side& side, double scale,
-               double imaginary_scale) {
-  if (side.parts == 1) {
-    for (Int i = 0; i < side.length; ++i) {
-      to[i * to_step] = static_cast<To>(from[i * from_step] * scale);
-    }
-    return;
-  }
-  for (Int i = 0; i < side.length; ++i) {
-    to[i * to_step] = static_cast<To>(from[i * from_step] * scale);
-    to[i * to_step + 1] = static_cast<To>(from[i * from_step + 1] * imaginary_scale);
-  }
+/// Counted in real numbers.
+Int step_of(const Tensor& tensor, Int dim) {
+  return tensor.size(dim) == 1 ? 0 : tensor.stride(dim) * (is_complex(tensor.dtype()) ? 2 : 1);
 }
 
 template <class T>
-void transform(const Plan& starts, const Side& out, const Side& in, bool inverse, double scale) {
-  const Int length = std::max(out.length, in.length);
-  // A transform in the other direction is that of the conjugates, conjugated.
-  const double sign = inverse == (out.parts == 1) ? 1 : -1;
-  const Int cost = length * static_cast<Int>(std::bit_width(static_cast<std::uint64_t>(length)));
-  parallel_for(starts.count(), grain_for(cost), [&](Int begin, Int end) {
-    Fourier fourier(in.parts == 1 ? in.length : out.length, in.parts != out.parts);
-    std::vector<Fourier::Complex> before(static_cast<std::size_t>(in.length));
-    std::vector<Fourier::Complex> after(static_cast<std::size_t>(out.length));
-    auto* read = reinterpret_cast<double*>(before.data());
-    auto* written = reinterpret_cast<double*>(after.data());
+void transform(const Plan& starts, const FourierOptions& options) {
+  constexpr std::size_t kLinesAtOnce = 256;
+  const Int group = fourier_group(options.length);
+  const auto depth = static_cast<Int>(std::bit_width(static_cast<std::uint64_t>(options.length)));
+  const Int groups = (starts.count() + group - 1) / group;
+  parallel_for(groups, grain_for(options.length * depth), [&](Int begin, Int end) {
+    std::vector<FourierLine<T>> lines;
     const auto row = [&](const Plan::Pointers& first, const Plan::Steps& steps, Int count) {
       for (Int i = 0; i < count; ++i) {
-        const auto* source = reinterpret_cast<const T*>(first[1] + i * steps[1]);
-        move_line(read, in.parts, source, in.step, in, 1, sign);
-        if (in.parts == 1) {
-          fourier.forward_real(read, after.data());
-        } else if (out.parts == 1) {
-          fourier.inverse_real(before.data(), written);
-        } else {
-          fourier.forward(before.data(), after.data());
+        if (lines.size() == kLinesAtOnce) {
+          fourier_transform(options, lines);
+          lines.clear();
         }
-        auto* target = reinterpret_cast<T*>(first[0] + i * steps[0]);
-        move_line(target, out.step, written, out.parts, out, scale, sign * scale);
+        lines.push_back({reinterpret_cast<const T*>(first[1] + i * steps[1]),
+                         reinterpret_cast<T*>(first[0] + i * steps[0])});
       }
     };
-    starts.for_each_row(begin, end, row);
+    starts.for_each_row(begin * group, std::min(end * group, starts.count()), row);
+    fourier_transform(options, lines);
   });
 }
 
@@ -83,9 +52,17 @@ void transform_lines(const Tensor& target, const Tensor& source, std::int64_t di
   const Tensor targets = target.select(dim, 0);
   const Tensor sources = source.select(dim, 0);
   const Plan starts(targets.shape(), {&targets, &sources});
-  switch_dtype<kFloats>("fft", real_dtype(target.dtype()), [&]<class T>(T) {
-    transform<T>(starts, Side(target, dim), Side(source, dim), inverse, scale);
-  });
+  const FourierKind kind = !is_complex(source.dtype())  ? FourierKind::from_real
+                           : is_complex(target.dtype()) ? FourierKind::complex
+                                                        : FourierKind::to_real;
+  const FourierOptions options{.length = std::max(source.size(dim), target.size(dim)),
+                               .kind = kind,
+                               .inverse = inverse,
+                               .scale = scale,
+                               .source_step = step_of(source, dim),
+                               .target_step = step_of(target, dim)};
+  switch_dtype<kFloats>("fft", real_dtype(target.dtype()),
+                        [&]<class T>(T) { transform<T>(starts, options); });
 }
 
 }  // namespace hr::cpu
