@@ -6,6 +6,7 @@ import pickle
 import re
 
 import pytest
+import torch
 
 import headrace as hr
 from headrace import distributions as D
@@ -211,3 +212,31 @@ def test_the_nearest_registered_divergence_is_taken():
     assert [D.kl_divergence(*pair).item() for pair in pairs] == [7, 8, 2]
     with pytest.raises(TypeError, match="type_q"):
         D.register_kl(Narrow, int)
+
+
+def test_a_number_is_a_value_only_without_validation():
+    ours = D.Normal(hr.zeros(2, dtype=hr.float64), 2, validate_args=False)
+    theirs = torch.distributions.Normal(torch.zeros(2).double(), 2, validate_args=False)
+    assert ours.log_prob(0.1).tolist() == pytest.approx(theirs.log_prob(0.1).tolist(), rel=1e-14)
+    assert ours.cdf(1).tolist() == pytest.approx(theirs.cdf(1).tolist(), rel=1e-14)
+    with pytest.raises(ValueError, match="value must be a headrace tensor"):
+        D.Normal(0, 1).log_prob(0.1)
+
+
+def test_a_constraint_checks_a_number():
+    assert constraints.positive.check(1e-60)
+    assert not constraints.unit_interval.check(2)
+
+
+def test_a_subclass_may_set_a_parameter_before_it_calls_init():
+    class Unit(D.Normal):
+        def __init__(self, loc):
+            self.loc = loc
+            super().__init__(loc, 1.0)
+
+    assert Unit(hr.tensor([3.0])).mean.tolist() == [3]
+
+
+def test_a_total_count_past_64_bits_is_named():
+    with pytest.raises(ValueError, match="total_count"):
+        D.Multinomial(2**70, hr.ones(2))

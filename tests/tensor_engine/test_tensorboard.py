@@ -330,3 +330,10 @@ def test_a_bad_place_is_explained(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="filename_suffix"):
         SummaryWriter("logs", filename_suffix="/x")
     assert [path.name for path in tmp_path.iterdir()] == ["file"]
+
+
+def test_the_last_step_and_a_tensor_as_the_number_of_bins_are_taken(tmp_path):
+    with SummaryWriter(tmp_path) as writer:
+        writer.add_histogram("a", np.arange(6), 2**63 - 1, bins=hr.tensor(2))
+    (event,) = runs_in(tmp_path)["."]
+    assert event.step == 2**63 - 1 and list(event.summary.value[0].histo.bucket) == [0, 3, 3]

@@ -78,6 +78,8 @@ class Multinomial(_Discrete):
             raise NotImplementedError(
                 f"Multinomial: total_count must be one int for the batch, not {type(total_count)}"
             )
+        if int(total_count).bit_length() > 63:
+            raise ValueError(f"Multinomial: total_count is {total_count}, far out of range")
         super().__init__(validate_args, total_count=int(total_count), probs=probs, logits=logits)
 
     def _argument(self, name: str, value: Any) -> Any:

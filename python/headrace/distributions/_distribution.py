@@ -123,7 +123,7 @@ class Distribution:
     def _validate_sample(self, value: Tensor) -> None:
         owner = type(self).__name__
         _C.check_value_shape(owner, self._tensor(value), self.batch_shape, self.event_shape)
-        if type(self).support is not Distribution.support or "support" in vars(self):
+        if type(self).support is not Distribution.support:
             self._enforce("value", value, self.support)
 
     def _unchecked(self) -> list[str]:

@@ -37,6 +37,8 @@ class Parameter:
         return instance._native.parameters()[self._index]
 
     def __set__(self, instance: Native, value: Tensor | float) -> None:
+        if "_given" not in vars(instance):
+            return  # A subclass is yet to call __init__, which sets every parameter.
         rivals = instance._rivals if self._name in instance._rivals else ()
         instance._build(instance._given | dict.fromkeys(rivals) | {self._name: value})
 
@@ -74,6 +76,11 @@ class Native(Distribution):
         wanted = "a headrace tensor" + " or a number" * (name in self._numbers)
         raise ValueError(f"{type(self).__name__}: {name} must be {wanted}, not {type(value)}")
 
+    def _value(self, value: Any) -> Tensor:
+        if isinstance(value, numbers.Real) and not self._validate_args:
+            return tensor(value, dtype=self._native.parameters()[0].dtype)
+        return self._tensor(value)
+
     @property
     def mean(self) -> Tensor:
         return self._native.read("mean")
@@ -104,13 +111,13 @@ class Native(Distribution):
         return self._native.draw(_sizes("sample_shape", sample_shape), True)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return self._native.log_prob(self._tensor(value))
+        return self._native.log_prob(self._value(value))
 
     def cdf(self, value: Tensor) -> Tensor:
-        return self._native.cdf(self._tensor(value))
+        return self._native.cdf(self._value(value))
 
     def icdf(self, value: Tensor) -> Tensor:
-        return self._native.icdf(self._tensor(value))
+        return self._native.icdf(self._value(value))
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
         return self._native.enumerate_support(bool(expand))

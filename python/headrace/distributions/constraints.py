@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from .. import _C
 from .._C import Tensor
+from .._creation import tensor
 
 __all__ = [
     "Constraint",
@@ -63,7 +64,9 @@ class _Native(Constraint):
         lower, upper = self._bounds.get("lower_bound", 0), self._bounds.get("upper_bound", 0)
         return _C.Constraint(self._kind, lower, upper)
 
-    def check(self, value: Tensor) -> Tensor:
+    def check(self, value: Tensor | float) -> Tensor:
+        if isinstance(value, (int, float)):
+            value = tensor(value, dtype=_C.dtype.float64)
         return self._native().check(value)
 
     def _describe(self) -> str:

@@ -34,7 +34,8 @@ def _number(name: str, given: object) -> float:
 
 def _integer(name: str, given: object) -> int:
     number = _item(name, given)
-    if not -(2**63) < _number(name, number) < 2**63:
+    _number(name, number)
+    if not -(2**63) <= number < 2**63:
         raise ValueError(f"{name} must fit 64 bits, but is {number}")
     return int(number)
 
@@ -174,7 +175,7 @@ class SummaryWriter:
         chosen: bytes | int | list[float]
         if isinstance(bins, str):
             chosen = bins.encode()
-        elif isinstance(bins, Iterable):
+        elif isinstance(bins, Iterable) and getattr(bins, "ndim", 1) > 0:
             chosen = [_number("an edge in bins", edge) for edge in bins]
         else:
             chosen = _integer("bins", bins)
