@@ -253,7 +253,7 @@ void transform(const FourierOptions& options, std::span<const FourierLine<T>> li
   }
 }
 
-#ifdef __x86_64__
+#ifdef HR_WIDE_LANES
 template <class T>
 [[gnu::flatten, gnu::target("avx2")]] void with_avx2(const FourierOptions& options,
                                                      std::span<const FourierLine<T>> lines) {
@@ -273,7 +273,7 @@ void at_best_width(const FourierOptions& options, std::span<const FourierLine<T>
     transform<1>(options, lines);
     return;
   }
-#ifdef __x86_64__
+#ifdef HR_WIDE_LANES
   static const std::int64_t targets = hwy::SupportedTargets();
   if ((targets & HWY_AVX3) != 0 && lines.size() > 4) {
     with_avx512(options, lines);

@@ -7,9 +7,15 @@
 #include <utility>
 #include <vector>
 
-// How a vector is passed depends on the SIMD level, so whatever takes or gives one is inlined.
+// How a wide vector is passed depends on the SIMD level, so whatever takes or gives one is inlined.
+// With a sanitizer g++ takes minutes over that, so it gets the same code on two lanes.
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define HR_WIDE_LANES
 #define HR_LANEWISE [[gnu::always_inline]]
 #pragma GCC diagnostic ignored "-Wpsabi"
+#else
+#define HR_LANEWISE
+#endif
 
 namespace hr::lanes {
 
@@ -106,7 +112,7 @@ Complex<R> exp(const Complex<R>& z) {
 
 #include <kissfft/kissfft.hh>
 
-#ifdef __x86_64__
+#ifdef HR_WIDE_LANES
 // It calls itself, so it cannot get its instructions by being inlined.
 template __attribute__((flatten, target("avx2"))) void kissfft<Real<4>>::transform(
     const cpx_t*, cpx_t*, std::size_t, std::size_t, std::size_t) const;
