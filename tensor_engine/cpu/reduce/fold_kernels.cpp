@@ -64,8 +64,10 @@ HWY_INLINE V join(V a, V b) {
 template <Fold kKind, Int kCount, class D, class T>
 HWY_INLINE hn::Vec<D> tree(D d, const T* input, [[maybe_unused]] Int pitch) {
   if constexpr (kCount > 1) {
-    return join<kKind>(tree<kKind, kCount / 2>(d, input, pitch),
-                       tree<kKind, kCount / 2>(d, input + kCount / 2 * pitch, pitch));
+    // As arguments they may be read backwards, which defeats the processor's prefetching.
+    const auto first = tree<kKind, kCount / 2>(d, input, pitch);
+    const auto second = tree<kKind, kCount / 2>(d, input + kCount / 2 * pitch, pitch);
+    return join<kKind>(first, second);
   } else if constexpr (kKind == Fold::squares) {
     const auto value = hn::LoadU(d, input);
     return hn::Mul(value, value);
