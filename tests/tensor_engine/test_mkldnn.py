@@ -88,3 +88,9 @@ def test_what_a_packed_module_cannot_do_is_refused():
         to_mkldnn(nn.Conv1d(2, 4, 3).double())
     with pytest.raises(ValueError, match="dtype must be float32"):
         to_mkldnn(nn.Conv1d(2, 4, 3), hr.bfloat16)
+    with pytest.raises(ValueError, match="MkldnnConv1d: dtype must be float32"):
+        MkldnnConv1d(nn.Conv1d(2, 4, 3), hr.bfloat16)
+    with pytest.raises(TypeError, match="must be a Conv1d, not ConvTranspose1d"):
+        MkldnnConv1d(nn.ConvTranspose1d(2, 2, 3))
+    with pytest.raises(TypeError, match="must be a Module, not Tensor"):
+        to_mkldnn(hr.ones(2))

@@ -180,6 +180,20 @@ def test_interpolated_bytes_are_within_rounding_of_pytorchs(mode):
     assert (ours.int() - torch.nn.functional.interpolate(image, **options)).abs().max() <= 1
 
 
+def test_bytes_round_halves_up_as_pytorchs_do():
+    image = torch.randint(256, (1, 3, 9, 8), generator=torch.Generator().manual_seed(0)).byte()
+    ours = F.interpolate(to_headrace(image), scale_factor=2, mode="bilinear")
+    assert_same(ours, torch.nn.functional.interpolate(image, scale_factor=2, mode="bilinear"))
+
+
+def test_interpolate_needs_no_more_room_than_its_input_or_its_result():
+    side = 1 << 19
+    ours = F.interpolate(hr.ones(1, 1, side, 1), (1, side), mode="bilinear")
+    assert hr.equal(ours, hr.ones(1, 1, 1, side))
+    with pytest.raises(RuntimeError, match=r"\[1, 1, 2147483647, 2147483647\] overflows"):
+        F.interpolate(hr.ones(1, 1, 2, 2), 2**31 - 1)
+
+
 def whole_numbers(*shape, last):
     """Their products and sums are exact in float32, in any order."""
     numbers = torch.randint(-2, 3, shape).float()
@@ -300,7 +314,8 @@ assert all(map(hr.equal, *found))
 
 @pytest.mark.parametrize("level", ["baseline", "avx2"])
 def test_narrower_vectors_are_exact_too(level):
-    environment = os.environ | {"HEADRACE_SIMD": level}
+    onednn = {"baseline": "SSE41", "avx2": "AVX2"}[level]
+    environment = os.environ | {"HEADRACE_SIMD": level, "ONEDNN_MAX_CPU_ISA": onednn}
     subprocess.run([sys.executable, "-c", NARROW], check=True, env=environment, timeout=200)
 
 

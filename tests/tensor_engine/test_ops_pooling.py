@@ -80,6 +80,8 @@ CASES = [
     pool("avg_pool2d", t(9, 17, 5, 4, layout="channels_last"), 3, 1, 1),
     pool("avg_pool3d", t(*VOLUME), 2, (1, 2, 3), divisor_override=3),
     pool("adaptive_avg_pool2d", t(*IMAGE, layout="channels_last"), 1),
+    pool("adaptive_avg_pool2d", t(2, 3, 33, 32, layout="channels_last"), 1),
+    pool("max_unpool2d", t(2, 3, 3, 4, layout="channels_last"), unpooled(2, IMAGE)[1], 2),
     pool("adaptive_avg_pool2d", t(*IMAGE), (None, 3), forms=("function",)),
     pool("adaptive_avg_pool2d", t(*IMAGE), (0, 3), gradients=0),
     pool("adaptive_avg_pool3d", t(*VOLUME), (2, None, 3), forms=("function",)),
@@ -145,6 +147,12 @@ def test_a_batch_that_the_threads_share(name, layout):
         return getattr(lib.nn.functional, name)(x, 3, 2, 1)
 
     agree(pooled, t(3, 40, 33, 35, layout=layout), dtypes=WIDE)
+
+
+def test_the_mean_of_a_large_image_keeps_its_digits():
+    image = torch.full((1, 2, 500, 500), 0.1).contiguous(memory_format=torch.channels_last)
+    ours = F.adaptive_avg_pool2d(to_headrace(image), 1)
+    assert ours.flatten().tolist() == pytest.approx([0.1, 0.1], rel=1e-5)
 
 
 def test_a_window_of_padding_alone_has_no_place_and_no_gradient():

@@ -16,10 +16,21 @@ __all__ = ["MkldnnConv1d", "MkldnnConv2d", "MkldnnConv3d", "to_mkldnn"]
 _M = TypeVar("_M", bound=Module)
 
 
+def _check_dtype(name: str, dtype: _dtype) -> None:
+    if dtype != _dtype.float32:
+        raise ValueError(f"{name}: dtype must be float32, not {dtype}")
+
+
 class _Packed(_Plain):
+    _dense: type[_Plain]
     _packed: Tensor
 
-    def __init__(self, dense_module: _Plain) -> None:
+    def __init__(self, dense_module: _Plain, dtype: _dtype = _dtype.float32) -> None:
+        name = type(self).__name__
+        if not isinstance(dense_module, self._dense):
+            wanted, given = self._dense.__name__, type(dense_module).__name__
+            raise TypeError(f"{name}: dense_module must be a {wanted}, not {given}")
+        _check_dtype(name, dtype)
         vars(self).update(vars(copy.deepcopy(dense_module)))
         self._take_over()
 
@@ -83,6 +94,7 @@ class _Packed(_Plain):
 class MkldnnConv1d(_Packed):
     """A copy of a `Conv1d` with its weight packed."""
 
+    _dense = Conv1d
     _rank = 1
     _function = _Packed._convolve
 
@@ -90,6 +102,7 @@ class MkldnnConv1d(_Packed):
 class MkldnnConv2d(_Packed):
     """A copy of a `Conv2d` with its weight packed."""
 
+    _dense = Conv2d
     _rank = 2
     _function = _Packed._convolve
 
@@ -97,14 +110,13 @@ class MkldnnConv2d(_Packed):
 class MkldnnConv3d(_Packed):
     """A copy of a `Conv3d` with its weight packed."""
 
+    _dense = Conv3d
     _rank = 3
     _function = _Packed._convolve
 
 
 _PACKED: dict[type, type[_Packed]] = {
-    Conv1d: MkldnnConv1d,
-    Conv2d: MkldnnConv2d,
-    Conv3d: MkldnnConv3d,
+    packed._dense: packed for packed in (MkldnnConv1d, MkldnnConv2d, MkldnnConv3d)
 }
 
 
@@ -113,8 +125,9 @@ def to_mkldnn(module: _M, dtype: _dtype = _dtype.float32) -> _M:
 
     It takes ordinary tensors, and its `state_dict` is the same as that of `module`.
     """
-    if dtype != _dtype.float32:
-        raise ValueError(f"to_mkldnn: dtype must be float32, not {dtype}")
+    if not isinstance(module, Module):
+        raise TypeError(f"to_mkldnn: module must be a Module, not {type(module).__name__}")
+    _check_dtype("to_mkldnn", dtype)
     copied = copy.deepcopy(module)
     for layer in copied.modules():
         # A subclass may use its weight in ways of its own.

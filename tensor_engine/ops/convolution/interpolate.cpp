@@ -92,6 +92,16 @@ Dims size_for(const Tensor& input, const std::optional<Dims>& size,
   return scaled;
 }
 
+/// The spatial dimensions from the last on, but those that shrink before the others, so that no
+/// step is larger than both the input and the result. Bytes are rounded at each step, and so keep
+/// PyTorch's order.
+Dims order_of_steps(const Tensor& input, const Dims& wanted, bool rounds) {
+  Dims order = last_of({4, 3, 2}, std::ssize(wanted));
+  std::stable_partition(order.begin(), order.end(),
+                        [&](Int dim) { return rounds || wanted[dim - 2] < input.size(dim); });
+  return order;
+}
+
 Tensor interpolated(const Tensor& input, const std::optional<Dims>& size,
                     const std::vector<double>& scales, const std::string& mode,
                     std::optional<bool> align_corners, std::optional<bool> recompute,
@@ -109,9 +119,12 @@ Tensor interpolated(const Tensor& input, const std::optional<Dims>& size,
   if (!bytes) {
     cpu::require_dtype("interpolate", input.dtype(), cpu::kReals);
   }
+  const bool rounds = bytes && !picks;
   const bool last = suggests_channels_last(input);
+  // A result that cannot be had is refused before its first steps fill the memory.
+  allocate(joined({input.size(0), input.size(1)}, wanted), input.dtype());
   Tensor result = to(input, bytes ? DType::float32 : cpu::compute_dtype(input.dtype()));
-  for (Int dim = input.dim() - 1; dim >= 2; --dim) {
+  for (const Int dim : order_of_steps(input, wanted, rounds)) {
     const double scale = size || recompute == true ? 0 : scales[scales.size() == 1 ? 0 : dim - 2];
     // These two heed a scale that is too near 1 to change the size.
     const bool shifts =
@@ -119,7 +132,7 @@ Tensor interpolated(const Tensor& input, const std::optional<Dims>& size,
     if (wanted[dim - 2] != input.size(dim) || shifts) {
       result = _resample(result, dim, wanted[dim - 2], static_cast<Int>(filter), scale,
                          align_corners.value_or(false), false, last);
-      result = bytes && !picks ? round_(clamp_(result, 0, 255)) : result;
+      result = rounds ? floor_(clamp_(add_(result, 0.5), 0, 255)) : result;
     }
   }
   if (!result.is_same(input)) {

@@ -136,8 +136,15 @@ Tensor adaptive_avg_pool(const Tensor& input, const Dims& output_size) {
   }
   const Pooling call("adaptive_avg", kRank, input, output_size);
   cpu::require_dtype(call.name(), input.dtype(), cpu::kReals);
-  if (!call.channels_last() && element_count(last_of(call.shape(), kRank)) == 1) {
-    return mean(input, last_of({-3, -2, -1}, kRank), true);
+  if (element_count(last_of(call.shape(), kRank)) == 1) {
+    const Dims pixels = last_of({-3, -2, -1}, kRank);
+    if (!call.channels_last()) {
+      return mean(input, pixels, true);
+    }
+    // A pooling sums in order, which loses digits in a long sum.
+    if (element_count(last_of(input.shape(), kRank)) > 1024) {
+      return clone(mean(input, pixels, true), suggested_format(input));
+    }
   }
   return means(call, false, {});
 }
@@ -200,8 +207,9 @@ Tensor max_unpool(const Tensor& input, const Tensor& indices, const Dims& kernel
       unpooled_size(name, last_of(input.shape(), kRank), {kernel, stride, padding}, wanted);
   const Dims front = leading(input.shape(), kRank);
   const Tensor planes = new_zeros(input, joined(front, {element_count(size)}));
-  return reshape(scatter_(planes, -1, flatten(indices, -kRank), flatten(input, -kRank)),
-                 joined(front, size));
+  const Tensor result = reshape(
+      scatter_(planes, -1, flatten(indices, -kRank), flatten(input, -kRank)), joined(front, size));
+  return kRank == 2 ? contiguous(result, suggested_format(input)) : result;
 }
 
 void define_maxima() {
