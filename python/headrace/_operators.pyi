@@ -337,7 +337,7 @@ def nonzero(input: Tensor, *, as_tuple: builtins.bool) -> Any: 'The indices of t
 @overload
 def norm(input: Tensor, p: Tensor | _Number | None=2, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, keepdim: builtins.bool=False, *, dtype: _dtype | None=None, out: Tensor | None=None) -> Tensor: 'The p-norm of the elements, taken as a vector.'
 @overload
-def norm(input: Tensor, p: builtins.str, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, keepdim: builtins.bool=False, *, dtype: _dtype | None=None, out: Tensor | None=None) -> Tensor: "The Frobenius norm, for `p='fro'`."
+def norm(input: Tensor, p: builtins.str, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, keepdim: builtins.bool=False, *, dtype: _dtype | None=None, out: Tensor | None=None) -> Tensor: "The Frobenius or the nuclear norm, for 'fro' or 'nuc'."
 @overload
 def normal(mean: Tensor | _Number, std: Tensor | _Number=1.0, *, generator: Generator | None=None, out: Tensor | None=None) -> Tensor: 'A normal number for each mean and standard deviation.'
 @overload

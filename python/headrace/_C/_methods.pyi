@@ -428,7 +428,7 @@ class _Methods(_AutogradAttributes):
     @overload
     def norm(self, p: Tensor | _Number | None=2, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, keepdim: builtins.bool=False, *, dtype: _dtype | None=None) -> Tensor: 'The p-norm of the elements, taken as a vector.'
     @overload
-    def norm(self, p: builtins.str, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, keepdim: builtins.bool=False, *, dtype: _dtype | None=None) -> Tensor: "The Frobenius norm, for `p='fro'`."
+    def norm(self, p: builtins.str, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, keepdim: builtins.bool=False, *, dtype: _dtype | None=None) -> Tensor: "The Frobenius or the nuclear norm, for 'fro' or 'nuc'."
     def normal_(self, mean: builtins.float=0, std: builtins.float=1, *, generator: Generator | None=None) -> Tensor: 'Fills with normal numbers.'
     def not_equal(self, other: Tensor | _Number) -> Tensor: '`self != other`.'
     def not_equal_(self, other: Tensor | _Number) -> Tensor: '`self != other`.'
