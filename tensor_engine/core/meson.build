@@ -1,4 +1,5 @@
 sources += files(
+  'blocks.cpp',
   'dims.cpp',
   'dtype.cpp',
   'geometry.cpp',
