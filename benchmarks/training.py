@@ -1,26 +1,32 @@
 """Whole training steps, and a Fashion-MNIST epoch with its loader, against PyTorch.
 
 Both run the same source of each model, on the same threads, in a fresh process for each figure.
-Each has fused optimiser steps, and is judged in the memory format that is faster for it.
+Each has fused optimiser steps, and is judged in the memory format that is faster for it. PyTorch
+also runs on TCMalloc, as its tuning guide advises, and is judged by its best time and least memory.
 """
 
 from __future__ import annotations
 
 import argparse
+import ctypes.util
 import gzip
 import importlib
 import json
+import os
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+from unittest import mock
 
 from example_models import models_in
 from harness import CORES, child_arguments, in_child, print_machine, print_table, spread, target_row
 
 LIBRARIES = ("headrace", "torch")
+ALLOCATORS = [("headrace", "glibc"), ("torch", "glibc"), ("torch", "TCMalloc")]
 FORMATS = ("contiguous_format", "channels_last")
 TARGETS = {"MLP": 1.5, "CNN": 1.1, "ResNet-18": 1.0, "Transformer": 1.0}
 
@@ -107,31 +113,47 @@ def column(runs: list[dict[str, float]], field: str, scale: float = 1) -> list[f
     return [run[field] * scale for run in runs]
 
 
+class Setup(NamedTuple):
+    library: str
+    allocator: str
+    layout: str
+
+    def run(self, job: str, *arguments: object) -> Any:
+        preload = {}
+        if self.allocator == "TCMalloc":
+            found = ctypes.util.find_library("tcmalloc_minimal")
+            preload["LD_PRELOAD"] = found or sys.exit("Install Debian's libtcmalloc-minimal4.")
+        with mock.patch.dict(os.environ, preload):
+            return in_child(job, self.library, self.layout, *arguments)
+
+
 def compare_steps(name: str, options: argparse.Namespace) -> tuple[Any, list[list[str]], Any]:
     formats = FORMATS if name in ("CNN", "ResNet-18") else FORMATS[:1]
-    runs: dict[tuple[str, str], list[Any]] = {(x, f): [] for f in formats for x in LIBRARIES}
+    runs: dict[Setup, list[Any]] = {Setup(*x, f): [] for f in formats for x in ALLOCATORS}
     for _ in range(options.rounds):
-        for (library, layout), found in runs.items():
-            found.append(in_child("time_steps", library, layout, name, options.seconds))
+        for setup, found in runs.items():
+            found.append(setup.run("time_steps", name, options.seconds))
     rows = [
         [name, *key, spread(column(found, "seconds", 1e3), ".2f")]
         + [spread(column(found, field), ".0f") for field in ("peak", "growth")]
         for key, found in runs.items()
     ]
-    best = {
-        x: min(formats, key=lambda f: statistics.median(column(runs[x, f], "seconds")))
-        for x in LIBRARIES
-    }
-    ours, theirs = (runs[x, best[x]] for x in LIBRARIES)
-    speeds = column(theirs, "seconds"), column(ours, "seconds")
+
+    def least(library: str, field: str) -> Setup:
+        own = [setup for setup in runs if setup.library == library]
+        return min(own, key=lambda setup: statistics.median(column(runs[setup], field)))
+
+    best = {x: least(x, "seconds") for x in LIBRARIES}
+    ours = runs[best["headrace"]]
+    speeds = column(runs[best["torch"]], "seconds"), column(ours, "seconds")
     verdicts = [target_row(f"{name}: speed", *speeds, f">= {TARGETS[name]}")]
     for field, title in ("peak", "peak memory"), ("growth", "the same, above the imports"):
-        sizes = column(ours, field), column(theirs, field)
+        sizes = column(ours, field), column(runs[least("torch", field)], field)
         verdicts.append(target_row(f"{name}: {title}", *sizes, "<= 1"))
     return rows, verdicts, best
 
 
-def compare_epochs(formats: dict[str, str], options: argparse.Namespace) -> list[list[str]]:
+def compare_epochs(setups: dict[str, Setup], options: argparse.Namespace) -> list[list[str]]:
     runs: dict[tuple[str, str], list[Any]] = {key: [] for key in LOADERS}
     with tempfile.TemporaryDirectory() as folder:
         raw = Path(folder, "FashionMNIST/raw")
@@ -140,7 +162,7 @@ def compare_epochs(formats: dict[str, str], options: argparse.Namespace) -> list
             (raw / packed.stem).write_bytes(gzip.decompress(packed.read_bytes()))
         for _ in range(options.rounds):
             for (library, loader), found in runs.items():
-                found.append(in_child("time_epoch", library, formats[library], loader, folder))
+                found.append(setups[library].run("time_epoch", loader, folder))
     rows = [
         [*key, spread(column(found, "seconds"), ".1f"), spread(column(found, "loss"), ".3f")]
         for key, found in runs.items()
@@ -168,14 +190,14 @@ def main() -> None:
     parser.add_argument("--fashion-mnist", type=Path, default="/usr/share/datasets/fashion-mnist")
     options = parser.parse_args()
     print_machine("headrace", "torch")
-    rows = [["model", "library", "format", "ms a step", "peak MB", "above the imports"]]
+    rows = [["model", "library", "malloc", "format", "ms a step", "peak MB", "above the imports"]]
     verdicts = [["against PyTorch", "ratio", "target", ""]]
     for name in options.models:
-        more, judged, formats = compare_steps(name, options)
+        more, judged, setups = compare_steps(name, options)
         rows += more
         verdicts += judged
         if name == "CNN" and not options.no_epoch:
-            verdicts += compare_epochs(formats, options)
+            verdicts += compare_epochs(setups, options)
     print_table(rows)
     print_table(verdicts)
 
