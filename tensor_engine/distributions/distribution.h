@@ -73,7 +73,7 @@ class Distribution {
 
   void check(std::string_view argument, const Tensor& value, const Constraint& constraint) const;
   Dims shape_of(const Dims& sample_shape) const;
-  TensorOptions options() const { return {.dtype = parameters_.front().dtype()}; }
+  TensorOptions options() const { return {parameters_.front().dtype(), std::nullopt}; }
 
   /// The body of `expand`.
   template <class Self>

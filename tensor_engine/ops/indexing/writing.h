@@ -48,9 +48,8 @@ inline Dims zeros_for(const Dims& shape) {
 }
 
 /// A tensor of no dimensions counts as a vector of one element.
-inline const Dims& or_one(const Dims& dims) {
-  static const Dims kOne{1};
-  return dims.empty() ? kOne : dims;
+inline Dims or_one(const Dims& dims) {
+  return dims.empty() ? Dims{1} : dims;
 }
 
 }  // namespace hr::ops
