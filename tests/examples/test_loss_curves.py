@@ -8,6 +8,7 @@ import headrace as hr
 from support.examples import ROOT, fashion_mnist, models_in
 
 STEPS = 100
+SLOW = pytest.mark.long, pytest.mark.timeout(900)
 
 
 def pictures(batch, channels=1):
@@ -95,7 +96,7 @@ def losses_of(lib, case, dtype, weights):
         ("Transformer", "float64", 1e-7),
         ("Transformer", "float32", 1e-4),
         ("LSTM and GRU", "float32", 1e-4),
-        pytest.param("ResNet-18", "float64", 1e-6, marks=pytest.mark.long),
+        pytest.param("ResNet-18", "float64", 1e-6, marks=SLOW),
     ],
 )
 def test_100_steps_follow_the_loss_curve_of_pytorch(case, dtype, tolerance):
