@@ -7,6 +7,8 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <cstdint>
+#include <cstdio>
 #include <utility>
 
 #include "base/cancellation.h"
@@ -176,10 +178,11 @@ Buffer LocalFile::map(std::uint64_t offset, std::uint64_t length) const {
 }
 
 std::string version_of(const struct stat& status) {
+  // Not fmt::format_to, which clang cannot link against a libfmt that g++ has built.
   std::array<char, 48> text{};
-  const char* end =
-      fmt::format_to(text.data(), "{}.{:09}", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
-  return spare_string(std::string_view(text.data(), end));
+  std::snprintf(text.data(), text.size(), "%jd.%09ld", std::intmax_t{status.st_mtim.tv_sec},
+                status.st_mtim.tv_nsec);
+  return spare_string(text.data());
 }
 
 }  // namespace hr
