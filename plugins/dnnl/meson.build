@@ -1,4 +1,3 @@
-dnnl = cpp.find_library('dnnl', has_headers: 'dnnl.hpp')
 engine_plugins += {
   'dnnl': shared_module(
     'headrace_dnnl',
