@@ -123,6 +123,7 @@ core = static_library(
   sources,
   include_directories: includes,
   dependencies: libraries,
+  cpp_pch: 'base/pch/common.h',
   pic: true,
 )
 # Linked whole, since wire revivers register themselves and nothing refers to them.

@@ -55,6 +55,7 @@ py.extension_module(
   binding_sources,
   dependencies: [core_dep, dependency('pybind11', version: '>=3.0', include_type: 'system')],
   cpp_args: '-DHEADRACE_VERSION="@0@"'.format(meson.project_version()),
+  cpp_pch: 'pch/bindings.h',
   link_args: '-Wl,--version-script=' + exports,
   override_options: ['optimization=2'],
   install: true,

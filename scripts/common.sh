@@ -6,6 +6,8 @@ HEADRACE_VENV=$(realpath -m "${HEADRACE_VENV:-$root/.venv}")
 export HEADRACE_VENV PATH="$HEADRACE_VENV/bin:$PATH" PIP_DISABLE_PIP_VERSION_CHECK=1
 # With relative paths in its keys, ccache serves every clone.
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
+# Without this it keeps nothing that uses a precompiled header.
+export CCACHE_SLOPPINESS=pch_defines,time_macros
 cd "$root"
 
 # Prints the comment at the top of the running script, and ends it.
