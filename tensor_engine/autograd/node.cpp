@@ -41,7 +41,8 @@ Node::~Node() {
 }
 
 Edge Node::add_slot(const Tensor& result) {
-  slots_.push_back(result.defined() ? Slot{result.shape(), result.dtype()} : Slot{});
+  slots_.push_back(result.defined() ? Slot{result.shape(), result.dtype(), result.device()}
+                                    : Slot{});
   return {shared_from_this(), static_cast<int>(slots_.size()) - 1};
 }
 

@@ -21,10 +21,11 @@ struct Edge {
   int slot = 0;
 };
 
-/// One result of the forward call, whose gradient has this shape and dtype.
+/// One result of the forward call, whose gradient has this shape, dtype and device.
 struct Slot {
   Dims shape;
   DType dtype{};
+  Device device;
 };
 
 /// The backward step of one call. Several passes may run it at once.

@@ -236,6 +236,7 @@ class OpNode final : public Node {
 
   dispatch::Results derive(const Derivative& derivative, std::span<Tensor> gradients,
                            const std::vector<Kept>* kept, const Dims& wanted) {
+    const dispatch::Scoped here(working_device(), slots()[0].device);
     Unpacked unpacked;
     for (std::size_t i = 0; i < derivative.needs.size(); ++i) {
       const Need& need = derivative.needs[i];

@@ -1,4 +1,5 @@
 #include "tensor_engine/core/layout.h"
+#include "tensor_engine/core/accelerator.h"
 
 #include <fmt/core.h>
 
@@ -85,8 +86,10 @@ Tensor tensor_on(std::shared_ptr<Storage> storage, const Dims& shape, const Dims
   return Tensor(std::make_shared<TensorImpl>(std::move(storage), shape, strides, 0, count, dtype));
 }
 
-std::shared_ptr<Storage> memory_for(std::int64_t count, DType dtype) {
-  return engine_memory(static_cast<std::size_t>(count) * item_size(dtype));
+std::shared_ptr<Storage> memory_for(std::int64_t count, DType dtype, Device device) {
+  const std::size_t size = static_cast<std::size_t>(count) * item_size(dtype);
+  return device.is_cpu() ? engine_memory(size)
+                         : accelerator().allocate(size, accelerator().resolve(device));
 }
 
 struct Extent {
@@ -131,9 +134,22 @@ bool visits_a_place_twice(const Tensor& tensor) {
 
 }  // namespace
 
+Device& working_device() {
+  thread_local Device device;
+  return device;
+}
+
 Tensor allocate(const Dims& shape, DType dtype) {
+  return allocate(shape, dtype, working_device());
+}
+
+Tensor allocate(const Dims& shape, const Dims& strides, DType dtype) {
+  return allocate(shape, strides, dtype, working_device());
+}
+
+Tensor allocate(const Dims& shape, DType dtype, Device device) {
   const std::int64_t count = checked_count(shape);
-  Tensor tensor = tensor_on(memory_for(count, dtype), shape, shape, count, dtype);
+  Tensor tensor = tensor_on(memory_for(count, dtype, device), shape, shape, count, dtype);
   std::int64_t* strides = tensor.impl()->strides.begin();
   std::int64_t step = 1;
   for (std::size_t i = shape.size(); i-- > 0;) {
@@ -142,7 +158,7 @@ Tensor allocate(const Dims& shape, DType dtype) {
   return tensor;
 }
 
-Tensor allocate(const Dims& shape, const Dims& strides, DType dtype) {
+Tensor allocate(const Dims& shape, const Dims& strides, DType dtype, Device device) {
   const std::int64_t count = checked_count(shape);
   std::int64_t reach = 1;
   bool fits = shape.size() == strides.size();
@@ -156,11 +172,11 @@ Tensor allocate(const Dims& shape, const Dims& strides, DType dtype) {
     throw Error(fmt::format("a tensor of shape {} cannot have the strides {}", to_string(shape),
                             to_string(strides)));
   }
-  return tensor_on(memory_for(count == 0 ? 0 : reach, dtype), shape, strides, count, dtype);
+  return tensor_on(memory_for(count == 0 ? 0 : reach, dtype, device), shape, strides, count, dtype);
 }
 
 Tensor number_tensor(const Scalar& value) {
-  Tensor tensor = tensor_on(memory_for(1, value.dtype()), {}, {}, 1, value.dtype());
+  Tensor tensor = tensor_on(memory_for(1, value.dtype(), Device::cpu()), {}, {}, 1, value.dtype());
   tensor.impl()->is_number = true;
   std::byte* data = tensor.storage()->data();
   if (value.dtype() == DType::boolean) {

@@ -8,10 +8,16 @@
 
 namespace hr {
 
-/// Uninitialised, from the engine's allocator. Both throw Error for a negative size or one that
-/// overflows. `strides` may leave gaps, but may not be negative.
+/// Where the operator that this thread is running has its arguments. Outside one, the CPU.
+Device& working_device();
+
+/// Uninitialised, from the engine's allocator for `device`, or else for the working device. All
+/// throw Error for a negative size or one that overflows. `strides` may leave gaps, but may not be
+/// negative.
 Tensor allocate(const Dims& shape, DType dtype);
 Tensor allocate(const Dims& shape, const Dims& strides, DType dtype);
+Tensor allocate(const Dims& shape, DType dtype, Device device);
+Tensor allocate(const Dims& shape, const Dims& strides, DType dtype, Device device);
 
 /// Strides without gaps for `like`'s shape. `preserve` keeps the order of its strides.
 Dims strides_like(const Tensor& like, MemoryFormat format = MemoryFormat::preserve);

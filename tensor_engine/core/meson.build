@@ -1,4 +1,5 @@
 sources += files(
+  'accelerator.cpp',
   'blocks.cpp',
   'dims.cpp',
   'dtype.cpp',

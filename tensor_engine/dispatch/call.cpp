@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "tensor_engine/core/accelerator.h"
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/dispatch/autocast.h"
@@ -29,8 +30,19 @@ struct Needs {
   bool gradient = false;
   bool names = false;
   bool sparse = false;
-  Device::Type device = Device::Type::cpu;
+  Device device;
 };
+
+/// A tensor on the CPU with no dimensions goes with any device, as a number does.
+void check_one_device(const Op& op, Arguments arguments, Device device) {
+  for_each_tensor(op, arguments, [&](int parameter, const Tensor& tensor) {
+    if (tensor.device() != device && (tensor.dim() > 0 || !tensor.device().is_cpu())) {
+      throw Error(fmt::format("{}: expected all tensors on {}, but '{}' is on {}", op.name,
+                              to_string(device), op.parameters[parameter].name,
+                              to_string(tensor.device())));
+    }
+  });
+}
 
 Needs needs_of(const Op& op, Arguments arguments, const Modes& mode) {
   for (const std::uint8_t i : op.tensor_parameters) {
@@ -50,21 +62,30 @@ Needs needs_of(const Op& op, Arguments arguments, const Modes& mode) {
         needs.gradient || (recording && may_have_history(impl) && recorder->requires_grad(tensor));
     needs.names = needs.names || (impl.names && !mode.names_ignored && !mode.in_kernel);
     needs.sparse = needs.sparse || impl.sparse;
-    needs.device = std::max(needs.device, impl.storage->device().type);
+    needs.device = needs.device.is_cpu() ? impl.storage->device() : needs.device;
   });
+  if (!needs.device.is_cpu() && !op.mixes_devices && op.kind != Kind::composite) [[unlikely]] {
+    check_one_device(op, arguments, needs.device);
+  }
+  if (op.tensor_parameters.empty()) {
+    needs.device = working_device();
+  }
   if (op.options_parameter >= 0) {
     const auto& options = *static_cast<const TensorOptions*>(arguments[op.options_parameter]);
-    needs.device = options.device ? options.device->type : needs.device;
+    if (const std::optional<Device> asked = options.device) {
+      needs.device = asked->is_cpu() ? Device::cpu() : accelerator().resolve(*asked);
+    }
   }
   return needs;
 }
 
 const Body& body_of(const Op& op, const Needs& needs) {
+  const Body& own = op.bodies[static_cast<std::size_t>(needs.device.type)];
   const bool anywhere = op.kind == Kind::composite || op.kind == Kind::view;
-  const Body& body = op.bodies[anywhere ? 0 : static_cast<std::size_t>(needs.device)];
+  const Body& body = anywhere && own.run == nullptr ? op.bodies[0] : own;
   if (body.run == nullptr) {
-    throw Error(fmt::format("{} has no kernel for the {}", op.name,
-                            needs.device == Device::Type::cpu ? "CPU" : "GPU"));
+    throw Error(
+        fmt::format("{} has no kernel for the {}", op.name, needs.device.is_cpu() ? "CPU" : "GPU"));
   }
   return body;
 }
@@ -319,6 +340,7 @@ void run_out(const Op& op, Arguments arguments, std::span<const Tensor> outs, co
 template <class Work>
 Results attended(const Op& op, Arguments arguments, const Needs& needs, Modes& mode, bool in_place,
                  const Work& work) {
+  const Scoped here(working_device(), needs.device);
   if (!needs.names && (mode.observer == nullptr || mode.in_kernel)) {
     return work();
   }
@@ -383,7 +405,8 @@ Results call(const Op& op, Arguments arguments) {
   Modes& mode = modes();
   const Needs needs = needs_of(op, arguments, mode);
   if (op.precision != Precision::given && !mode.in_kernel) {
-    if (const std::optional<DType> low = mode.autocast[static_cast<std::size_t>(needs.device)]) {
+    if (const std::optional<DType> low =
+            mode.autocast[static_cast<std::size_t>(needs.device.type)]) {
       return call_autocast(op, arguments, *low);
     }
   }

@@ -42,6 +42,17 @@ void check_types(const Op& op, std::string_view what, std::span<const detail::De
   }
 }
 
+std::vector<detail::Declared> body_types(const Op& op, Kind kind) {
+  std::vector<detail::Declared> types;
+  if (kind == Kind::writer) {
+    types.push_back({Type::tensor, false});
+  }
+  for (const Parameter& parameter : op.parameters) {
+    types.push_back(declared(parameter));
+  }
+  return types;
+}
+
 int input_named(const Op& op, std::string_view name) {
   const int number = op.find(name);
   if (number < 0) {
@@ -106,15 +117,24 @@ Definition& Definition::set(Kind kind, Body body) {
 }
 
 Definition& Definition::set(Kind kind, detail::TypedBody typed) {
-  std::vector<detail::Declared> expected;
-  if (kind == Kind::writer) {
-    expected.push_back({Type::tensor, false});
-  }
-  for (const Parameter& parameter : op_.parameters) {
-    expected.push_back(declared(parameter));
-  }
-  check_types(op_, "the body", typed.parameters, expected);
+  check_types(op_, "the body", typed.parameters, body_types(op_, kind));
   return set(kind, std::move(typed.body));
+}
+
+Definition& Definition::set_for_gpu(detail::TypedBody typed) {
+  check_types(op_, "the GPU's body", typed.parameters, body_types(op_, op_.kind));
+  op_.bodies[1] = std::move(typed.body);
+  return *this;
+}
+
+Definition& Definition::anywhere() {
+  op_.bodies[1] = op_.bodies[0];
+  return *this;
+}
+
+Definition& Definition::mixes_devices() {
+  op_.mixes_devices = true;
+  return *this;
 }
 
 Definition& Definition::add_derivative(std::string_view spec, detail::TypedBody typed) {

@@ -142,6 +142,18 @@ class Definition {
     return set(Kind::view, detail::typed<false>(body));
   }
 
+  /// The body that was just given serves a GPU too. See Note [Kernels on a GPU].
+  Definition& anywhere();
+
+  /// Another body of the same kind, for a GPU alone.
+  template <class F>
+  Definition& on_gpu(F body) {
+    return set_for_gpu(detail::typed<false>(body));
+  }
+
+  /// Its tensors need not be on one device.
+  Definition& mixes_devices();
+
   /// The gradient of one input, written in operators. `spec` is "INPUT" or "INPUT: NEED, NEED…",
   /// and `body` takes the result's gradient and then the needs. Only they are kept.
   ///
@@ -180,6 +192,7 @@ class Definition {
 
  private:
   Definition& set(Kind kind, detail::TypedBody typed);
+  Definition& set_for_gpu(detail::TypedBody typed);
   Definition& add_derivative(std::string_view spec, detail::TypedBody typed);
 
   Op& op_;

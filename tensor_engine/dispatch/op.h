@@ -79,12 +79,15 @@ struct Op : Schema {
   std::string summary;
   Kind kind = Kind::composite;
 
-  /// For each type of device. A composite or a view has only the first.
+  /// For each type of device. A view has only the first, and so have most composites.
   std::array<Body, 2> bodies;
   std::vector<Derivative> derivatives;
 
   /// Its results never require a gradient.
   bool constant = false;
+
+  /// It takes tensors on different devices, which other operators refuse.
+  bool mixes_devices = false;
   NameRule name_rule = nullptr;
   Precision precision = Precision::given;
 
