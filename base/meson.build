@@ -8,6 +8,7 @@ sources += files(
   'digest.cpp',
   'error.cpp',
   'fourier.cpp',
+  'launch.cpp',
   'limits.cpp',
   'philox.cpp',
   'png_writer.cpp',

@@ -6,6 +6,7 @@ binding_sources = files(
   'bindings/collate.cpp',
   'bindings/convert.cpp',
   'bindings/datasets.cpp',
+  'bindings/distributed/futures.cpp',
   'bindings/dlpack.cpp',
   'bindings/engine/distributions.cpp',
   'bindings/engine/engine.cpp',

@@ -95,8 +95,10 @@ from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 # A program that only loads data does not wait for these: each is imported when it is first used.
 _LATE_MODULES = (
     "amp",
+    "distributed",
     "distributions",
     "fft",
+    "futures",
     "linalg",
     "nn",
     "optim",
@@ -113,7 +115,19 @@ _LATE_NAMES = {
 }
 
 if _typing.TYPE_CHECKING:
-    from . import amp, distributions, fft, linalg, nn, optim, quasirandom, sparse, utils
+    from . import (
+        amp,
+        distributed,
+        distributions,
+        fft,
+        futures,
+        linalg,
+        nn,
+        optim,
+        quasirandom,
+        sparse,
+        utils,
+    )
     from ._saving import load, save
     from .amp import autocast, get_autocast_dtype, is_autocast_enabled
 else:
@@ -187,6 +201,7 @@ __all__ = [
     "default_convert",
     "default_generator",
     "device",
+    "distributed",
     "distributions",
     "double",
     "dtype",
@@ -199,6 +214,7 @@ __all__ = [
     "float64",
     "from_dlpack",
     "from_numpy",
+    "futures",
     "get_autocast_dtype",
     "get_default_dtype",
     "get_limits",

@@ -39,6 +39,11 @@ class LinAlgError(Error):
     """A matrix is singular, not positive definite or not finite. The message says which one."""
 
 
+class DistError(Error):
+    """Another process could not be reached, died, failed or was late. The message names it."""
+
+
+DistError.__module__ = "headrace.distributed"
 LinAlgError.__module__ = "headrace.linalg"
 for _error in (Error, DataError, NetworkError, CollateError, WorkerTimeout, WorkerDied):
     _error.__module__ = "headrace"

@@ -6,6 +6,7 @@ from ._base import *
 from ._collate import *
 from ._datasets import *
 from ._distributions import *
+from ._futures import *
 from ._loader import *
 from ._media import *
 from ._open import *
