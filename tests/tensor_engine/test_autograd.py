@@ -14,7 +14,7 @@ import headrace as hr
 
 def plain(value):
     if isinstance(value, hr.Tensor | torch.Tensor):
-        value = value.detach()
+        value = value.detach().cpu()
         return (value.resolve_conj() if isinstance(value, torch.Tensor) else value).numpy().copy()
     return [plain(each) for each in value] if isinstance(value, list | tuple) else value
 
@@ -376,7 +376,7 @@ def test_saved_tensors_keep_their_place_in_the_graph(lib):
         @staticmethod
         def forward(ctx, a, b):
             ctx.save_for_backward(a, b)
-            return lib.from_numpy(a.numpy() * b.numpy())
+            return lib.from_numpy(a.cpu().numpy() * b.cpu().numpy())
 
         @staticmethod
         def backward(ctx, gradient):
