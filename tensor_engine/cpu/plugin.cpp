@@ -13,15 +13,14 @@
 #include "base/text.h"
 
 namespace hr::cpu {
-namespace {
 
-/// Looks from the library or program that holds this code, whether it is installed or just built.
-std::string search(std::string_view name) {
+std::string plugin_path(std::string_view name) {
   namespace fs = std::filesystem;
   std::error_code ignored;
   Dl_info self{};
   const bool is_library =
-      ::dladdr(reinterpret_cast<const void*>(&search), &self) != 0 && self.dli_fname != nullptr &&
+      ::dladdr(reinterpret_cast<const void*>(&plugin_path), &self) != 0 &&
+      self.dli_fname != nullptr &&
       fs::path(self.dli_fname).filename().string().find(".so") != std::string::npos;
   const fs::path folder =
       fs::canonical(is_library ? self.dli_fname : "/proc/self/exe", ignored).parent_path();
@@ -36,15 +35,13 @@ std::string search(std::string_view name) {
   return file;
 }
 
-}  // namespace
-
 void* plugin_entry(std::string_view name, const char* entry, std::string_view needed_by) {
   std::string title(name);
   std::ranges::transform(title, title.begin(),
                          [](char letter) { return static_cast<char>(std::toupper(letter)); });
   const std::string variable = fmt::format("HEADRACE_{}_PLUGIN", title);
   const char* given = std::getenv(variable.c_str());
-  const std::string path = given != nullptr && *given != '\0' ? given : search(name);
+  const std::string path = given != nullptr && *given != '\0' ? given : plugin_path(name);
   void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* address = library == nullptr ? nullptr : ::dlsym(library, entry);
   if (address == nullptr) {
