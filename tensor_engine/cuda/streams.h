@@ -1,0 +1,131 @@
+/// GPUs, their streams and events, and which of them this thread's work goes to.
+///
+/// A `device` is a GPU's index, and -1 is this thread's current one. Whatever needs a GPU throws
+/// an Error that says why if there is none.
+#pragma once
+
+namespace hr::cuda {
+
+/// These never throw: without a driver there are no GPUs.
+int device_count();
+bool is_available();
+
+/// 0 until this thread chooses another. It is ours alone: another library's does not change.
+int current_device();
+void set_device(int device);
+
+/// `device` as the index of a GPU that exists.
+int checked_device(int device);
+
+/// Waits for all the work on that GPU.
+void synchronize(int device = -1);
+
+/// This thread's current cudaStream_t on a GPU that exists. Null is the default stream.
+void* raw_stream(int device);
+
+/// Whether this process was forked from one that used a GPU, so that what it inherited is not its
+/// own to free.
+bool is_inherited();
+
+class Event;
+
+/// A queue of work on one GPU. It is a name for that: streams live as long as the process.
+class Stream {
+ public:
+  /// One that does not wait for the default stream. As in PyTorch, there are 32 for each GPU and
+  /// priority, which are given out in turn. A negative `priority` is the high one.
+  explicit Stream(int device = -1, int priority = 0);
+
+  /// Any cudaStream_t of a GPU that exists. It must outlive the memory that is used on it.
+  static Stream external(void* handle, int device) { return {handle, device, 0}; }
+
+  /// A new one that nobody else is ever given.
+  static Stream reserved(int device);
+
+  void* handle() const { return handle_; }
+  int device() const { return device_; }
+  int priority() const;
+
+  /// Whether all its work is done.
+  bool query() const;
+  void synchronize() const;
+
+  /// Later work on this stream waits for the event, or for the work that `other` has now.
+  void wait_event(const Event& event) const;
+  void wait_stream(const Stream& other) const;
+
+  friend bool operator==(const Stream&, const Stream&) = default;
+
+ private:
+  Stream(void* handle, int device, int /*tag*/) : handle_(handle), device_(device) {}
+
+  void* handle_ = nullptr;
+  int device_ = 0;
+};
+
+Stream current_stream(int device = -1);
+Stream default_stream(int device = -1);
+
+/// Makes it this thread's current stream on its GPU, and that GPU the current one.
+void set_stream(const Stream& stream);
+
+struct EventOptions {
+  bool enable_timing = false;
+
+  /// A thread that waits for it sleeps, and does not spin.
+  bool blocking = false;
+};
+
+/// A point in a stream. One that was never recorded counts as passed.
+class Event {
+ public:
+  explicit Event(EventOptions options = {}) : options_(options) {}
+  Event(Event&& other) noexcept;
+  Event& operator=(Event&& other) noexcept;
+  ~Event();
+
+  /// Each time on the same GPU.
+  void record(const Stream& stream = current_stream());
+
+  bool query() const;
+  void synchronize() const;
+
+  /// In milliseconds. Both need `enable_timing`, and must have passed.
+  float elapsed_time(const Event& end) const;
+
+  /// Null and -1 until it is recorded.
+  void* handle() const { return handle_; }
+  int device() const { return device_; }
+
+ private:
+  EventOptions options_;
+  void* handle_ = nullptr;
+  int device_ = -1;
+};
+
+/// Chooses this thread's GPU until the end of the scope.
+class [[nodiscard]] DeviceGuard {
+ public:
+  explicit DeviceGuard(int device);
+  DeviceGuard(const DeviceGuard&) = delete;
+  DeviceGuard& operator=(const DeviceGuard&) = delete;
+  ~DeviceGuard();
+
+ private:
+  int before_;
+};
+
+/// `set_stream` until the end of the scope.
+class [[nodiscard]] StreamGuard {
+ public:
+  explicit StreamGuard(const Stream& stream);
+  StreamGuard(const StreamGuard&) = delete;
+  StreamGuard& operator=(const StreamGuard&) = delete;
+  ~StreamGuard();
+
+ private:
+  int device_before_;
+  Stream before_;
+};
+
+}  // namespace hr::cuda
