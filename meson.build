@@ -16,6 +16,7 @@ add_project_arguments(
     '-ffp-contract=off',
     '-Wno-missing-field-initializers',
     # g++ 12 raises these inside the standard library and fmt, wrongly.
+    '-Wno-array-bounds',
     '-Wno-maybe-uninitialized',
     '-Wno-restrict',
     '-Wno-stringop-overflow',
