@@ -19,7 +19,7 @@ void copy_apart(const Tensor& target, const Tensor& source) {
 }
 
 Tensor copy_with(const Tensor& source, const Dims& strides, DType dtype) {
-  Tensor result = allocate(source.shape(), strides, dtype);
+  Tensor result = allocate(source.shape(), strides, dtype, Device::cpu());
   copy_apart(result, source);
   return result;
 }
@@ -51,7 +51,7 @@ void fill(const Tensor& target, const Scalar& value) {
     move_tile({target.raw_data(), size, 0}, {element.data(), 0, 0}, target.numel(), 1, size);
     return;
   }
-  const Tensor element = allocate({}, target.dtype());
+  const Tensor element = allocate({}, target.dtype(), Device::cpu());
   store_scalar(element.raw_data(), target.dtype(), value);
   // Each place is written once, or threads would race for it.
   Dims shape = target.shape();
