@@ -1,4 +1,5 @@
 sources += files('launch.cpp', 'runtime.cpp')
+subdir('maps')
 
 # After the folders that add to `kernel_headers`.
 kernel_sources = [

@@ -64,9 +64,10 @@ struct Offsets {
   Index steps[kMaxDepth][kOperands];
 };
 
-/// Adjacent elements that one instruction loads or stores. They must be aligned to its size.
+/// Adjacent elements that one instruction loads or stores. They must be aligned to its size,
+/// or to 16 bytes if that is less.
 template <class T, int kWidth>
-struct alignas(kWidth == 1 ? alignof(T) : kWidth * sizeof(T)) Pack {
+struct alignas(kWidth == 1 ? alignof(T) : std::min<int>(kWidth * sizeof(T), 16)) Pack {
   element::Stored<T> items[kWidth];
 };
 

@@ -1,0 +1,1 @@
+sources += files('copy.cpp', 'map.cpp')
