@@ -19,6 +19,7 @@ gemm_plugin = shared_module(
 )
 # By the names that they have in the Python package.
 engine_plugins = {'gemm': gemm_plugin}
+subdir('cuda')
 subdir('dnnl')
 subdir('lapack')
 plugins = []

@@ -11,6 +11,7 @@ subdir('collate')
 subdir('datapipes')
 subdir('workers')
 subdir('loader')
+subdir('cuda')
 
 foreach name, suite_sources : suites
   program = executable(

@@ -1,6 +1,7 @@
 """The package as pip installed it."""
 
 import importlib.metadata
+import shutil
 from pathlib import Path
 
 import headrace as hr
@@ -19,6 +20,7 @@ def test_the_wheel_holds_the_package_and_nothing_else():
     expected = {*map(str, filter(shipped, sources)), f"headrace/{Path(hr._C.__file__).name}"}
     assert set(map(str, filter(shipped, distribution.files))) == {
         *expected,
+        *(["headrace/lib/cuda.so"] if shutil.which("nvcc") else []),
         "headrace/lib/dnnl.so",
         "headrace/lib/gemm.so",
         "headrace/lib/lapack.so",
