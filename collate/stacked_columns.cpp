@@ -92,8 +92,11 @@ class TensorColumn final : public Column {
     if (sample.kind() == Value::Kind::tensor) {
       const Tensor& tensor = sample.as_tensor();
       check(row, tensor.shape(), tensor.dtype());
+      if (!tensor.device().is_cpu()) {
+        refuse(fmt::format("{} is on {}", table_.name(row), to_string(tensor.device())), "keep");
+      }
       const std::size_t size = tensor.nbytes();
-      if (size > 0 && !channels_last_ && tensor.is_contiguous() && tensor.device().is_cpu()) {
+      if (size > 0 && !channels_last_ && tensor.is_contiguous()) {
         std::memcpy(batch_.raw_data() + row * size, tensor.raw_data(), size);
       } else {
         slot(row).copy_(tensor);

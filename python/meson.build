@@ -5,6 +5,7 @@ binding_sources = files(
   'bindings/autograd/graph.cpp',
   'bindings/collate.cpp',
   'bindings/convert.cpp',
+  'bindings/cuda.cpp',
   'bindings/datasets.cpp',
   'bindings/distributed/futures.cpp',
   'bindings/dlpack.cpp',

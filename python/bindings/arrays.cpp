@@ -18,9 +18,13 @@ constexpr std::array<const char*, kDTypeCount> kFormats = {
 
 const char* format_of(const Tensor& tensor) {
   const char* format = kFormats[static_cast<std::size_t>(tensor.dtype())];
-  if (format == nullptr || !tensor.device().is_cpu()) {
+  if (!tensor.device().is_cpu()) {
+    throw TypeError("NumPy and the buffer protocol cannot hold a tensor on " +
+                    to_string(tensor.device()) + "; call cpu() first");
+  }
+  if (format == nullptr) {
     throw TypeError("NumPy and the buffer protocol cannot hold " + Value(tensor).describe() +
-                    " on " + to_string(tensor.device()) + "; use DLPack");
+                    "; use DLPack");
   }
   return format;
 }

@@ -75,9 +75,11 @@ Value read_dict(PyObject* dict, bool stacking, int depth) {
 
 Value read_other(py::handle object, bool stacking) {
   if (py::type::handle_of(object).is(tensor_type())) {
-    // Native code would drop its history, and cannot read a sparse one.
+    // Native code would drop its history, and cannot read a sparse one or one on a GPU.
     const Tensor& tensor = *tensor_in(object);
-    return tensor.requires_grad() || tensor.is_sparse() ? opaque(object) : Value(tensor);
+    return tensor.requires_grad() || tensor.is_sparse() || tensor.device().is_cuda()
+               ? opaque(object)
+               : Value(tensor);
   }
   if (stacking) {
     if (std::optional<Value> plain = lower_array(object)) {

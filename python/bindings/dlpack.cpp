@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "python/bindings/exchange.h"
+#include "tensor_engine/core/accelerator.h"
 #include "tensor_engine/core/layout.h"
 
 namespace hr::python {
@@ -109,8 +110,10 @@ Tensor import_as(py::handle capsule) {
     options.read_only = (managed->flags & kReadOnlyFlag) != 0;
   }
   const DLTensor& source = managed->dl_tensor;
-  if (source.device.device_type != kDLCPU && source.device.device_type != kDLCUDAHost) {
-    throw py::buffer_error("headrace takes only tensors in host memory");
+  if (source.device.device_type == kDLCUDA) {
+    options.device = accelerator().resolve(Device::cuda(source.device.device_id));
+  } else if (source.device.device_type != kDLCPU && source.device.device_type != kDLCUDAHost) {
+    throw py::buffer_error("headrace takes only tensors in host memory or on a CUDA device");
   }
   const auto count = static_cast<std::size_t>(source.ndim);
   const Dims shape(std::span<const std::int64_t>(source.shape, count));

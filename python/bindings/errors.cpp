@@ -4,6 +4,7 @@
 #include "python/bindings/convert.h"
 #include "python/bindings/module.h"
 #include "tensor_engine/cpu/linalg/error.h"
+#include "tensor_engine/cuda/runtime.h"
 #include "value/error_value.h"
 
 namespace hr::python {
@@ -38,6 +39,8 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
     set(helper("_errors", "WorkerDied"), error);
   } catch (const linalg::LinAlgError& error) {
     set(helper("_errors", "LinAlgError"), error);
+  } catch (const cuda::OutOfMemoryError& error) {
+    set(helper("_errors", "OutOfMemoryError"), error);
   } catch (const Error& error) {
     set(helper("_errors", "Error"), error);
   } catch (const TypeError& error) {

@@ -1,5 +1,6 @@
 #include "python/bindings/module.h"
 
+#include "python/bindings/cuda.h"
 #include "python/bindings/distributed/futures.h"
 #include "python/bindings/python_object.h"
 #include "python/bindings/training.h"
@@ -20,6 +21,7 @@ PYBIND11_MODULE(_C, module) {
   bind_errors();
   bind_tensor(module);
   bind_autograd(module);
+  bind_cuda(module);
   bind_distributions(module);
   bind_futures(module);
   bind_optim(module);

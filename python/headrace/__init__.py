@@ -35,7 +35,15 @@ from ._dataset import (
     random_split,
 )
 from ._dtypes import finfo, get_default_dtype, iinfo, set_default_dtype
-from ._errors import CollateError, DataError, Error, NetworkError, WorkerDied, WorkerTimeout
+from ._errors import (
+    CollateError,
+    DataError,
+    Error,
+    NetworkError,
+    OutOfMemoryError,
+    WorkerDied,
+    WorkerTimeout,
+)
 from ._limits import get_limits, set_limits
 from ._loader import DataLoader
 from ._operators import *  # noqa: F403
@@ -95,6 +103,7 @@ from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 # A program that only loads data does not wait for these: each is imported when it is first used.
 _LATE_MODULES = (
     "amp",
+    "cuda",
     "distributed",
     "distributions",
     "fft",
@@ -117,6 +126,7 @@ _LATE_NAMES = {
 if _typing.TYPE_CHECKING:
     from . import (
         amp,
+        cuda,
         distributed,
         distributions,
         fft,
@@ -157,6 +167,7 @@ __all__ = [
     "Generator",
     "IterableDataset",
     "NetworkError",
+    "OutOfMemoryError",
     "Pad",
     "Padded",
     "RandomSampler",
@@ -195,6 +206,7 @@ __all__ = [
     "conv_transpose2d",
     "conv_transpose3d",
     "cosine_similarity",
+    "cuda",
     "datapipes",
     "datasets",
     "default_collate",

@@ -41,11 +41,19 @@ def _load_sparse(version: int, parts: Any, shape: Any, coalesced: bool, *traits:
     return _dressed(made, *traits)
 
 
+def _load_on(version: int, elements: Tensor, device: str, *traits: Any) -> Tensor:
+    _check(version)
+    return _dressed(elements.to(device), *traits)
+
+
 def reduce(self: Tensor, protocol: int) -> tuple[Any, ...]:
     """A pickle holds the elements of a view and not the rest of its memory, and no history."""
     if self.is_sparse:
         entries = (self._indices(), self._values()), tuple(self.shape), self.is_coalesced()
         return _load_sparse, (_FORMAT, *entries, *_traits(self)), self.__getstate__()
+    if self.is_cuda:
+        moved = _C.laid_out_like(self, self).cpu(), str(self.device)
+        return _load_on, (_FORMAT, *moved, *_traits(self)), self.__getstate__()
     raw, strides = self._to_bytes()
     data = pickle.PickleBuffer(raw) if protocol >= 5 else memoryview(raw).tobytes()
     parts = (_FORMAT, data, self.dtype.name, tuple(self.shape), strides, *_traits(self))

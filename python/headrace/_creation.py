@@ -9,6 +9,8 @@ from typing import Any, TypeGuard
 from . import _C, _places
 from ._C import Tensor
 
+_DLPACK_CUDA = 2
+
 
 def is_tensor(obj: object) -> TypeGuard[Tensor]:
     """Whether `obj` is a headrace tensor."""
@@ -19,10 +21,13 @@ def from_dlpack(ext_tensor: Any) -> Tensor:
     """A tensor on the memory of a DLPack capsule, or of anything with `__dlpack__`."""
     if not hasattr(ext_tensor, "__dlpack__"):
         return _C.from_dlpack(ext_tensor)
+    kind, index = getattr(ext_tensor, "__dlpack_device__", lambda: (None, 0))()
+    # The producer has this stream wait for its own. To DLPack, 1 is the default stream.
+    order = {"stream": _C.cuda_current_stream(index).handle or 1} if kind == _DLPACK_CUDA else {}
     try:
-        capsule = ext_tensor.__dlpack__(max_version=(1, 0))
+        capsule = ext_tensor.__dlpack__(max_version=(1, 0), **order)
     except TypeError:
-        capsule = ext_tensor.__dlpack__()
+        capsule = ext_tensor.__dlpack__(**order)
     return _C.from_dlpack(capsule)
 
 
@@ -52,6 +57,7 @@ def tensor(
     dtype: _C.dtype | None = None,
     device: _places.device | str | None = None,
     requires_grad: bool = False,
+    pin_memory: bool = False,
     names: Sequence[str | None] | None = None,
 ) -> Tensor:
     """A copy of a number, of nested sequences of numbers, or of an array. It has no history.
@@ -65,6 +71,8 @@ def tensor(
         made = array.to(dtype or array.dtype, copy=True)
     if device is not None:
         made = made.to(device)
+    if pin_memory:
+        made = made.pin_memory()
     if names is not None:
         made.names = names
     return made.requires_grad_() if requires_grad else made

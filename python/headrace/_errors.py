@@ -35,6 +35,10 @@ class WorkerDied(Error):  # noqa: N818
     """A worker process ended while it was still needed."""
 
 
+class OutOfMemoryError(Error):
+    """A GPU has not enough memory left, or there is not enough that is pinned."""
+
+
 class LinAlgError(Error):
     """A matrix is singular, not positive definite or not finite. The message says which one."""
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import enum
-from typing import Any
+from typing import Any, TypeAlias
 
 
 class device:  # noqa: N801
-    """A place for memory: "cpu", or "cuda" with an index, as in "cuda:1"."""
+    """A place for memory: "cpu", or "cuda" with an index, as in "cuda:1". A number is a GPU."""
 
     __slots__ = ("_index", "_type")
     __module__ = "headrace"
 
-    def __init__(self, type: str | device, index: int | None = None) -> None:
+    def __init__(self, type: str | int | device, index: int | None = None) -> None:
+        if isinstance(type, int) and not isinstance(type, bool) and index is None:
+            type, index = "cuda", type
         if not isinstance(type, (str, device)) or not isinstance(index, int | None):
             raise TypeError(f"expected a device's name and an index, found {type!r} and {index!r}")
         kind, colon, number = str(type).partition(":")
@@ -22,6 +24,8 @@ class device:  # noqa: N801
             raise RuntimeError(f"the device {type!r} cannot have the index {index}")
         self._type = kind
         self._index = int(number) if colon else index
+        if (self._index or 0) >= 2**31:
+            raise RuntimeError(f"the device {kind!r} cannot have the index {self._index}")
 
     @property
     def type(self) -> str:
@@ -48,6 +52,19 @@ class device:  # noqa: N801
 
     def __reduce__(self) -> tuple[Any, ...]:
         return device, (str(self),)
+
+
+Gpu: TypeAlias = device | str | int | None
+
+
+def gpu_index(given: Gpu) -> int:
+    """The index of a GPU, which is -1 for the current one."""
+    if given is None or (isinstance(given, int) and given < 0):
+        return -1
+    place = device(given)
+    if place.type != "cuda":
+        raise ValueError(f"expected a CUDA device, found {given!r}")
+    return -1 if place.index is None else place.index
 
 
 class layout(enum.Enum):  # noqa: N801

@@ -26,8 +26,9 @@ class Generator(_C.Generator):
     device = _places.device("cpu")
 
     def __init__(self, device: _places.device | str = "cpu") -> None:
-        if _places.device(device).type != "cpu":
-            raise RuntimeError(f"there is no generator for the device {device!r}")
+        # Any generator serves any device, so this is only a label.
+        if (place := _places.device(device)).type != "cpu":
+            self.device = place
         super().__init__(False)
 
     def manual_seed(self, seed: int) -> Self:

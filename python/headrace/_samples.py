@@ -85,7 +85,7 @@ def lower(thing: Any) -> Any:
     if _is_torch(thing):
         return _C.plain_array(thing.as_subclass(sys.modules["torch"].Tensor))
     if isinstance(thing, _C.Tensor):
-        return None if thing.requires_grad else thing.data
+        return None if thing.requires_grad or thing.is_cuda else thing.data
     if isinstance(thing, float):
         return float(thing)
     if isinstance(thing, int):

@@ -8,7 +8,8 @@ from typing import Any
 from . import _C, _copying, _dtypes, _printing, _spellings, overrides  # noqa: F401
 from ._C import Tensor
 from ._creation import alias_of, as_tensor, tensor
-from ._places import layout, memory_format
+from ._places import Gpu, layout, memory_format
+from ._places import device as _device
 
 __all__ = ["as_tensor"]
 
@@ -20,6 +21,44 @@ def _cpu(self: Tensor, *, memory_format: memory_format | None = None) -> Tensor:
     return self.to("cpu", memory_format=memory_format)
 
 
+def _cuda(
+    self: Tensor,
+    device: Gpu = None,
+    non_blocking: bool = False,
+    *,
+    memory_format: memory_format | None = None,
+) -> Tensor:
+    """The tensor on a GPU, by default the current one: itself, if it is there already."""
+    if device is not None and _device(device).type != "cuda":
+        raise RuntimeError(f"cuda() needs a CUDA device, not {device!r}")
+    place = "cuda" if device is None else device
+    return self.to(place, non_blocking=non_blocking, memory_format=memory_format)
+
+
+def _is_pinned(self: Tensor) -> bool:
+    """Whether it is in host memory from which a copy to a GPU need not be waited for."""
+    return _C.is_pinned(self)
+
+
+def _pin_memory(self: Tensor) -> Tensor:
+    """The tensor in pinned host memory: itself, if it is there already."""
+    pinned: Tensor = self if self.is_pinned() else _C.private_functions["_pinned"](self)
+    return pinned
+
+
+def _record_stream(self: Tensor, stream: Any) -> None:
+    """Says that `stream` uses the tensor too, so that its memory is not reused before then."""
+    from .cuda._streams import native_stream
+
+    for part in _stored(self) if self.is_sparse else [self]:
+        _C.cuda_record_stream(part, native_stream(stream))
+
+
+def _get_device(self: Tensor) -> int:
+    """The index of its GPU, or -1 on the CPU."""
+    return -1 if self.is_cpu else self.device.index or 0
+
+
 def _type(self: Tensor, dtype: _C.dtype, non_blocking: bool = False) -> Tensor:
     """`to(dtype)`."""
     return self.to(dtype=dtype, non_blocking=non_blocking)
@@ -28,8 +67,10 @@ def _type(self: Tensor, dtype: _C.dtype, non_blocking: bool = False) -> Tensor:
 def _new_tensor(
     self: Tensor, data: Any, *, dtype: _C.dtype | None = None, **options: Any
 ) -> Tensor:
-    """`headrace.tensor`, by default with this tensor's dtype."""
-    return tensor(data, dtype=dtype or self.dtype, **options)
+    """`headrace.tensor`, by default with this tensor's dtype and device."""
+    device = options.pop("device", None)
+    place = self.device if device is None else device
+    return tensor(data, dtype=dtype or self.dtype, device=place, **options)
 
 
 def _as_subclass(self: Tensor, cls: type[Tensor]) -> Tensor:
@@ -101,9 +142,28 @@ def _dlpack(
 ) -> Any:
     if self.requires_grad:
         raise BufferError("a tensor that requires grad cannot be exported; detach() it first")
-    if dl_device is not None and dl_device[0] != _CPU:
+    if dl_device is not None and dl_device[0] == _CPU and self.is_cuda and copy is not False:
+        self, copy, stream = self.cpu(), False, None
+    if dl_device is not None and tuple(dl_device) != _dlpack_device(self):
         raise BufferError("a tensor cannot be exported to another device")
-    return _C.to_dlpack(self.clone() if copy else self, bool(max_version and max_version[0] >= 1))
+    exported = self.clone() if copy else self
+    if self.is_cuda and stream != -1:
+        _hand_over(exported, stream)
+    return _C.to_dlpack(exported, bool(max_version and max_version[0] >= 1))
+
+
+def _hand_over(self: Tensor, stream: Any) -> None:
+    """Has the consumer's stream wait for ours. To DLPack, None and 1 are the default stream."""
+    if stream is not None and type(stream) is not int:
+        raise TypeError(f"stream must be an integer or None, not a {type(stream).__name__}")
+    if stream is not None and (stream in (0, 2) or stream < 0):
+        raise BufferError(f"stream must be None, -1, 1 or a stream's address, not {stream}")
+    theirs = _C.cuda_stream_at(self.get_device(), 0 if stream in (None, 1) else stream)
+    theirs.wait_stream(_C.cuda_current_stream(self.get_device()))
+
+
+def _dlpack_device(self: Tensor) -> tuple[int, int]:
+    return (_CPU, 0) if self.is_cpu else (_CUDA, self.get_device())
 
 
 def _stored(self: Tensor) -> tuple[Tensor, Tensor]:
@@ -124,6 +184,11 @@ for _name, _attribute in {
     "_values": lambda self: _stored(self)[1],
     "_nnz": lambda self: len(_stored(self)[1]),
     "cpu": _cpu,
+    "cuda": _cuda,
+    "is_pinned": _is_pinned,
+    "pin_memory": _pin_memory,
+    "record_stream": _record_stream,
+    "get_device": _get_device,
     "type": _type,
     "new_tensor": _new_tensor,
     "ndimension": Tensor.dim,
@@ -146,7 +211,7 @@ for _name, _attribute in {
     # NumPy's numbers then leave `number * tensor` to the tensor.
     "__array_priority__": 1000,
     "__dlpack__": _dlpack,
-    "__dlpack_device__": lambda self: (_CPU, 0) if self.is_cpu else (_CUDA, self.device.index),
+    "__dlpack_device__": _dlpack_device,
     "__reduce_ex__": _copying.reduce,
     "__copy__": _copying.shallow_copy,
     "__deepcopy__": _copying.deep_copy,

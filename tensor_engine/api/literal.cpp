@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "tensor_engine/api/operators.h"
+#include "tensor_engine/core/layout.h"
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/cpu/copy.h"
 
@@ -42,14 +43,15 @@ void Literal::append(const Literal& item) {
 
 Tensor tensor(const Literal& data, const TensorOptions& options) {
   const DType dtype = options.dtype ? *options.dtype : dtype_for(data.numbers());
-  Tensor result = empty(data.shape(), {dtype, options.device, options.requires_grad});
+  Tensor result = empty(data.shape(), {dtype, Device::cpu()});
   std::byte* next = result.raw_data();
   for (const Scalar& number : data.numbers()) {
     cpu::check_fits("tensor", number, dtype);
     cpu::store_scalar(next, dtype, number);
     next += item_size(dtype);
   }
-  return result;
+  result = to(result, options.device.value_or(working_device()));
+  return result.requires_grad_(options.requires_grad);
 }
 
 }  // namespace hr

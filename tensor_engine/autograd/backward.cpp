@@ -10,8 +10,11 @@
 #include "base/error.h"
 #include "tensor_engine/api/operators.h"
 #include "tensor_engine/autograd/anomaly.h"
+#include "tensor_engine/autograd/current_pass.h"
 #include "tensor_engine/autograd/history.h"
 #include "tensor_engine/autograd/hook_list.h"
+#include "tensor_engine/autograd/streams.h"
+#include "tensor_engine/core/layout.h"
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/dispatch/modes.h"
 
@@ -28,7 +31,7 @@ bool can_sum_to(const Dims& from, const Dims& to) {
   return can;
 }
 
-/// Undoes the broadcasting and the promotion of the forward call.
+/// Undoes the broadcasting and the promotion of the forward call, and its move to another device.
 Tensor fitted(Tensor gradient, const Slot& slot) {
   if (is_complex(gradient.dtype()) && !is_complex(slot.dtype)) {
     gradient = real(gradient);
@@ -36,7 +39,9 @@ Tensor fitted(Tensor gradient, const Slot& slot) {
   if (gradient.shape() != slot.shape) {
     gradient = sum_to_size(gradient, slot.shape);
   }
-  return gradient.dtype() == slot.dtype ? gradient : to(gradient, slot.dtype);
+  return gradient.dtype() == slot.dtype && gradient.device() == slot.device
+             ? gradient
+             : to(gradient, slot.device, slot.dtype);
 }
 
 class Pass {
@@ -59,6 +64,9 @@ class Pass {
     const GradMode recording(create_);
     const dispatch::Scoped uncast(dispatch::modes().autocast, {});
     const dispatch::Scoped unnamed(dispatch::modes().names_ignored, true);
+    const dispatch::Scoped outside_any_call(working_device(), Device::cpu());
+    CurrentPass current{retain_, !pruned_, {}};
+    const dispatch::Scoped known(current_pass(), &current);
     for (const Edge& root : roots) {
       survey(root.node.get());
     }
@@ -72,6 +80,11 @@ class Pass {
         check_cancelled();
       }
       visit(*next.node, *next.task);
+    }
+    crossings_.join();
+    // One may add another.
+    for (std::size_t i = 0; i < current.at_end.size(); ++i) {
+      std::exchange(current.at_end[i], {})();
     }
   }
 
@@ -133,11 +146,16 @@ class Pass {
       return;
     }
     task.gradients.resize(edge.node->slots().size());
+    const Slot& slot = edge.node->slots()[edge.slot];
+    crossings_.hand_over(gradient, slot);
     Tensor& sum = task.gradients[edge.slot];
     if (!sum.defined()) {
       sum = std::move(gradient);
     } else if (gradient.defined()) {
-      sum = !create_ && is_unshared(sum) ? add_(sum, gradient) : add(sum, gradient);
+      const AsInForward there({&slot, 1});
+      // Another stream may still be reading what the host no longer shares.
+      sum = !create_ && !crossings_.any() && is_unshared(sum) ? add_(sum, gradient)
+                                                              : add(sum, gradient);
     }
     if (--task.waiting == 0) {
       ready_.push({edge.node.get(), &task});
@@ -145,6 +163,7 @@ class Pass {
   }
 
   void visit(Node& node, Task& task) {
+    const AsInForward there(node.slots());
     Tensors gradients = std::move(task.gradients);
     const std::shared_ptr<Hooks> hooks = node.hooks(false);
     if (hooks) {
@@ -224,6 +243,7 @@ class Pass {
   std::priority_queue<Ready> ready_;
   std::vector<char> wanted_;
   Tensors results_;
+  Crossings crossings_;
 };
 
 std::vector<Edge> edges_of(const Tensors& tensors, const char* role) {
@@ -252,7 +272,10 @@ Tensors first_gradients(const Tensors& outputs, Tensors given) {
             "grad can be implicitly created only for real scalar outputs, but output {} is {} {}",
             i, name_of(output.dtype()), to_string(output.shape())));
       }
-      given[i] = ones(output.shape(), {.dtype = output.dtype()});
+      given[i] = ones(output.shape(), {output.dtype(), output.device()});
+    } else if (given[i].device() != output.device() && given[i].dim() > 0) {
+      throw Error(fmt::format("output {} is on {}, but its gradient is on {}", i,
+                              to_string(output.device()), to_string(given[i].device())));
     } else if (given[i].shape() != output.shape() ||
                is_complex(given[i].dtype()) != is_complex(output.dtype())) {
       throw Error(fmt::format("output {} is {} {}, but its gradient is {} {}", i,
@@ -295,6 +318,7 @@ Tensors grad(const Tensors& outputs, const Tensors& inputs, const Tensors& grad_
   }
   pass.run(roots, first_gradients(outputs, grad_outputs));
   for (std::size_t i = 0; i < results.size(); ++i) {
+    use_here(results[i]);
     if (!results[i].defined() && !options.allow_unused) {
       throw Error(fmt::format(
           "input {} was not used in the graph. Pass allow_unused=True if that is expected.", i));

@@ -12,6 +12,7 @@
 #include "tensor_engine/autograd/history.h"
 #include "tensor_engine/core/generator.h"
 #include "tensor_engine/core/layout.h"
+#include "tensor_engine/core/thread_generator.h"
 #include "tensor_engine/dispatch/modes.h"
 
 namespace hr::autograd {
@@ -23,14 +24,14 @@ using Step = std::function<Tensor(const Tensor&)>;
 /// Puts the default generator in a state, until the end of the scope.
 class Rewound {
  public:
-  Rewound(std::uint64_t seed, std::uint64_t drawn) { default_generator().set_state(seed, drawn); }
+  Rewound(std::uint64_t seed, std::uint64_t drawn) { current_generator().set_state(seed, drawn); }
   Rewound(const Rewound&) = delete;
   Rewound& operator=(const Rewound&) = delete;
-  ~Rewound() { default_generator().set_state(seed_, drawn_); }
+  ~Rewound() { current_generator().set_state(seed_, drawn_); }
 
  private:
-  std::uint64_t seed_ = default_generator().initial_seed();
-  std::uint64_t drawn_ = default_generator().drawn();
+  std::uint64_t seed_ = current_generator().initial_seed();
+  std::uint64_t drawn_ = current_generator().drawn();
 };
 
 class Replay;
@@ -154,8 +155,8 @@ class Replay final : public Saver, public std::enable_shared_from_this<Replay> {
   CheckpointOptions options_;
   std::vector<std::uint64_t> versions_;
   dispatch::Modes mode_ = dispatch::modes();
-  std::uint64_t seed_ = default_generator().initial_seed();
-  std::uint64_t drawn_ = default_generator().drawn();
+  std::uint64_t seed_ = current_generator().initial_seed();
+  std::uint64_t drawn_ = current_generator().drawn();
   std::vector<std::weak_ptr<Dropped>> stands_;
   bool finished_ = false;
   std::mutex mutex_;

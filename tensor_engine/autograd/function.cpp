@@ -104,7 +104,7 @@ class FunctionNode final : public Node, public Context {
     Tensors given(gradients.begin(), gradients.end());
     for (std::size_t i = 0; i < given.size(); ++i) {
       if (!given[i].defined() && materialize_ && is_tensor_[i]) {
-        given[i] = zeros(slots()[i].shape, {.dtype = slots()[i].dtype});
+        given[i] = zeros(slots()[i].shape, {slots()[i].dtype, slots()[i].device});
       }
     }
     Tensors returned = backward_(*this, std::move(given));
@@ -114,6 +114,15 @@ class FunctionNode final : public Node, public Context {
     if (returned.size() != results.size()) {
       throw Error(fmt::format("{} returned {} gradients, but its forward has {} inputs", name(),
                               returned.size(), results.size()));
+    }
+    for (std::size_t i = 0; i < returned.size(); ++i) {
+      const Edge& edge = edges()[i];
+      if (edge.node && returned[i].defined() && returned[i].dim() > 0 &&
+          returned[i].device() != edge.node->slots()[edge.slot].device) {
+        throw Error(fmt::format("{} returned a gradient on {} for input {}, which is on {}", name(),
+                                to_string(returned[i].device()), i,
+                                to_string(edge.node->slots()[edge.slot].device)));
+      }
     }
     std::ranges::move(returned, results.begin());
   }

@@ -20,12 +20,12 @@ Tensor as_real(const Tensor& tensor) {
   return is_complex(tensor.dtype()) ? view_as_real(tensor) : tensor;
 }
 
-/// The real numbers of all the outputs that are not integers, in one new row.
+/// The real numbers of all the outputs that are not integers, in one new row on the CPU.
 Tensor joined(const Tensors& outputs) {
   Tensors parts{zeros(0, {.dtype = DType::float64})};
   for (const Tensor& output : outputs) {
     if (output.defined() && !is_integral(output.dtype())) {
-      parts.push_back(to(reshape(as_real(output), -1), DType::float64));
+      parts.push_back(to(reshape(as_real(output), -1), Device::cpu(), DType::float64));
     }
   }
   return cat(parts);
@@ -37,7 +37,7 @@ Tensor differences(const TensorFunction& function, const Tensors& inputs, const 
   const Tensor values = as_real(detached(input));
   const Tensor rows = zeros({values.numel(), outputs}, {.dtype = DType::float64});
   for (std::int64_t i = 0; i < values.numel(); ++i) {
-    const Tensor place = full({}, i, {.dtype = DType::int64});
+    const Tensor place = full({}, i, {DType::int64, values.device()});
     const Tensor original = take(values, place);
     const auto outputs_at = [&](double step) {
       put_(values, place, original + step);
@@ -116,7 +116,7 @@ void gradgradcheck(const TensorFunction& function, const Tensors& inputs, Tensor
   if (grad_outputs.empty()) {
     const Generator generator(0);
     for (const Tensor& output : requiring_grad(function(inputs))) {
-      const Tensor gradient = allocate(output.shape(), output.dtype());
+      const Tensor gradient = allocate(output.shape(), output.dtype(), output.device());
       uniform_(as_real(gradient), -1, 1, generator);
       grad_outputs.push_back(gradient.requires_grad_());
     }

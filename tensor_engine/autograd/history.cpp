@@ -92,7 +92,8 @@ class AccumulateGrad final : public Node {
 Edge accumulator_of(const Tensor& leaf) {
   AutogradState& state = *leaf.impl()->autograd;
   const auto fits = [&](const std::shared_ptr<Node>& node) {
-    return node && node->slots()[0].shape == leaf.shape() && node->slots()[0].dtype == leaf.dtype();
+    return node && node->slots()[0].shape == leaf.shape() &&
+           node->slots()[0].dtype == leaf.dtype() && node->slots()[0].device == leaf.device();
   };
   std::unique_lock lock(state.mutex);
   if (std::shared_ptr<Node> node = state.accumulator.lock(); fits(node)) {
@@ -114,6 +115,10 @@ void check_gradient(const Tensor& tensor, const Tensor& gradient) {
     throw Error(fmt::format("a tensor of {} {} cannot have a gradient of {} {}",
                             name_of(tensor.dtype()), to_string(tensor.shape()),
                             name_of(gradient.dtype()), to_string(gradient.shape())));
+  }
+  if (gradient.device() != tensor.device()) {
+    throw Error(fmt::format("a tensor on {} cannot have a gradient on {}",
+                            to_string(tensor.device()), to_string(gradient.device())));
   }
 }
 
@@ -216,9 +221,10 @@ void accumulate(const Tensor& tensor, const Tensor& gradient) {
   }
   // An optimiser is fastest where the gradient lies as the tensor does.
   const Dims strides = strides_like(tensor);
-  state.grad = is_unshared(gradient) && gradient.strides() == strides
-                   ? gradient
-                   : copy_(allocate(tensor.shape(), strides, tensor.dtype()), gradient);
+  state.grad =
+      is_unshared(gradient) && gradient.strides() == strides
+          ? gradient
+          : copy_(allocate(tensor.shape(), strides, tensor.dtype(), tensor.device()), gradient);
 }
 
 Tensor leaf_of(const Node& node) {

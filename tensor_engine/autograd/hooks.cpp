@@ -51,6 +51,10 @@ void Hooks::run(Phase phase, std::vector<Tensor>& changed, const std::vector<Ten
                                 name_of(old.dtype()), to_string(old.shape()),
                                 name_of(changed[i].dtype()), to_string(changed[i].shape())));
       }
+      if (old.defined() && changed[i].defined() && old.device() != changed[i].device()) {
+        throw Error(fmt::format("a hook moved a gradient from {} to {}", to_string(old.device()),
+                                to_string(changed[i].device())));
+      }
     }
   }
 }

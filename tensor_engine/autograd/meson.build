@@ -9,5 +9,6 @@ sources += files(
   'hooks.cpp',
   'node.cpp',
   'op_node.cpp',
+  'streams.cpp',
   'view_nodes.cpp',
 )

@@ -4,6 +4,7 @@
 
 #include "tensor_engine/autograd/anomaly.h"
 #include "tensor_engine/autograd/hook_list.h"
+#include "tensor_engine/cuda/runtime.h"
 
 namespace hr::autograd {
 namespace {
@@ -43,6 +44,9 @@ Node::~Node() {
 Edge Node::add_slot(const Tensor& result) {
   slots_.push_back(result.defined() ? Slot{result.shape(), result.dtype(), result.device()}
                                     : Slot{});
+  if (Slot& slot = slots_.back(); slot.device.is_cuda()) {
+    slot.stream = cuda::current_raw_stream(slot.device.index).handle;
+  }
   return {shared_from_this(), static_cast<int>(slots_.size()) - 1};
 }
 

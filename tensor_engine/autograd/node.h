@@ -26,6 +26,9 @@ struct Slot {
   Dims shape;
   DType dtype{};
   Device device;
+
+  /// On a GPU, the cudaStream_t that it was made on.
+  void* stream = nullptr;
 };
 
 /// The backward step of one call. Several passes may run it at once.

@@ -135,7 +135,14 @@ class OpNode final : public Node {
   }
 
  private:
-  static Tensor zeros_for(const Slot& slot) { return zeros(slot.shape, {.dtype = slot.dtype}); }
+  static Tensor zeros_for(const Slot& slot) { return zeros(slot.shape, {slot.dtype, slot.device}); }
+
+  /// That of the forward call, some of whose results may be undefined.
+  Device device() const {
+    const auto on_gpu =
+        std::ranges::find_if(slots(), [](const Slot& slot) { return slot.device.is_cuda(); });
+    return on_gpu == slots().end() ? Device::cpu() : on_gpu->device;
+  }
 
   bool has_edge(int input) const {
     return std::any_of(edges().begin() + starts_[input], edges().begin() + starts_[input + 1],
@@ -236,7 +243,6 @@ class OpNode final : public Node {
 
   dispatch::Results derive(const Derivative& derivative, std::span<Tensor> gradients,
                            const std::vector<Kept>* kept, const Dims& wanted) {
-    const dispatch::Scoped here(working_device(), slots()[0].device);
     Unpacked unpacked;
     for (std::size_t i = 0; i < derivative.needs.size(); ++i) {
       const Need& need = derivative.needs[i];
@@ -245,6 +251,8 @@ class OpNode final : public Node {
               ? &wanted
               : unpack(*std::ranges::find(*kept, need, &Kept::need), unpacked.tensors[i], unpacked);
     }
+    // Only now, since unpacking may run a checkpoint's own code again.
+    const dispatch::Scoped here(working_device(), device());
     if (!derivative.takes_all_gradients) {
       return gradients[0].defined() ? derivative.body(unpacked.values.data(), gradients.data())
                                     : dispatch::Results();

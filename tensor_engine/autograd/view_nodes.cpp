@@ -96,7 +96,7 @@ class WriteBack final : public ViewNode {
     std::int64_t high = low;
     base_.cover(low, high);
     view_.cover(low, high);
-    const Tensor memory = allocate({high - low}, gradient.dtype());
+    const Tensor memory = allocate({high - low}, gradient.dtype(), gradient.device());
     const Tensor whole = view_of(memory, base_.shape, base_.strides, base_.offset - low);
     const Tensor region = view_of(memory, view_.shape, view_.strides, view_.offset - low);
     if (whole.numel() != memory.numel() || !whole.is_dense()) {

@@ -13,6 +13,10 @@ void install(const Accelerator& accelerator) {
   installed = &accelerator;
 }
 
+bool is_accelerator_available() {
+  return installed != nullptr && installed->is_available();
+}
+
 const Accelerator& accelerator() {
   if (installed == nullptr) {
     throw Error("this program was built without the CUDA back end");

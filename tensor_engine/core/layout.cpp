@@ -1,5 +1,4 @@
 #include "tensor_engine/core/layout.h"
-#include "tensor_engine/core/accelerator.h"
 
 #include <fmt/core.h>
 
@@ -10,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/recycling.h"
+#include "tensor_engine/core/accelerator.h"
 #include "tensor_engine/core/geometry.h"
 #include "tensor_engine/core/memory.h"
 

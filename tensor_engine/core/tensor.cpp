@@ -20,6 +20,11 @@ bool is_followed(const Tensor& tensor) {
   return engine != nullptr && engine->is_followed(tensor);
 }
 
+/// Only the engine has the kernels for a GPU.
+bool is_for_engine(const Tensor& tensor) {
+  return is_followed(tensor) || (engine != nullptr && tensor.device().is_cuda());
+}
+
 /// The elements that a layout reaches, counted from its first: [low, high).
 struct Reach {
   std::int64_t low = 0;
@@ -163,7 +168,7 @@ Tensor Tensor::reshape(Dims shape) const {
 
 Tensor Tensor::clone(Allocator& allocator) const {
   const bool followed = is_followed(*this);
-  if (followed && &allocator == &heap_allocator()) {
+  if (is_for_engine(*this) && &allocator == &heap_allocator()) {
     return engine->clone(*this, MemoryFormat::preserve);
   }
   require_cpu(*this);
@@ -180,7 +185,7 @@ Tensor Tensor::contiguous() const {
   if (is_contiguous()) {
     return *this;
   }
-  if (is_followed(*this)) {
+  if (is_for_engine(*this)) {
     return engine->clone(*this, MemoryFormat::contiguous);
   }
   Tensor copy = empty(shape(), dtype());
@@ -189,8 +194,6 @@ Tensor Tensor::contiguous() const {
 }
 
 void Tensor::copy_(const Tensor& source) const {
-  require_cpu(*this);
-  require_cpu(source);
   source.require_dtype(dtype());
   if (source.shape() != shape()) {
     throw std::invalid_argument(fmt::format("cannot copy shape {} into shape {}",
@@ -199,10 +202,12 @@ void Tensor::copy_(const Tensor& source) const {
   if (storage()->read_only()) {
     throw std::invalid_argument("cannot write to a read-only tensor");
   }
-  if (is_followed(*this) || is_followed(source)) {
+  if (is_for_engine(*this) || is_for_engine(source)) {
     engine->copy(*this, source);
     return;
   }
+  require_cpu(*this);
+  require_cpu(source);
   const Tensor from = may_overlap(*storage(), *source.storage()) ? source.clone() : source;
   strided_copy(raw_data(), strides(), from.raw_data(), from.strides(), shape(), item_size(dtype()));
   storage()->bump_version();

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "tensor_engine/core/accelerator.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/dtypes.h"
 #include "tensor_engine/cpu/lanes.h"
@@ -145,10 +146,7 @@ Scalar Tensor::item() const {
   if (numel() != 1) {
     throw Error(fmt::format("item: a tensor of {} elements is not one number", numel()));
   }
-  if (!device().is_cpu()) {
-    throw Error("item: the tensor is on " + to_string(device()));
-  }
-  const Scalar value = cpu::load_scalar(raw_data(), dtype());
+  const Scalar value = cpu::load_scalar(on_host(*this).raw_data(), dtype());
   if (dtype() == DType::uint64 && value.to_int() < 0) {
     throw Error("item: the element is too large for int64");
   }

@@ -1,4 +1,5 @@
-sources += files('launch.cpp', 'runtime.cpp')
+sources += files('launch.cpp', 'runtime.cpp', 'streams.cpp')
+subdir('memory')
 subdir('maps')
 
 # After the folders that add to `kernel_headers`.

@@ -4,28 +4,27 @@
 /// an Error that says why if there is none.
 #pragma once
 
+#include "tensor_engine/cuda/runtime.h"
+
 namespace hr::cuda {
 
-/// These never throw: without a driver there are no GPUs.
-int device_count();
+/// It never throws.
 bool is_available();
 
-/// 0 until this thread chooses another. It is ours alone: another library's does not change.
+/// 0 until this thread chooses another.
 int current_device();
+
+/// Chooses this thread's GPU, for the other libraries in the process too.
 void set_device(int device);
+
+/// Chooses it for headrace alone, and returns the one before.
+int exchange_device(int device);
 
 /// `device` as the index of a GPU that exists.
 int checked_device(int device);
 
 /// Waits for all the work on that GPU.
 void synchronize(int device = -1);
-
-/// This thread's current cudaStream_t on a GPU that exists. Null is the default stream.
-void* raw_stream(int device);
-
-/// Whether this process was forked from one that used a GPU, so that what it inherited is not its
-/// own to free.
-bool is_inherited();
 
 class Event;
 
@@ -36,14 +35,15 @@ class Stream {
   /// priority, which are given out in turn. A negative `priority` is the high one.
   explicit Stream(int device = -1, int priority = 0);
 
-  /// Any cudaStream_t of a GPU that exists. It must outlive the memory that is used on it.
-  static Stream external(void* handle, int device) { return {handle, device, 0}; }
+  /// Any stream of a GPU that exists. It must outlive the memory that is used on it.
+  explicit Stream(RawStream raw) : raw_(raw) {}
 
   /// A new one that nobody else is ever given.
   static Stream reserved(int device);
 
-  void* handle() const { return handle_; }
-  int device() const { return device_; }
+  RawStream raw() const { return raw_; }
+  void* handle() const { return raw_.handle; }
+  int device() const { return raw_.device; }
   int priority() const;
 
   /// Whether all its work is done.
@@ -57,10 +57,7 @@ class Stream {
   friend bool operator==(const Stream&, const Stream&) = default;
 
  private:
-  Stream(void* handle, int device, int /*tag*/) : handle_(handle), device_(device) {}
-
-  void* handle_ = nullptr;
-  int device_ = 0;
+  RawStream raw_;
 };
 
 Stream current_stream(int device = -1);
@@ -69,17 +66,11 @@ Stream default_stream(int device = -1);
 /// Makes it this thread's current stream on its GPU, and that GPU the current one.
 void set_stream(const Stream& stream);
 
-struct EventOptions {
-  bool enable_timing = false;
-
-  /// A thread that waits for it sleeps, and does not spin.
-  bool blocking = false;
-};
-
 /// A point in a stream. One that was never recorded counts as passed.
 class Event {
  public:
-  explicit Event(EventOptions options = {}) : options_(options) {}
+  Event() = default;
+  explicit Event(EventOptions options) : options_(options) {}
   Event(Event&& other) noexcept;
   Event& operator=(Event&& other) noexcept;
   ~Event();
@@ -90,20 +81,19 @@ class Event {
   bool query() const;
   void synchronize() const;
 
-  /// In milliseconds. Both need `enable_timing`, and must have passed.
+  /// In milliseconds. Both need `timing`, and must have passed.
   float elapsed_time(const Event& end) const;
 
   /// Null and -1 until it is recorded.
-  void* handle() const { return handle_; }
-  int device() const { return device_; }
+  void* handle() const { return raw_.handle; }
+  int device() const { return raw_.device; }
 
  private:
   EventOptions options_;
-  void* handle_ = nullptr;
-  int device_ = -1;
+  RawEvent raw_{-1, nullptr};
 };
 
-/// Chooses this thread's GPU until the end of the scope.
+/// `exchange_device` until the end of the scope.
 class [[nodiscard]] DeviceGuard {
  public:
   explicit DeviceGuard(int device);
@@ -124,8 +114,8 @@ class [[nodiscard]] StreamGuard {
   ~StreamGuard();
 
  private:
-  int device_before_;
-  Stream before_;
+  DeviceGuard device_;
+  RawStream before_;
 };
 
 }  // namespace hr::cuda

@@ -44,6 +44,19 @@ void check_one_device(const Op& op, Arguments arguments, Device device) {
   });
 }
 
+/// A tensor that is written goes with no device but its own.
+void check_target(const Op& op, const Tensor& target, Device device, std::string_view role) {
+  if (target.device() != device) {
+    throw Error(fmt::format("{}: expected all tensors on {}, but '{}' is on {}", op.name,
+                            to_string(device), role, to_string(target.device())));
+  }
+}
+
+bool asks_for_device(const Op& op, Arguments arguments) {
+  return op.options_parameter >= 0 &&
+         static_cast<const TensorOptions*>(arguments[op.options_parameter])->device;
+}
+
 Needs needs_of(const Op& op, Arguments arguments, const Modes& mode) {
   for (const std::uint8_t i : op.tensor_parameters) {
     const Parameter& parameter = op.parameters[i];
@@ -115,6 +128,19 @@ Tensor cloned(const Tensor& tensor) {
   return call(op, with_first(op, defaults_of(op).data(), tensor).data()).one;
 }
 
+/// A copy on the working device, which is another than its own only for a tensor of no dimensions.
+Tensor own_copy(const Tensor& tensor) {
+  if (tensor.dim() > 0 || tensor.device() == working_device()) {
+    return cloned(tensor);
+  }
+  static const Op& copy = find_operator("copy");
+  Tensor result = allocate({}, tensor.dtype());
+  ArgumentList list = with_first(copy, defaults_of(copy).data(), result);
+  list[1] = &tensor;
+  call_in_place(copy, list.data());
+  return result;
+}
+
 /// Puts a result where the caller wants it, unless the kernel already has.
 void deliver(const Op& op, const Tensor& result, const Tensor& target, bool may_resize) {
   if (result.is_same(target)) {
@@ -170,7 +196,7 @@ Results compute(const Op& op, const Body& body, Arguments arguments, const Tenso
   if (op.kind != Kind::mutation) {
     return body(arguments, offer);
   }
-  Tensor copy = cloned(first_of(arguments));
+  Tensor copy = op.mixes_devices ? cloned(first_of(arguments)) : own_copy(first_of(arguments));
   body(with_first(op, arguments, copy).data());
   return copy;
 }
@@ -259,6 +285,9 @@ void run_in_place(const Op& op, Arguments arguments, const Needs& needs, Modes& 
     rebind(self, view);
     return;
   }
+  if (needs.device.is_cuda() && !op.mixes_devices) {
+    check_target(op, self, needs.device, op.parameters[0].name);
+  }
   check_writable(op, self);
   if (needs.gradient || changes_history(self, mode)) {
     recorder->check_write(self);
@@ -302,6 +331,7 @@ void run_out(const Op& op, Arguments arguments, std::span<const Tensor> outs, co
   }
   bool gradient = needs.gradient && !op.constant;
   for (const Tensor& out : outs) {
+    check_target(op, out, needs.device, "out");
     check_writable(op, out);
     gradient |= changes_history(out, mode);
   }
@@ -336,11 +366,15 @@ void run_out(const Op& op, Arguments arguments, std::span<const Tensor> outs, co
   }
 }
 
-/// Runs `work`, which gives the results, for the observer and with the names of dimensions.
+/// Runs `body`, which gives the results, for the observer and with the names of dimensions.
 template <class Work>
 Results attended(const Op& op, Arguments arguments, const Needs& needs, Modes& mode, bool in_place,
-                 const Work& work) {
-  const Scoped here(working_device(), needs.device);
+                 const Work& body) {
+  // An observer may run any code, which is not to follow the device of this call.
+  const auto work = [&] {
+    const Scoped here(working_device(), needs.device);
+    return body();
+  };
   if (!needs.names && (mode.observer == nullptr || mode.in_kernel)) {
     return work();
   }
@@ -425,7 +459,12 @@ void call_in_place(const Op& op, Arguments arguments) {
 
 void call_out(const Op& op, Arguments arguments, std::span<const Tensor> outs) {
   Modes& mode = modes();
-  const Needs needs = needs_of(op, arguments, mode);
+  Needs needs = needs_of(op, arguments, mode);
+  if (needs.device.is_cpu() && !outs.empty() && outs[0].defined() && outs[0].device().is_cuda() &&
+      !asks_for_device(op, arguments)) {
+    needs.device = outs[0].device();
+    check_one_device(op, arguments, needs.device);
+  }
   attended(op, arguments, needs, mode, false, [&] {
     run_out(op, arguments, outs, needs, mode);
     return Results(std::vector<Tensor>(outs.begin(), outs.end()));

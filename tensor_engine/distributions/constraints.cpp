@@ -46,7 +46,8 @@ std::string bound_text(const Operand& bound, std::string_view otherwise) {
 }
 
 Tensor is_whole(const Tensor& value) {
-  return is_floating(value.dtype()) ? value % 1 == 0 : ones_like(value, {.dtype = DType::boolean});
+  return is_floating(value.dtype()) ? value % 1 == 0
+                                    : ones_like(value, {DType::boolean, value.device()});
 }
 
 Tensor check_matrices(Kind kind, const Tensor& value) {

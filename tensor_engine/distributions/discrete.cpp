@@ -66,7 +66,7 @@ Tensor Discrete::enumerated(std::int64_t count, DType dtype, bool expanded) cons
   for (std::size_t i = 0; i < batch_shape_.size(); ++i) {
     shape.push_back(1);
   }
-  const Tensor values = reshape(arange(count, {.dtype = dtype}), shape);
+  const Tensor values = reshape(arange(count, {dtype, options().device}), shape);
   return expanded ? hr::expand(values, batch_shape_.prepended(count)) : values;
 }
 
@@ -149,7 +149,7 @@ Tensor Categorical::enumerate_support(bool expanded) const {
 Tensor Categorical::draw(const Dims& sample_shape, const MaybeGenerator& generator) const {
   const Dims shape = shape_of(sample_shape);
   if (element_count(shape) == 0) {
-    return empty(shape, {.dtype = DType::int64});
+    return empty(shape, {DType::int64, options().device});
   }
   const Tensor rows = reshape(probs(), {-1, categories()});
   const Tensor picks = multinomial(rows, element_count(sample_shape), true, generator);
@@ -197,7 +197,7 @@ Tensor Multinomial::entropy() const {
   const Tensor p = given / sum(given, -1, true);
   const Limits limits = limits_of(DType::float64);
   const Tensor inside = unsqueeze(clamp(p, limits.tiny, 1 - limits.epsilon / 2), -1);
-  const Tensor counts = arange(total_count_ + 1, {.dtype = DType::float64});
+  const Tensor counts = arange(total_count_ + 1, {DType::float64, options().device});
   const Tensor log_factorials = lgamma(counts + 1);
   const Tensor chances =
       softmax(counts * logit(inside) - log_factorials - flip(log_factorials, 0), -1);

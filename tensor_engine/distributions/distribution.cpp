@@ -44,18 +44,20 @@ Dims trailing(const Dims& shape, std::int64_t count) {
 
 std::vector<Tensor> promote_all(std::string_view owner, std::vector<Tensor> parameters) {
   std::optional<DType> common;
+  Device device;
   for (const Tensor& each : parameters) {
     if (!each.defined() || is_complex(each.dtype())) {
       throw TypeError(fmt::format("{} needs real parameters, but one is {}", owner,
                                   each.defined() ? name_of(each.dtype()) : "undefined"));
     }
+    device = device.is_cpu() ? each.device() : device;
     if (is_floating(each.dtype()) && !each.impl()->is_number) {
       common = promote_types(common.value_or(each.dtype()), each.dtype());
     }
   }
   const DType dtype = common.value_or(get_default_dtype());
   for (Tensor& each : parameters) {
-    each = to(each, dtype, false, each.impl()->is_number);
+    each = to(each, each.dim() == 0 ? device : each.device(), dtype, false, each.impl()->is_number);
   }
   return parameters;
 }

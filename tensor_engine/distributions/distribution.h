@@ -73,7 +73,9 @@ class Distribution {
 
   void check(std::string_view argument, const Tensor& value, const Constraint& constraint) const;
   Dims shape_of(const Dims& sample_shape) const;
-  TensorOptions options() const { return {parameters_.front().dtype(), std::nullopt}; }
+  TensorOptions options() const {
+    return {parameters_.front().dtype(), parameters_.front().device()};
+  }
 
   /// The body of `expand`.
   template <class Self>

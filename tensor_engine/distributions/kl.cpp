@@ -31,7 +31,7 @@ void require_same(std::string_view what, const Dims& p, const Dims& q) {
 }
 
 Tensor between(const Bernoulli& p, const Bernoulli& q) {
-  const Tensor one = ones({}, {.dtype = p.parameters()[0].dtype()});
+  const Tensor one = ones({}, {p.parameters()[0].dtype(), p.parameters()[0].device()});
   const Tensor zero = zeros_like(one);
   const Tensor a = p.probs();
   const Tensor b = q.probs();
@@ -180,7 +180,8 @@ Tensor kl_divergence(const Distribution& p, const Distribution& q) {
   const Tensor cross = mean_log_density(p, q);
   if (!cross.defined()) {
     const DType dtype = promote_types(p.parameters()[0].dtype(), q.parameters()[0].dtype());
-    return full(broadcast_shapes(p.batch_shape(), q.batch_shape()), kInfinity, {.dtype = dtype});
+    return full(broadcast_shapes(p.batch_shape(), q.batch_shape()), kInfinity,
+                {dtype, p.parameters()[0].device()});
   }
   const Tensor escapes = (inner->first < outer->first) | (inner->second > outer->second);
   return masked_fill(-cross - p.entropy(), escapes, kInfinity);

@@ -20,7 +20,7 @@ Tensor cholesky_of(const Tensor& matrices) {
 }
 
 Tensor inverse_of_lower(const Tensor& factor) {
-  return solve_lower(factor, eye(factor.size(-1), {.dtype = factor.dtype()}));
+  return solve_lower(factor, eye(factor.size(-1), {factor.dtype(), factor.device()}));
 }
 
 /// `apply(factor, columns)` for each vector. The vectors that share a matrix become columns of one
@@ -100,7 +100,7 @@ Tensor Dirichlet::mean() const {
 
 Tensor Dirichlet::mode() const {
   // If every corner has an infinite density, the first stands for them.
-  const Tensor first = arange(event_shape_[0]) == 0;
+  const Tensor first = arange(event_shape_[0], {.device = options().device}) == 0;
   const Tensor excess =
       clamp(concentration() - 1, 0) + (all(concentration() < 1, -1, true) & first);
   return excess / sum(excess, -1, true);

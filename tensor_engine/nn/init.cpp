@@ -195,7 +195,8 @@ Tensor trunc_normal_(const Tensor& tensor, double mean, double std, double a, do
     return constant_(tensor, std::clamp(mean, a, b));
   }
   const NoGradGuard unrecorded;
-  const Tensor shares = hr::uniform_(empty(tensor.shape(), kDouble), low, high, generator);
+  const Tensor shares =
+      hr::uniform_(empty(tensor.shape(), {DType::float64, tensor.device()}), low, high, generator);
   return copy_(tensor, clamp_((ndtri(shares) * scale) + mean, a, b));
 }
 
@@ -224,8 +225,8 @@ Tensor orthogonal_(const Tensor& tensor, double gain, const MaybeGenerator& gene
   }
   const NoGradGuard unrecorded;
   const DType dtype = item_size(tensor.dtype()) < 4 ? DType::float32 : tensor.dtype();
-  const auto [q, r] = linalg::qr(
-      randn({std::max(rows, columns), std::min(rows, columns)}, generator, {.dtype = dtype}));
+  const auto [q, r] = linalg::qr(randn({std::max(rows, columns), std::min(rows, columns)},
+                                       generator, {dtype, tensor.device()}));
   // The factorisation prefers a sign, which a uniform draw must not.
   const Tensor tall = where(real(diagonal(r)) < 0, -q, q) * gain;
   return copy_(tensor, reshape(rows < columns ? t(tall) : tall, tensor.shape()));
@@ -236,7 +237,8 @@ Tensor sparse_(const Tensor& tensor, double sparsity, double std, const MaybeGen
   expect(sparsity >= 0 && sparsity <= 1, "sparse_: sparsity must be from 0 to 1, not {}", sparsity);
   const auto count = static_cast<Int>(std::ceil(sparsity * static_cast<double>(tensor.size(0))));
   const NoGradGuard unrecorded;
-  const Tensor rows = argsort(rand(tensor.shape(), generator, kDouble), 0);
+  const Tensor rows =
+      argsort(rand(tensor.shape(), generator, {DType::float64, tensor.device()}), 0);
   return scatter_(hr::normal_(tensor, 0, std, generator), 0, narrow(rows, 0, 0, count), Scalar(0));
 }
 

@@ -347,6 +347,10 @@ void Module::to(DType dtype) {
   convert([&](const Tensor& x) { return is_integral(x.dtype()) ? x : hr::to(x, dtype); });
 }
 
+void Module::to(Device device) {
+  convert([&](const Tensor& x) { return hr::to(x, device); });
+}
+
 void Module::to(MemoryFormat format) {
   convert([&](const Tensor& x) {
     const bool fits = (x.dim() == 4 && format != MemoryFormat::channels_last_3d) ||

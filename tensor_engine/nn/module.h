@@ -86,6 +86,9 @@ class Module {
   /// Converts the floating and complex tensors, and their gradients, through all their handles.
   void to(DType dtype);
 
+  /// Moves the tensors and their gradients, through all their handles.
+  void to(Device device);
+
   /// Lays out the tensors that have as many dimensions as `format` is for.
   void to(MemoryFormat format);
 

@@ -179,7 +179,9 @@ void Optimizer::load_state_dict(const NamedTensors& saved) {
     const bool like_parameter = entry->second != "step" && tensor.shape() == parameter.shape() &&
                                 !is_integral(tensor.dtype());
     group->state[i][entry->second] =
-        like_parameter ? copy_(empty_like(parameter), tensor) : clone(tensor);
+        like_parameter ? copy_(empty_like(parameter), tensor)
+                       : to(tensor, entry->second == "step" ? Device::cpu() : parameter.device(),
+                            {}, false, true);
   }
   for (std::size_t g = 0; g < groups.size(); ++g) {
     Options& options = groups[g].options;

@@ -120,7 +120,7 @@ Tensor real_numbers(std::string_view who, const Tensor& values, DType dtype) {
   const Tensor dense = values.is_sparse() ? to_dense(values) : values;
   return to(Tensor(dense.storage(), dense.dtype(), dense.shape(), dense.strides(),
                    dense.storage_offset()),
-            dtype);
+            Device::cpu(), dtype);
 }
 
 Proto plugin_value(std::string_view tag, std::string_view plugin, const Proto& content) {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "python/bindings/engine/engine.h"
 #include "python/bindings/engine/objects.h"
+#include "tensor_engine/core/accelerator.h"
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/cpu/copy.h"
@@ -14,10 +15,10 @@ namespace {
 
 constexpr std::size_t kMostDimensions = 64;
 
-void require_cpu(const Tensor& tensor) {
-  if (!tensor.device().is_cpu()) {
-    throw Error("the tensor is on " + to_string(tensor.device()) + "; call cpu() first");
-  }
+/// Other threads run while this one waits for a GPU.
+Tensor fetched(const Tensor& tensor) {
+  const Tensor alias = detached(tensor);
+  return alias.device().is_cpu() ? alias : without_gil([&] { return on_host(alias); });
 }
 
 bool is_python_number(PyObject* object) {
@@ -31,7 +32,7 @@ class Reader {
 
   Tensor tensor() const {
     const DType dtype = wanted_.value_or(found_.value_or(get_default_dtype()));
-    Tensor result = allocate(shape_, dtype);
+    Tensor result = allocate(shape_, dtype, Device::cpu());
     const auto item = static_cast<std::int64_t>(item_size(dtype));
     std::int64_t at = 0;
     for (const py::object& leaf : leaves_) {
@@ -86,12 +87,11 @@ class Reader {
         read(item, depth + 1);
       }
     } else if (const Tensor* block = tensor_in(object)) {
-      require_cpu(*block);
       for (const std::int64_t size : block->shape()) {
         enter(depth++, size);
       }
       end_at(depth, block->dtype());
-      leaves_.push_back(wrap(detached(*block)));
+      leaves_.push_back(wrap(fetched(*block)));
     } else {
       read(helper("_creation", "plain")(py::handle(object)).ptr(), depth);
     }
@@ -145,21 +145,20 @@ py::object rows_of(const Tensor& tensor, const std::byte* data, std::size_t dim)
 }  // namespace
 
 py::object item_of(const Tensor& tensor) {
-  require_cpu(tensor);
   if (tensor.numel() != 1) {
     throw Error("a tensor with " + std::to_string(tensor.numel()) +
                 " elements cannot become one number");
   }
-  return element_at(tensor.raw_data(), tensor.dtype());
+  return element_at(tensor.device().is_cpu() ? tensor.raw_data() : fetched(tensor).raw_data(),
+                    tensor.dtype());
 }
 
 py::object nested_lists(const Tensor& tensor) {
-  require_cpu(tensor);
   if (tensor.shape().size() > 16 * kMostDimensions) {
     throw Error("tolist: the tensor has too many dimensions");
   }
   // A collection may run any code, which could resize the tensor itself.
-  const Tensor alias = detached(tensor);
+  const Tensor alias = fetched(tensor);
   return rows_of(alias, alias.raw_data(), 0);
 }
 

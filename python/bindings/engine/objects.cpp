@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "tensor_engine/cpu/copy.h"
+#include "tensor_engine/cuda/abi.h"
 
 namespace hr::python {
 namespace {
@@ -16,6 +17,7 @@ std::array<PyObject*, kDTypeCount> dtypes;
 std::array<PyObject*, 4> memory_formats;
 PyObject* device_type;
 PyObject* cpu_device;
+std::array<PyObject*, cuda::kMaxDevices> gpu_devices;
 PyTypeObject* size_type;
 
 template <class Enum, std::size_t kCount>
@@ -125,6 +127,9 @@ void bind_objects(py::module_& module) {
   bind_size(module);
   device_type = helper("_places", "device").release().ptr();
   cpu_device = py::handle(device_type)("cpu").release().ptr();
+  for (std::size_t i = 0; i < gpu_devices.size(); ++i) {
+    gpu_devices[i] = py::handle(device_type)(i).release().ptr();
+  }
   for (std::size_t i = 0; i < memory_formats.size(); ++i) {
     memory_formats[i] = helper("_places", "memory_format")(i).release().ptr();
   }
@@ -189,15 +194,23 @@ std::optional<Device> device_in(PyObject* object) {
       (PyUnicode_Check(object) && PyUnicode_CompareWithASCIIString(object, "cpu") == 0)) {
     return Device();
   }
-  if (!PyUnicode_Check(object) && !py::isinstance(object, device_type)) {
+  if (PyUnicode_Check(object) && PyUnicode_CompareWithASCIIString(object, "cuda") == 0) {
+    return Device::cuda();
+  }
+  if (const std::optional<int> index = member_in<int>(object, gpu_devices)) {
+    return Device::cuda(*index);
+  }
+  auto device = py::reinterpret_borrow<py::object>(object);
+  if (PyUnicode_Check(object) || PyLong_CheckExact(object)) {
+    device = py::handle(device_type)(device);
+  } else if (!py::isinstance(object, device_type)) {
     return std::nullopt;
   }
-  const py::object device = py::handle(device_type)(py::handle(object));
-  if (device.attr("type").cast<std::string>() == "cpu") {
+  if (PyUnicode_CompareWithASCIIString(device.attr("_type").ptr(), "cpu") == 0) {
     return Device();
   }
-  const py::object index = device.attr("index");
-  return Device{Device::Type::cuda, index.is_none() ? 0 : index.cast<int>()};
+  const py::object index = device.attr("_index");
+  return Device::cuda(index.is_none() ? -1 : index.cast<int>());
 }
 
 std::optional<MemoryFormat> memory_format_in(PyObject* object) {
@@ -209,8 +222,11 @@ py::object object_of(DType dtype) {
 }
 
 py::object object_of(Device device) {
-  return device.is_cpu() ? py::reinterpret_borrow<py::object>(cpu_device)
-                         : py::handle(device_type)(to_string(device));
+  if (device.is_cuda() && (device.index < 0 || device.index >= cuda::kMaxDevices)) {
+    return py::handle(device_type)(to_string(device));
+  }
+  return py::reinterpret_borrow<py::object>(device.is_cpu() ? cpu_device
+                                                            : gpu_devices[device.index]);
 }
 
 py::object object_of(MemoryFormat format) {

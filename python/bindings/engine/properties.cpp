@@ -9,6 +9,7 @@
 #include "python/bindings/engine/running.h"
 #include "python/bindings/engine/tensor_type.h"
 #include "python/bindings/exchange.h"
+#include "tensor_engine/core/accelerator.h"
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/dispatch/dim_names.h"
@@ -230,7 +231,7 @@ void define_handlers() {
                    if (is_grad_enabled() && self_of(a).requires_grad() && !argument<bool>(a, 1)) {
                      throw Error("numpy: the tensor requires grad; use detach().numpy()");
                    }
-                   return to_numpy(self_of(a));
+                   return to_numpy(argument<bool>(a, 1) ? on_host(self_of(a)) : self_of(a));
                  });
 }
 

@@ -64,6 +64,10 @@ bool is_long(const Form& form, Arguments arguments) {
                    : 1;
     first = first == nullptr ? &tensor : first;
   });
+  // A copy from a GPU waits for all the work before it.
+  if (first != nullptr && first->device().is_cuda() && op.name == "to") {
+    return true;
+  }
   for (const Slot& slot : form.slots) {
     const bool sizes = slot.type == Type::integers && !slot.is_dim && !op.returns_view;
     if ((sizes || first == nullptr) && arguments[slot.target] != nullptr) {
@@ -83,6 +87,11 @@ Impls tensors_of(const Op& op, Arguments arguments) {
 
 template <class Work>
 auto perform(const Form& form, Arguments arguments, const Work& work) {
+  // Python can run inside another call, as a finalizer does, and must not take over its device.
+  std::optional<dispatch::Scoped<Device>> by_default;
+  if (form.op->tensor_parameters.empty()) {
+    by_default.emplace(working_device(), Device::cpu());
+  }
   if (!is_long(form, arguments)) [[likely]] {
     return work();
   }

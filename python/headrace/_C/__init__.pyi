@@ -4,6 +4,7 @@ from ._archives import *
 from ._autograd import *
 from ._base import *
 from ._collate import *
+from ._cuda import *
 from ._datasets import *
 from ._distributions import *
 from ._futures import *

@@ -10,6 +10,7 @@ from typing import Any, Self
 from .. import _C
 from .._C import Tensor
 from .._operators import empty
+from .._places import Gpu
 from .._places import memory_format as _memory_format
 from ..autograd import no_grad
 from ._hooks import Hook, Hooks, RemovableHandle, call_with_hooks
@@ -152,12 +153,18 @@ class Module(Stateful):
         dtype = one.dtype if one.dtype == other.dtype else None
         if dtype is not None and not _is_inexact(dtype):
             raise TypeError(f"a module's dtype must be floating or complex, not {dtype}")
+        # The probes are on the CPU, so they cannot show whether that was asked for.
+        placed = kwargs.get("device") is not None or (
+            len(args) > 0
+            and not isinstance(args[0], (_C.dtype, builtins.type, builtins.type(None)))
+        )
         ranks = () if memory_format is None else _RANKS.get(memory_format, (4, 5))
 
         def convert(tensor: Tensor) -> Tensor:
             return tensor.to(
-                one.device,
+                one.device if placed else None,
                 dtype if _is_inexact(tensor.dtype) else None,
+                kwargs.get("non_blocking", False),
                 memory_format=memory_format if tensor.ndim in ranks else None,
             )
 
@@ -171,6 +178,10 @@ class Module(Stateful):
     def cpu(self) -> Self:
         """Moves parameters and buffers to host memory."""
         return self.to("cpu")
+
+    def cuda(self, device: Gpu = None) -> Self:
+        """Moves parameters and buffers to a GPU, by default the current one."""
+        return self._apply(lambda tensor: tensor.cuda(device))
 
     def float(self) -> Self:
         """Converts the floating parameters and buffers to float32."""

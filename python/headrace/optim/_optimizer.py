@@ -43,7 +43,7 @@ def _with_hooks(step: Function) -> Function:
 def _adopted(value: Any, parameter: Tensor | None) -> Any:
     """A copy of saved state, whose tensors are ours, and laid out like the parameter."""
     if isinstance(value, dict):
-        return {k: _adopted(v, None if k == "step" else parameter) for k, v in value.items()}
+        return {k: _count(v) if k == "step" else _adopted(v, parameter) for k, v in value.items()}
     if type(value) in (list, tuple):
         return type(value)(_adopted(each, parameter) for each in value)
     if not isinstance(value, Tensor) and not hasattr(value, "detach"):
@@ -51,9 +51,14 @@ def _adopted(value: Any, parameter: Tensor | None) -> Any:
     value = value.to_dense() if getattr(value, "is_sparse", False) else value
     tensor = value.detach() if isinstance(value, Tensor) else plain(value)
     if parameter is None or tensor.shape != parameter.shape:
-        return tensor.clone()
+        return tensor.to(None if parameter is None else parameter.device, copy=True)
     alike = tensor.is_floating_point() == parameter.is_floating_point()
     return empty_like(parameter, dtype=None if alike else tensor.dtype).copy_(tensor)
+
+
+def _count(value: Any) -> Any:
+    """A count of steps stays on the CPU, wherever `map_location` has put it."""
+    return _adopted(value.cpu() if hasattr(value, "cpu") else value, None)
 
 
 class Optimizer:

@@ -19,3 +19,13 @@ Tensor moved(const Tensor& tensor, Device device, DType dtype, std::optional<Mem
              bool non_blocking);
 
 }  // namespace hr::ops
+
+namespace hr {
+
+/// Whether it is in host memory from which a copy to a GPU need not be waited for.
+bool is_pinned(const Tensor& tensor);
+
+/// A CPU tensor in such memory: itself, if it is there already.
+Tensor pin_memory(const Tensor& tensor);
+
+}  // namespace hr

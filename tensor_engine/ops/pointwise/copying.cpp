@@ -1,7 +1,8 @@
 /// Copies, fills and changes of dtype.
 #include <optional>
 
-#include "tensor_engine/cpu/copy.h"
+#include "tensor_engine/ops/device.h"
+#include "tensor_engine/ops/devices/across.h"
 #include "tensor_engine/ops/pointwise/kernel.h"
 
 namespace hr::ops {
@@ -12,7 +13,7 @@ using Format = std::optional<MemoryFormat>;
 Tensor copy_as(const Tensor& self, DType dtype, Format format) {
   const MemoryFormat wanted = format.value_or(MemoryFormat::preserve);
   Tensor result = allocate(self.shape(), strides_like(self, wanted), dtype);
-  cpu::copy(result, self);
+  device::copy(result, self);
   return result;
 }
 
@@ -35,9 +36,11 @@ bool has_order_of(const Tensor& self, MemoryFormat format) {
   return format == MemoryFormat::contiguous ? self.is_contiguous() : in_order(format);
 }
 
-Tensor changed(const Tensor& self, Device device, DType dtype, bool copy, Format format) {
-  require(device == self.device(), "to: a tensor cannot be moved from {} to {}",
-          to_string(self.device()), to_string(device));
+Tensor changed(const Tensor& self, Device device, DType dtype, bool copy, Format format,
+               bool non_blocking = false) {
+  if (device != self.device() && resolved(device) != self.device()) {
+    return moved(self, resolved(device), dtype, format, non_blocking);
+  }
   // A number becomes a tensor, or what is computed from it would have the default dtype.
   const bool stays = !copy && !is_number(self) && dtype == self.dtype() &&
                      has_order_of(self, format.value_or(MemoryFormat::preserve));
@@ -57,17 +60,24 @@ void define_copies() {
   define_pointwise("clone(Tensor self, *, MemoryFormat? memory_format=None)",
                    "A copy in new memory.")
       .kernel([](const Tensor& self, Format format) { return copy_as(self, self.dtype(), format); })
+      .anywhere()
       .derivative("self", same_gradient);
 
   define_pointwise("Tensor.copy_(Tensor self, Operand src, bool non_blocking=False)",
                    "Overwrites the elements with those of `src`, broadcast and converted.")
-      .mutation([](const Tensor& self, const Tensor& src, bool /*non_blocking*/) {
+      .mutation([](const Tensor& self, const Tensor& src, bool non_blocking) {
         if (!broadcasts_to(src.shape(), self.shape())) {
           throw Error(fmt::format("copy_: the shape {} does not broadcast to {}",
                                   to_string(src.shape()), to_string(self.shape())));
         }
-        cpu::copy(self, src);
+        if (self.device() == src.device() || (src.device().is_cpu() && src.dim() == 0)) {
+          device::copy(self, src);
+        } else {
+          copy_across(self, src, non_blocking);
+        }
       })
+      .anywhere()
+      .mixes_devices()
       .derivative("self", zero_gradient)
       .derivative("src", same_gradient);
 
@@ -75,17 +85,24 @@ void define_copies() {
       .mutation([](const Tensor& self, const Tensor& value) {
         require(value.dim() == 0, "fill_: the value must have no dimensions, but has {}",
                 value.dim());
+        if (value.device().is_cuda()) {
+          device::copy(self, to(value, self.device()));
+          return;
+        }
         const Scalar number = cpu::load_scalar(value.raw_data(), value.dtype());
         if (is_number(value)) {
           cpu::check_fits("fill_", number, self.dtype());
         }
-        cpu::fill(self, number);
+        device::fill(self, number);
       })
+      .anywhere()
+      .mixes_devices()
       .derivative("self", zero_gradient)
       .derivative("value", same_gradient);
 
   define_pointwise("zero_(Tensor self)", "Sets every element to zero.")
-      .mutation([](const Tensor& self) { cpu::fill(self, 0); })
+      .mutation([](const Tensor& self) { device::fill(self, 0); })
+      .anywhere()
       .derivative("self", zero_gradient);
 }
 
@@ -93,6 +110,7 @@ void define_casts() {
   define_cast("_convert(Tensor self, DType dtype, MemoryFormat? memory_format=None)",
               "A copy of another dtype.")
       .kernel(copy_as)
+      .anywhere()
       .derivative("self", same_gradient);
 
   define_cast(
@@ -107,17 +125,18 @@ void define_casts() {
       "MemoryFormat? memory_format=None) -> View",
       "The tensor with the dtype and device of `other`.")
       .composite(
-          [](const Tensor& self, const Tensor& other, bool /*non_blocking*/, bool copy,
-             Format format) { return changed(self, other.device(), other.dtype(), copy, format); });
+          [](const Tensor& self, const Tensor& other, bool non_blocking, bool copy, Format format) {
+            return changed(self, other.device(), other.dtype(), copy, format, non_blocking);
+          });
 
   define_cast(
       "Tensor.to(Tensor self, Device? device=None, DType? dtype=None, bool non_blocking=False, "
       "bool copy=False, *, MemoryFormat? memory_format=None) -> View",
       "The tensor on this device and with this dtype.")
       .composite([](const Tensor& self, std::optional<Device> device, std::optional<DType> dtype,
-                    bool /*non_blocking*/, bool copy, Format format) {
+                    bool non_blocking, bool copy, Format format) {
         return changed(self, device.value_or(self.device()), dtype.value_or(self.dtype()), copy,
-                       format);
+                       format, non_blocking);
       });
 
   define_cast("Tensor.type_as(Tensor self, Tensor other) -> View",

@@ -1,0 +1,1 @@
+sources += files('allocator.cpp', 'block_cache.cpp', 'pinned.cpp', 'transfer.cpp')

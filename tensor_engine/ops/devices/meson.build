@@ -1,0 +1,2 @@
+groups += {'devices': files('across.cpp')}
+sources += files('accelerator.cpp')
