@@ -82,6 +82,19 @@ T times(T a, T b) {
   }
 }
 
+/// A product that is rounded before it enters a sum, as all are on the CPU.
+template <class T, class Factor>
+T unfused_product(T a, Factor b) {
+#ifdef __CUDA_ARCH__
+  if constexpr (std::is_same_v<T, float>) {
+    return __fmul_rn(a, b);
+  } else if constexpr (std::is_same_v<T, double>) {
+    return __dmul_rn(a, b);
+  } else
+#endif
+    return a * b;
+}
+
 /// For floats and complex numbers. Smith's method scales by the divisor's larger part.
 template <class T>
 T over(T a, T b) {

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <numbers>
 
 #include "tensor_engine/cpu/map.h"
 
@@ -25,10 +24,6 @@ enum class Activation : std::uint8_t {
   threshold,   // b where x is a or less
 };
 inline constexpr int kActivationCount = 13;
-
-/// `gelu_tanh` is `x * sigmoid(kGeluLinear * x + kGeluCubic * x ** 3)`.
-inline constexpr double kGeluLinear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
-inline constexpr double kGeluCubic = 0.044715 * kGeluLinear;
 
 /// SELU's slope above 0, and how far below 0 it reaches (Klambauer and others, 2017).
 inline constexpr double kSeluSlope = 1.0507009873554804934;

@@ -8,10 +8,10 @@
 
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/cpu/copy.h"
-#include "tensor_engine/cpu/layers/math.h"
 #include "tensor_engine/cpu/reduce/gemm_provider.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/simd.h"
+#include "tensor_engine/elements/layer_math.h"
 
 namespace hr::cpu {
 namespace {

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "tensor_engine/cpu/layers/math.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/reduce/random_kernels.h"
 #include "tensor_engine/cpu/simd.h"
+#include "tensor_engine/elements/layer_math.h"
 
 namespace hr::cpu {
 namespace {

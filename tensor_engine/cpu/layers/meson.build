@@ -1,1 +1,1 @@
-sources += files('activations.cpp', 'attention.cpp', 'dropout.cpp', 'gates.cpp', 'softmax.cpp')
+sources += files('activations.cpp', 'attention.cpp', 'dropout.cpp', 'softmax.cpp')

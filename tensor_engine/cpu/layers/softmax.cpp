@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "tensor_engine/core/layout.h"
-#include "tensor_engine/cpu/layers/math.h"
 #include "tensor_engine/cpu/reduce/fold_kernels.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/simd.h"
+#include "tensor_engine/elements/layer_math.h"
 
 namespace hr::cpu {
 namespace {

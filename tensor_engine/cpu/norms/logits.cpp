@@ -4,10 +4,10 @@
 #include <array>
 
 #include "tensor_engine/core/layout.h"
-#include "tensor_engine/cpu/layers/math.h"
 #include "tensor_engine/cpu/norms/sums.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/simd.h"
+#include "tensor_engine/elements/layer_math.h"
 
 namespace hr::cpu {
 namespace {

@@ -4,11 +4,11 @@
 #include <array>
 #include <cmath>
 #include <cstring>
-#include <numbers>
 
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/reduce/random_kernels.h"
 #include "tensor_engine/cpu/simd.h"
+#include "tensor_engine/elements/samplers.h"
 
 namespace hr::cpu {
 namespace {
@@ -42,10 +42,6 @@ std::uint32_t half_word(const Word* words, Int index) {
   return half;
 }
 
-double open_unit(Word word) {
-  return (static_cast<double>(static_cast<Int>(word >> 12)) + 0.5) * 0x1p-52;
-}
-
 template <class T>
 void uniform_block(T* numbers, const Word* words, Int count, T low, T high, int digits) {
   const T unit = std::ldexp(T{1}, -digits);
@@ -68,56 +64,8 @@ void bernoulli_block(bool* flags, const Word* words, Int count, std::uint32_t th
   }
 }
 
-/// Lemire's method. The rare word that would bias it is replaced from the element's own stream.
 Word below(Word bound, Word word, Key key, Int index) {
-  const __uint128_t product = __uint128_t{word} * bound;
-  const auto fraction = static_cast<Word>(product);
-  if (fraction < bound && fraction < (0 - bound) % bound) [[unlikely]] {
-    return Rng(key.fold(static_cast<Word>(index))).below(bound);
-  }
-  return static_cast<Word>(product >> 64);
-}
-
-/// The logarithm of the probability of `count`, by Stirling's series where that is exact enough.
-/// It is arranged so that nothing large cancels.
-double log_poisson(double count, double rate) {
-  if (count < 16) {
-    return count * std::log(rate) - rate - std::log(std::tgamma(count + 1));
-  }
-  const double rest =
-      (1.0 / 12 - (1.0 / 360 - 1 / (1260 * count * count)) / (count * count)) / count;
-  return count * std::log1p((rate - count) / count) + (count - rate) -
-         std::log(2 * std::numbers::pi * count) / 2 - rest;
-}
-
-double poisson(double rate, Rng& rng) {
-  if (rate < 10) {
-    const double limit = std::exp(-rate);
-    double count = 0;
-    double product = rng.uniform();
-    while (product > limit) {
-      product *= rng.uniform();
-      ++count;
-    }
-    return count;
-  }
-  // Transformed rejection with a squeeze (Hörmann, 1993).
-  const double b = 0.931 + 2.53 * std::sqrt(rate);
-  const double a = -0.059 + 0.02483 * b;
-  while (std::isfinite(rate)) {
-    const double u = open_unit(rng.bits()) - 0.5;
-    const double v = open_unit(rng.bits());
-    const double margin = 0.5 - std::abs(u);
-    const double count = std::floor((2 * a / margin + b) * u + rate + 0.43);
-    if (margin >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2)) {
-      return count;
-    }
-    const double hat = (1.1239 + 1.1328 / (b - 3.4)) / (a / (margin * margin) + b);
-    if (count >= 0 && std::log(v * hat) <= log_poisson(count, rate)) {
-      return count;
-    }
-  }
-  return rate;
+  return element::below(bound, word, [&] { return Rng(key.fold(static_cast<Word>(index))); });
 }
 
 }  // namespace
@@ -135,7 +83,7 @@ void fill_uniform(const Tensor& target, Key key, double low, double high, int di
 
 void fill_open_unit(const Tensor& target, Key key) {
   for_each_block(key, target.numel(), 1, [&](const Word* words, Int first, Int count) {
-    std::transform(words, words + count, target.data<double>() + first, open_unit);
+    std::transform(words, words + count, target.data<double>() + first, element::open_unit);
   });
 }
 
@@ -154,9 +102,8 @@ void fill_normal(const Tensor& target, Key key, double mean, double deviation) {
   for_each_block(key, target.numel(), 1, [&](const Word* words, Int first, Int count) {
     double* numbers = target.data<double>() + first;
     for (Int i = 0; i < count; i += 2) {
-      const double radius = deviation * std::sqrt(-2 * std::log(open_unit(words[i])));
-      const double angle = 2 * std::numbers::pi * open_unit(words[i + 1]);
-      const std::array pair{mean + radius * std::cos(angle), mean + radius * std::sin(angle)};
+      const std::array pair = element::normal_pair(
+          element::open_unit(words[i]), element::open_unit(words[i + 1]), mean, deviation);
       std::copy_n(pair.begin(), std::min<Int>(2, count - i), numbers + i);
     }
   });
@@ -204,7 +151,7 @@ void replace_by_poisson(const Tensor& rates, Key key) {
   parallel_for(rates.numel(), grain_for(64), [&](Int begin, Int end) {
     for (Int i = begin; i < end; ++i) {
       Rng rng(key.fold(static_cast<Word>(i)));
-      numbers[i] = poisson(numbers[i], rng);
+      numbers[i] = element::poisson(numbers[i], rng);
     }
   });
 }

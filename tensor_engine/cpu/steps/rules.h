@@ -38,6 +38,8 @@ struct StepSettings {
   double eps = 0;
   bool nesterov = false;
   bool maximize = false;
+
+  friend bool operator==(const StepSettings&, const StepSettings&) = default;
 };
 
 void apply_rule(const StepSettings& settings, const std::array<float*, kStepArrays>& arrays,

@@ -2,23 +2,25 @@
 #pragma once
 
 #include <array>
+#include <cstddef>
 #include <span>
 
-#include "tensor_engine/core/tensor.h"
+#include "tensor_engine/core/dtype.h"
 #include "tensor_engine/cpu/steps/rules.h"
 
 namespace hr::cpu {
 
-struct Update {
-  StepSettings settings;
-
-  /// By `StepArray`. The caller vouches that those which are defined have one shape and one
-  /// floating or complex dtype, and that all but the gradient can be written.
-  std::array<Tensor, kStepArrays> tensors;
+/// An update as arrays of real numbers, which are the numbers [begin, end) of the whole step.
+struct StepJob {
+  const StepSettings* settings;
+  DType dtype;
+  std::array<std::byte*, kStepArrays> data;
+  std::int64_t begin;
+  std::int64_t end;
 };
 
-/// The threads share all the updates at once. Parameters that share memory are updated in turn.
-/// Denormal numbers count as zero.
-void update(std::span<const Update> updates);
+/// The threads share all the jobs at once, which follow one another and share no memory. Denormal
+/// numbers count as zero.
+void run_jobs(std::span<const StepJob> jobs);
 
 }  // namespace hr::cpu

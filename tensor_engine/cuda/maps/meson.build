@@ -1,1 +1,1 @@
-sources += files('copy.cpp', 'map.cpp')
+sources += files('copy.cpp', 'join.cpp', 'map.cpp', 'random.cpp', 'steps.cpp')

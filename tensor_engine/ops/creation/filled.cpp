@@ -1,11 +1,11 @@
 /// Tensors of one value, or of none yet.
 #include <cstring>
 
-#include "tensor_engine/cpu/copy.h"
-#include "tensor_engine/cpu/determinism.h"
 #include "tensor_engine/cpu/parallel.h"
 #include "tensor_engine/dispatch/dim_names.h"
 #include "tensor_engine/ops/creation/dtype_of.h"
+#include "tensor_engine/ops/creation/unwritten.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -24,13 +24,13 @@ Tensor named(std::string_view who, Tensor tensor, const MaybeNames& given) {
 /// `fresh` has no gaps, as in the next.
 Tensor filled(std::string_view who, Tensor fresh, const Scalar& value) {
   cpu::check_fits(who, value, fresh.dtype());
-  cpu::fill(fresh, value);
+  device::fill(fresh, value);
   return fresh;
 }
 
 Tensor zeroed(Tensor fresh) {
-  if (fresh.numel() > cpu::kGrain) {
-    cpu::fill(fresh, 0);
+  if (fresh.numel() > cpu::kGrain || !fresh.device().is_cpu()) {
+    device::fill(fresh, 0);
   } else if (fresh.numel() > 0) {
     std::memset(fresh.raw_data(), 0, fresh.nbytes());
   }
@@ -62,44 +62,51 @@ void define_plain() {
         require(format != MemoryFormat::preserve, "empty: there is no memory format to preserve");
         const DType dtype = dtype_of(options, out);
         return named("empty",
-                     cpu::unwritten(format ? allocate(size, strides_in(size, *format), dtype)
-                                           : allocate(size, dtype)),
+                     device::unwritten(format ? allocate(size, strides_in(size, *format), dtype)
+                                              : allocate(size, dtype)),
                      given);
-      });
+      })
+      .anywhere();
   define("empty_strided(int[] size, int[] stride, *, Options options)",
          "A tensor with these strides, whose elements are not set.")
       .kernel([](const Dims& size, const Dims& stride, const TensorOptions& options) {
-        return cpu::unwritten(allocate(size, stride, dtype_of(options, {})));
-      });
+        return device::unwritten(allocate(size, stride, dtype_of(options, {})));
+      })
+      .anywhere();
   define("zeros(int[] size, *, Options options, str[]? names=None)", "A tensor of zeros.")
       .writer([](const Tensor& out, const Dims& size, const TensorOptions& options,
                  const MaybeNames& given) {
         return named("zeros", zeroed(allocate(size, dtype_of(options, out))), given);
-      });
+      })
+      .anywhere();
   define("ones(int[] size, *, Options options, str[]? names=None)", "A tensor of ones.")
       .writer([](const Tensor& out, const Dims& size, const TensorOptions& options,
                  const MaybeNames& given) {
         return named("ones", filled("ones", allocate(size, dtype_of(options, out)), 1), given);
-      });
+      })
+      .anywhere();
   define("full(int[] size, Scalar fill_value, *, Options options, str[]? names=None)",
          "A tensor of one value.")
       .writer([](const Tensor& out, const Dims& size, const Scalar& value,
                  const TensorOptions& options, const MaybeNames& given) {
         const DType dtype = dtype_of(options, out, dtype_for(value));
         return named("full", filled("full", allocate(size, dtype), value), given);
-      });
+      })
+      .anywhere();
   define("scalar_tensor(Scalar s, *, Options options)", "A number as a tensor of no dimensions.")
       .kernel([](const Scalar& value, const TensorOptions& options) {
         return filled("scalar_tensor", allocate({}, dtype_of(options, {})), value);
-      });
+      })
+      .anywhere();
 }
 
 void define_from_tensors() {
   define("empty_like(Tensor input, *, Options options, MemoryFormat? memory_format=None)",
          "A tensor like `input`, whose elements are not set.")
       .kernel([](const Tensor& input, const TensorOptions& options, MaybeFormat format) {
-        return cpu::unwritten(like(input, options, format));
+        return device::unwritten(like(input, options, format));
       })
+      .anywhere()
       .constant()
       .names(names::same);
   define("zeros_like(Tensor input, *, Options options, MemoryFormat? memory_format=None)",
@@ -107,6 +114,7 @@ void define_from_tensors() {
       .kernel([](const Tensor& input, const TensorOptions& options, MaybeFormat format) {
         return zeroed(like(input, options, format));
       })
+      .anywhere()
       .constant()
       .names(names::same);
   define("ones_like(Tensor input, *, Options options, MemoryFormat? memory_format=None)",
@@ -114,6 +122,7 @@ void define_from_tensors() {
       .kernel([](const Tensor& input, const TensorOptions& options, MaybeFormat format) {
         return filled("ones_like", like(input, options, format), 1);
       })
+      .anywhere()
       .constant()
       .names(names::same);
   define(
@@ -124,33 +133,38 @@ void define_from_tensors() {
                  MaybeFormat format) {
         return filled("full_like", like(input, options, format), value);
       })
+      .anywhere()
       .constant()
       .names(names::same);
   define("Tensor.new_empty(Tensor self, int[] size, *, Options options)",
          "A tensor of this dtype, whose elements are not set.")
       .kernel([](const Tensor& self, const Dims& size, const TensorOptions& options) {
-        return cpu::unwritten(beside(self, size, options));
+        return device::unwritten(beside(self, size, options));
       })
+      .anywhere()
       .constant()
       .names(names::dropped);
   define("Tensor.new_empty_strided(Tensor self, int[] size, int[] stride, *, Options options)",
          "A tensor of this dtype with the given strides, whose elements are not set.")
       .kernel([](const Tensor& self, const Dims& size, const Dims& stride,
                  const TensorOptions& options) {
-        return cpu::unwritten(allocate(size, stride, options.dtype.value_or(self.dtype())));
+        return device::unwritten(allocate(size, stride, options.dtype.value_or(self.dtype())));
       })
+      .anywhere()
       .constant()
       .names(names::dropped);
   define("Tensor.new_zeros(Tensor self, int[] size, *, Options options)", "Zeros of this dtype.")
       .kernel([](const Tensor& self, const Dims& size, const TensorOptions& options) {
         return zeroed(beside(self, size, options));
       })
+      .anywhere()
       .constant()
       .names(names::dropped);
   define("Tensor.new_ones(Tensor self, int[] size, *, Options options)", "Ones of this dtype.")
       .kernel([](const Tensor& self, const Dims& size, const TensorOptions& options) {
         return filled("new_ones", beside(self, size, options), 1);
       })
+      .anywhere()
       .constant()
       .names(names::dropped);
   define("Tensor.new_full(Tensor self, int[] size, Scalar fill_value, *, Options options)",
@@ -159,6 +173,7 @@ void define_from_tensors() {
                  const TensorOptions& options) {
         return filled("new_full", beside(self, size, options), value);
       })
+      .anywhere()
       .constant()
       .names(names::dropped);
 }

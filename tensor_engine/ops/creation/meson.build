@@ -2,3 +2,4 @@ definitions += files(
   'filled.cpp',
   'ranges.cpp',
 )
+kernel_headers += files('../../elements/ranges.h')

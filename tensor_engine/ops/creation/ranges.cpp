@@ -1,61 +1,18 @@
 /// Tensors of evenly spaced numbers, and grids.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <complex>
 
 #include "base/text.h"
 #include "tensor_engine/core/geometry.h"
-#include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/dtypes.h"
-#include "tensor_engine/cpu/parallel.h"
-#include "tensor_engine/cpu/simd.h"
 #include "tensor_engine/ops/creation/dtype_of.h"
+#include "tensor_engine/ops/creation/generated.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
 namespace {
-
-constexpr int kBlock = 512;
-
-/// Positions count as doubles, which is exact below 2^53, since int64 has no vector conversion.
-template <class T, class ValueAt>
-void generate_block(T* out, ValueAt value_at, std::int64_t first, int length) {
-  const auto start = static_cast<double>(first);
-  const auto generate = [&](int count) {
-    for (int i = 0; i < count; ++i) {
-      out[i] = value_at(first + i, start + i);
-    }
-  };
-  if (length == kBlock) {
-    generate(kBlock);
-  } else {
-    generate(length);
-  }
-}
-
-/// The vector whose element i is `value_at(i, i as a double)`, converted.
-template <class ValueAt>
-Tensor generated(std::int64_t count, DType dtype, ValueAt value_at) {
-  using T = decltype(value_at(count, 0.0));
-  Tensor result = allocate({count}, dtype);
-  std::byte* data = result.raw_data();
-  const auto size = static_cast<std::int64_t>(item_size(dtype));
-  const auto generate = cpu::at_best_level<generate_block<T, ValueAt>>();
-  cpu::parallel_for(count, cpu::kGrain, [=](std::int64_t begin, std::int64_t end) {
-    std::array<T, kBlock> block;
-    for (std::int64_t first = begin; first < end; first += kBlock) {
-      const auto length = static_cast<int>(std::min<std::int64_t>(kBlock, end - first));
-      if (dtype == kDTypeOf<T>) {
-        generate(reinterpret_cast<T*>(data) + first, value_at, first, length);
-      } else {
-        generate(block.data(), value_at, first, length);
-        cpu::convert(data + first * size, dtype, block.data(), kDTypeOf<T>, length);
-      }
-    }
-  });
-  return result;
-}
 
 /// Unsigned, since the distance between two int64 may not fit one.
 std::uint64_t whole_steps(std::int64_t start, std::int64_t end, std::int64_t step) {
@@ -87,33 +44,19 @@ Tensor range(const Tensor& out, const Scalar& start, const Scalar& end, const Sc
   require(steps < 0x1p53, "arange: the size {} overflows", steps);
   const auto count = static_cast<std::int64_t>(steps);
   if (is_floating(dtype)) {
-    return generated(count, dtype, [=](std::int64_t /*i*/, double at) { return first + by * at; });
+    return generated(count, dtype, element::RealSteps{first, by});
   }
-  const auto origin = static_cast<std::uint64_t>(start.to_int());
-  const auto stride = static_cast<std::uint64_t>(step.to_int());
-  return generated(count, dtype, [=](std::int64_t i, double /*at*/) {
-    return static_cast<std::int64_t>(origin + stride * static_cast<std::uint64_t>(i));
-  });
+  return generated(count, dtype, element::WholeSteps{start.to_int(), step.to_int()});
 }
 
-/// Each half counts from its own end, so that both ends are exact.
 template <class T>
 Tensor spaced_as(T start, T end, std::int64_t steps, std::optional<double> base, DType dtype) {
   const T step = steps > 1 ? (end - start) / static_cast<double>(steps - 1) : T();
   const auto last = static_cast<double>(steps - 1);
   const double middle = steps > 1 ? std::floor((last + 1) / 2) : 1;
-  const T far = steps > 1 ? end : start;
-  const auto linear = [=](std::int64_t /*i*/, double at) -> T {
-    // 0 or 1. A comparison would keep the compiler from using vectors.
-    const double late = 0.5 + std::copysign(0.5, at - middle);
-    return start * (1 - late) + far * late + step * (at - last * late);
-  };
-  if (!base) {
-    return generated(steps, dtype, linear);
-  }
-  return generated(steps, dtype, [=](std::int64_t i, double at) -> T {
-    return std::pow(T(*base), linear(i, at));
-  });
+  const element::Spaced<T> linear{start, steps > 1 ? end : start, step, last, middle};
+  return base ? generated(steps, dtype, element::SpacedPowers<T>{*base, linear})
+              : generated(steps, dtype, linear);
 }
 
 Tensor spaced(std::string_view who, const Tensor& out, const Scalar& start, const Scalar& end,
@@ -138,7 +81,7 @@ Tensor spaced(std::string_view who, const Tensor& out, const Scalar& start, cons
 Tensor identity(const Tensor& out, std::int64_t rows, std::int64_t columns,
                 const TensorOptions& options) {
   Tensor result = zeros({rows, columns}, {.dtype = dtype_of(options, out)});
-  cpu::fill(Geometry(result).diagonal(0, 0, 1).of(result), 1);
+  device::fill(Geometry(result).diagonal(0, 0, 1).of(result), 1);
   return result;
 }
 
@@ -162,6 +105,11 @@ Tensor triangle_indices(bool lower, std::int64_t rows, std::int64_t columns, std
   // A rectangle, less the corner that its narrower rows leave.
   const std::int64_t corner = bottom > top ? widest - std::min(width(top), width(bottom - 1)) : 0;
   const std::int64_t count = (bottom - top) * widest - corner * (corner + 1) / 2;
+  if (!working_device().is_cpu()) {
+    const element::TriangleIndices indices{count,  top,    bottom - top, columns,
+                                           widest, corner, lower};
+    return view(generated(2 * count, options.dtype.value_or(DType::int64), indices), {2, count});
+  }
   const Tensor result = allocate({2, count}, DType::int64);
   auto* next = result.data<std::int64_t>();
   for (std::int64_t row = top; row < bottom; ++row) {
@@ -170,7 +118,7 @@ Tensor triangle_indices(bool lower, std::int64_t rows, std::int64_t columns, std
       next[count] = lower ? i : cut(row) + i;
     }
   }
-  return cpu::converted(result, options.dtype.value_or(DType::int64));
+  return device::converted(result, options.dtype.value_or(DType::int64));
 }
 
 Tensors grid(const Tensors& tensors, const std::optional<std::string>& indexing) {
@@ -202,45 +150,54 @@ const Definitions kDefinitions([] {
   define("arange(Scalar end, *, Options options)", "The numbers from 0 up to `end`, without it.")
       .writer([](const Tensor& out, const Scalar& end, const TensorOptions& options) {
         return range(out, 0, end, 1, options);
-      });
+      })
+      .anywhere();
   define("arange(Scalar start, Scalar end, *, Options options)",
          "The numbers from `start` up to `end`, without it.")
       .writer([](const Tensor& out, const Scalar& start, const Scalar& end,
-                 const TensorOptions& options) { return range(out, start, end, 1, options); });
+                 const TensorOptions& options) { return range(out, start, end, 1, options); })
+      .anywhere();
   define("arange(Scalar start, Scalar end, Scalar step, *, Options options)",
          "The numbers from `start` towards `end`, without it, `step` apart.")
-      .writer(range);
+      .writer(range)
+      .anywhere();
   define("linspace(Scalar start, Scalar end, int steps, *, Options options)",
          "Evenly spaced numbers from `start` to `end`, with both.")
       .writer([](const Tensor& out, const Scalar& start, const Scalar& end, std::int64_t steps,
                  const TensorOptions& options) {
         return spaced("linspace", out, start, end, steps, std::nullopt, options);
-      });
+      })
+      .anywhere();
   define("logspace(Scalar start, Scalar end, int steps, float base=10.0, *, Options options)",
          "`base` to the power of evenly spaced numbers.")
       .writer([](const Tensor& out, const Scalar& start, const Scalar& end, std::int64_t steps,
                  double base, const TensorOptions& options) {
         return spaced("logspace", out, start, end, steps, base, options);
-      });
+      })
+      .anywhere();
   define("eye(int n, *, Options options)", "The identity matrix.")
       .writer([](const Tensor& out, std::int64_t n, const TensorOptions& options) {
         return identity(out, n, n, options);
-      });
+      })
+      .anywhere();
   define("eye(int n, int m, *, Options options)",
          "A matrix with ones on its diagonal and zeros elsewhere.")
-      .writer(identity);
+      .writer(identity)
+      .anywhere();
   define("tril_indices(int row, int col, int offset=0, *, Options options)",
          "The rows and the columns of a matrix's lower triangle.")
       .kernel([](std::int64_t row, std::int64_t col, std::int64_t offset,
                  const TensorOptions& options) {
         return triangle_indices(true, row, col, offset, options);
-      });
+      })
+      .anywhere();
   define("triu_indices(int row, int col, int offset=0, *, Options options)",
          "The rows and the columns of a matrix's upper triangle.")
       .kernel([](std::int64_t row, std::int64_t col, std::int64_t offset,
                  const TensorOptions& options) {
         return triangle_indices(false, row, col, offset, options);
-      });
+      })
+      .anywhere();
   define("meshgrid(Tensor[] tensors, *, str? indexing=None) -> Tensor[]",
          "Each vector, spread over the grid that they span.")
       .composite(grid);

@@ -1,2 +1,1 @@
 groups += {'distributions': files('gamma.cpp')}
-sources += files('slopes.cpp')

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "tensor_engine/api/layers_operators.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/elements/activations.h"
 #include "tensor_engine/ops/pointwise/kernel.h"
 
 namespace hr::ops {
@@ -19,13 +20,24 @@ using Int = std::int64_t;
 using Settings = cpu::ActivationSettings;
 namespace functional = nn::functional;
 
+template <template <class> class... All>
+const cuda::Functor& functor_among(element::Activations<All...> /*all*/, Int kind, bool gradient) {
+  static constexpr std::array kValues{&functor_of<element::Activated<All>>...};
+  static constexpr std::array kGradients{
+      &functor_of<typename element::Activated<All>::Gradient>...};
+  return (gradient ? kGradients : kValues).at(static_cast<std::size_t>(kind))();
+}
+
 Tensor run(const Tensor& offer, Inputs inputs, Int kind, Settings settings) {
-  Kernel kernel("an activation", 0, inputs.size());
+  Kernel kernel("an activation", 0, inputs.size(),
+                functor_among(element::AllActivations(), kind, inputs.size() == 2));
   for (const DType dtype : {DType::float32, DType::float64}) {
     kernel.replace(dtype, cpu::activation_loop(static_cast<Activation>(kind), inputs.size() == 2,
                                                dtype, settings));
   }
-  return kernel(offer, inputs);
+  // The CPU's loops carry the settings themselves.
+  return working_device().is_cpu() ? kernel(offer, inputs)
+                                   : kernel(offer, inputs, {settings.a, settings.b, settings.c});
 }
 
 /// The second derivative. It is undefined for a function that is made of straight lines.
@@ -37,10 +49,10 @@ Tensor curvature(const Tensor& x, Activation kind, const Settings& settings) {
     case Activation::gelu:
       return exp(x * x * -0.5) * (2 - x * x) * (std::numbers::inv_sqrtpi / std::numbers::sqrt2);
     case Activation::gelu_tanh: {
-      const Tensor s = sigmoid(x * (x * x * cpu::kGeluCubic + cpu::kGeluLinear));
-      const Tensor slope = x * x * (3 * cpu::kGeluCubic) + cpu::kGeluLinear;
+      const Tensor s = sigmoid(x * (x * x * element::kGeluCubic + element::kGeluLinear));
+      const Tensor slope = x * x * (3 * element::kGeluCubic) + element::kGeluLinear;
       return s * (1 - s) *
-             (slope * 2 + x * (x * (6 * cpu::kGeluCubic) + (1 - s * 2) * slope * slope));
+             (slope * 2 + x * (x * (6 * element::kGeluCubic) + (1 - s * 2) * slope * slope));
     }
     case Activation::silu: {
       const Tensor s = sigmoid(x);
@@ -68,6 +80,7 @@ void define_primitives() {
       .writer([](const Tensor& offer, const Tensor& self, Int kind, double a, double b, double c) {
         return run(offer, {&self}, kind, {a, b, c});
       })
+      .anywhere()
       .derivative("self: self, kind, a, b, c", _activate_backward);
 
   define_pointwise(
@@ -76,6 +89,7 @@ void define_primitives() {
       .kernel([](const Tensor& grad, const Tensor& input, Int kind, double a, double b, double c) {
         return run({}, {&grad, &input}, kind, {a, b, c});
       })
+      .anywhere()
       .derivative("grad: input, kind, a, b, c", _activate_backward)
       .derivative("input: grad, input, kind, a, b, c",
                   [](const Tensor& outer, const Tensor& grad, const Tensor& input, Int kind,

@@ -2,16 +2,31 @@
 #include "tensor_engine/cpu/layers/gates.h"
 
 #include "tensor_engine/api/layers_operators.h"
-#include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/dtypes.h"
+#include "tensor_engine/cuda/maps/gates.h"
 #include "tensor_engine/dispatch/modes.h"
+#include "tensor_engine/elements/gates.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
 namespace {
 
 Tensor ready(const Tensor& tensor) {
-  return cpu::packed(tensor, cpu::compute_dtype(tensor.dtype()));
+  return device::packed(tensor, cpu::compute_dtype(tensor.dtype()));
+}
+
+Tensor like(const Tensor& tensor) {
+  return allocate(tensor.shape(), cpu::compute_dtype(tensor.dtype()));
+}
+
+template <class Step, class... Matrices>
+void for_each_unit(const Tensor& state, const Matrices&... matrices) {
+  if (state.device().is_cpu()) {
+    cpu::for_each_unit<Step>(state, matrices...);
+  } else {
+    cuda::for_each_unit<Step>(state, matrices...);
+  }
 }
 
 std::tuple<Tensor, Tensor> lstm_gradients(const Tensors& grads, const Tensor& gates,
@@ -54,9 +69,13 @@ const Definitions kDefinitions([] {
   define("_lstm_gates(Tensor gates, Tensor cell) -> (hidden, next_cell)",
          "An LSTM's next states, from matrices that fit.")
       .kernel([](const Tensor& gates, const Tensor& cell) {
-        const auto [hidden, next] = cpu::lstm_gates(ready(gates), ready(cell));
-        return std::tuple(cpu::converted(hidden, cell.dtype()), cpu::converted(next, cell.dtype()));
+        const Tensor hidden = like(cell);
+        const Tensor next = like(cell);
+        for_each_unit<element::LstmStep>(next, hidden, next, ready(gates), ready(cell));
+        return std::tuple(device::converted(hidden, cell.dtype()),
+                          device::converted(next, cell.dtype()));
       })
+      .anywhere()
       .derivative("gates, cell: gates, cell", lstm_gradients);
   define(
       "_lstm_gates_backward(Tensor hidden_grad, Tensor cell_grad, Tensor gates, Tensor cell) -> "
@@ -64,16 +83,23 @@ const Definitions kDefinitions([] {
       "The gradients of `_lstm_gates`, in the dtype of its arithmetic.")
       .kernel([](const Tensor& hidden_grad, const Tensor& cell_grad, const Tensor& gates,
                  const Tensor& cell) {
-        return cpu::lstm_gates_backward(ready(hidden_grad), ready(cell_grad), ready(gates),
-                                        ready(cell));
-      });
+        const Tensor to_gates = like(gates);
+        const Tensor to_cell = like(cell);
+        for_each_unit<element::LstmStepBackward>(to_cell, to_gates, to_cell, ready(hidden_grad),
+                                                 ready(cell_grad), ready(gates), ready(cell));
+        return std::tuple(to_gates, to_cell);
+      })
+      .anywhere();
 
   define("_gru_gates(Tensor input_gates, Tensor hidden_gates, Tensor hidden)",
          "A GRU's next state, from matrices that fit.")
       .kernel([](const Tensor& input_gates, const Tensor& hidden_gates, const Tensor& hidden) {
-        return cpu::converted(
-            cpu::gru_gates(ready(input_gates), ready(hidden_gates), ready(hidden)), hidden.dtype());
+        const Tensor next = like(hidden);
+        for_each_unit<element::GruStep>(next, next, ready(input_gates), ready(hidden_gates),
+                                        ready(hidden));
+        return device::converted(next, hidden.dtype());
       })
+      .anywhere()
       .derivative("input_gates, hidden_gates, hidden: input_gates, hidden_gates, hidden",
                   gru_gradients);
   define(
@@ -82,9 +108,15 @@ const Definitions kDefinitions([] {
       "The gradients of `_gru_gates`, in the dtype of its arithmetic.")
       .kernel([](const Tensor& grad, const Tensor& input_gates, const Tensor& hidden_gates,
                  const Tensor& hidden) {
-        return cpu::gru_gates_backward(ready(grad), ready(input_gates), ready(hidden_gates),
-                                       ready(hidden));
-      });
+        const Tensor to_input_gates = like(input_gates);
+        const Tensor to_hidden_gates = like(input_gates);
+        const Tensor to_hidden = like(hidden);
+        for_each_unit<element::GruStepBackward>(to_hidden, to_input_gates, to_hidden_gates,
+                                                to_hidden, ready(grad), ready(input_gates),
+                                                ready(hidden_gates), ready(hidden));
+        return std::tuple(to_input_gates, to_hidden_gates, to_hidden);
+      })
+      .anywhere();
 });
 
 }  // namespace

@@ -167,7 +167,7 @@ Dims packed_counts(const Kind& kind, const Tensor& batch_sizes, const Tensor& da
           kind.name, data.dim());
   require(batch_sizes.dim() == 1 && batch_sizes.dtype() == DType::int64,
           "{}: batch_sizes must be a vector of int64", kind.name);
-  const Tensor numbers = cpu::packed(batch_sizes, DType::int64);
+  const Tensor numbers = cpu::packed(to(batch_sizes, Device::cpu()), DType::int64);
   Dims counts(std::span<const Int>(numbers.data<Int>(), static_cast<std::size_t>(numbers.numel())));
   Int left = data.size(0);
   bool fits = std::ranges::is_sorted(counts, std::ranges::greater());

@@ -193,6 +193,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& p, const Tensor& y) {
         return (y - 1) * clamp_min_(log1p(-p), kLeastLog) - y * clamp_min_(log(p), kLeastLog);
       })
+      .anywhere()
       .derivative("input: input, target",
                   [](const Tensor& grad, const Tensor& p, const Tensor& y) {
                     return grad * (p - y) / clamp_min(p * (1 - p), kLeastSpread);

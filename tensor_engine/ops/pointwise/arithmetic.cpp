@@ -1,13 +1,12 @@
 /// Sums and products.
+#include "tensor_engine/elements/arithmetic.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/lanes.h"
-#include "tensor_engine/ops/pointwise/elements.h"
 #include "tensor_engine/ops/pointwise/kernel.h"
 
 namespace hr::ops {
 namespace {
 
-using namespace element;
 using cpu::lanes::Arithmetic;
 
 template <Arithmetic kKind, class T>
@@ -35,14 +34,10 @@ bool is_one(const Scalar& factor) {
   return factor.is_integral() && factor.to_int() == 1;
 }
 
-constexpr auto kScaledSum = []<class T>(T a, T b, T alpha) -> T {
-  return plus(a, times(b, alpha));
-};
-
 Tensor sum_of(const Tensor& offer, const Tensor& self, const Tensor& other, const Scalar& alpha) {
-  static const Kernel plain = with_halves<Arithmetic::add>(
-      kernel_of < kBool | kNumbers > ("add", []<class T>(T a, T b) -> T { return plus(a, b); }));
-  static const Kernel scaled = kernel_of < kBool | kNumbers > ("add", kScaledSum);
+  static const Kernel plain =
+      with_halves<Arithmetic::add>(kernel_of<(kBool | kNumbers)>("add", element::Sum()));
+  static const Kernel scaled = kernel_of<(kBool | kNumbers)>("add", element::ScaledSum());
   if (is_one(alpha)) {
     return plain(offer, {&self, &other});
   }
@@ -53,16 +48,16 @@ Tensor sum_of(const Tensor& offer, const Tensor& self, const Tensor& other, cons
 /// For tensors of `dtype`. Only among integers may the lowest one wrap.
 Scalar negated(const Scalar& value, DType dtype) {
   if (value.is_integral() && is_integral(dtype)) {
-    return negative(value.to_int());
+    return element::negative(value.to_int());
   }
   return is_complex(value.dtype()) ? Scalar(-value.to_complex()) : Scalar(-value.to_double());
 }
 
 Tensor difference_of(const Tensor& offer, const Tensor& self, const Tensor& other,
                      const Scalar& alpha) {
-  static const Kernel plain = with_halves<Arithmetic::subtract>(
-      kernel_of<kNumbers>("sub", []<class T>(T a, T b) -> T { return plus(a, negative(b)); }));
-  static const Kernel scaled = kernel_of<kNumbers>("sub", kScaledSum);
+  static const Kernel plain =
+      with_halves<Arithmetic::subtract>(kernel_of<kNumbers>("sub", element::Difference()));
+  static const Kernel scaled = kernel_of<kNumbers>("sub", element::ScaledSum());
   require(self.dtype() != DType::boolean && other.dtype() != DType::boolean,
           "sub does not support bool. Use ^ or ~ instead.");
   if (is_one(alpha)) {
@@ -74,8 +69,8 @@ Tensor difference_of(const Tensor& offer, const Tensor& self, const Tensor& othe
 }
 
 Tensor product_of(const Tensor& offer, const Tensor& self, const Tensor& other) {
-  static const Kernel mixed = kernel_of < kBool | kNumbers,
-                      kFineScalars > ("mul", []<class T>(T a, T b) -> T { return times(a, b); });
+  static const Kernel mixed =
+      kernel_of<(kBool | kNumbers), kFineScalars>("mul", element::Product());
   // Its loops would round a number to 16 bits first.
   static const Kernel alike = with_halves<Arithmetic::multiply>(mixed);
   return (self.dtype() == other.dtype() ? alike : mixed)(offer, {&self, &other});
@@ -85,6 +80,7 @@ void define_sums() {
   define_pointwise("add[_](Operand self, Operand other, *, Scalar alpha=1)",
                    "`self + alpha * other`.")
       .writer(sum_of)
+      .anywhere()
       .formerly("add(Tensor self, Scalar alpha, Tensor other)")
       .derivative("self", same_gradient)
       .derivative("other: alpha",
@@ -93,6 +89,7 @@ void define_sums() {
   define_pointwise("sub[_](Operand self, Operand other, *, Scalar alpha=1)",
                    "`self - alpha * other`.")
       .writer(difference_of)
+      .anywhere()
       .also("subtract")
       .formerly("sub(Tensor self, Scalar alpha, Tensor other)")
       .derivative("self", same_gradient)
@@ -109,14 +106,14 @@ void define_sums() {
 void define_products() {
   define_pointwise("mul[_](Operand self, Operand other)", "`self * other`.")
       .writer(product_of)
+      .anywhere()
       .also("multiply")
       .derivative("self: other",
                   [](const Tensor& grad, const Tensor& other) { return chain(grad, other); })
       .derivative("other: self",
                   [](const Tensor& grad, const Tensor& self) { return chain(grad, self); });
 
-  define_map<kNumbers>("neg[_](Tensor self)", "`-self`.",
-                       []<class T>(T x) -> T { return negative(x); })
+  define_map<kNumbers>("neg[_](Tensor self)", "`-self`.", element::Negative())
       .also("negative")
       .derivative("self", [](const Tensor& grad) { return -grad; });
 
@@ -128,10 +125,10 @@ void define_products() {
 
   define_pointwise("square[_](Tensor self)", "`self * self`.")
       .writer([](const Tensor& offer, const Tensor& self) {
-        static const Kernel kernel =
-            kernel_of<kNumbers>("square", []<class T>(T x) -> T { return times(x, x); });
+        static const Kernel kernel = kernel_of<kNumbers>("square", element::Square());
         return self.dtype() == DType::boolean ? to(self, DType::int64) : kernel(offer, {&self});
       })
+      .anywhere()
       .derivative("self: self",
                   [](const Tensor& grad, const Tensor& self) { return chain(grad, self * 2); });
 }
@@ -141,13 +138,11 @@ void define_fused() {
                    "`self + value * tensor1 * tensor2`.")
       .writer([](const Tensor& offer, const Tensor& self, const Tensor& a, const Tensor& b,
                  const Scalar& value) {
-        static const Kernel kernel =
-            kernel_of<kNumbers>("addcmul", []<class T>(T x, T y, T z, T factor) -> T {
-              return plus(x, times(times(factor, y), z));
-            });
+        static const Kernel kernel = kernel_of<kNumbers>("addcmul", element::AddProduct());
         cpu::check_fits("addcmul", value, cpu::compute_dtype(result_type({&self, &a, &b})));
         return kernel(offer, {&self, &a, &b}, {value});
       })
+      .anywhere()
       .formerly("addcmul(Tensor self, Scalar value, Tensor tensor1, Tensor tensor2)")
       .derivative("self", same_gradient)
       .derivative("tensor1: tensor2, value",
@@ -163,14 +158,13 @@ void define_fused() {
                    "`self + value * tensor1 / tensor2`.")
       .writer([](const Tensor& offer, const Tensor& self, const Tensor& a, const Tensor& b,
                  const Scalar& value) {
-        static const Kernel kernel = kernel_of<kInexact>(
-            "addcdiv",
-            []<class T>(T x, T y, T z, T factor) -> T { return x + over(times(factor, y), z); });
+        static const Kernel kernel = kernel_of<kInexact>("addcdiv", element::AddQuotient());
         require(!is_integral(a.dtype()) || !is_integral(b.dtype()),
                 "addcdiv does not divide integers. Convert one of them to a floating dtype.");
         cpu::check_fits("addcdiv", value, cpu::compute_dtype(result_type({&self, &a, &b})));
         return kernel(offer, {&self, &a, &b}, {value});
       })
+      .anywhere()
       .formerly("addcdiv(Tensor self, Scalar value, Tensor tensor1, Tensor tensor2)")
       .derivative("self", same_gradient)
       .derivative("tensor1: tensor2, value",
@@ -182,14 +176,8 @@ void define_fused() {
                     return -chain(chain(grad, a / b / b), value);
                   });
 
-  // Starting from the nearer end makes both ends exact.
   define_map<kInexact, kFineScalars>("lerp[_](Tensor self, Tensor end, Operand weight)",
-                                     "`self + weight * (end - self)`.",
-                                     []<class T>(T start, T end, T weight) -> T {
-                                       const T from_start = start + times(weight, end - start);
-                                       const T from_end = end + times(weight - T(1), end - start);
-                                       return pick(std::abs(weight) < 0.5F, from_start, from_end);
-                                     })
+                                     "`self + weight * (end - self)`.", element::Lerp())
       .derivative("self: weight", [](const Tensor& grad,
                                      const Tensor& weight) { return grad - chain(grad, weight); })
       .derivative("end: weight",

@@ -1,31 +1,20 @@
 /// Comparisons, and tests of what a number is.
-#include "tensor_engine/cpu/copy.h"
-#include "tensor_engine/ops/pointwise/elements.h"
+#include "tensor_engine/elements/comparisons.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/pointwise/kernel.h"
 
 namespace hr::ops {
 namespace {
 
-using namespace element;
-
 constexpr DTypes kOrdered = kBool | kReals;
 constexpr DTypes kComparable = kBool | kNumbers | cpu::kWideUnsigned;
-
-template <class T>
-bool is_infinite(T x) {
-  if constexpr (kIsComplex<T>) {
-    return is_infinite(x.real()) || is_infinite(x.imag());
-  } else {
-    return std::abs(x) == kInfinity<T>;
-  }
-}
 
 Tensor answered(const Kernel& kernel, bool of_integers, const Tensor& offer, const Tensor& self) {
   if (!is_integral(self.dtype())) {
     return kernel(offer, {&self});
   }
   Tensor result = allocate(self.shape(), strides_like(self), DType::boolean);
-  cpu::fill(result, of_integers);
+  device::fill(result, of_integers);
   return result;
 }
 
@@ -38,6 +27,7 @@ void define_test(std::string_view schema, std::string_view summary, F functor) {
       .writer([kernel](const Tensor& offer, const Tensor& self) {
         return answered(kernel, kOfIntegers, offer, self);
       })
+      .anywhere()
       .constant();
 }
 
@@ -62,44 +52,40 @@ Tensor closeness(const Tensor& self, const Tensor& other, double rtol, double at
 
 void define_relations() {
   define_map<kComparable>("eq[_](Operand self, Operand other)", "`self == other`.",
-                          []<class T>(T a, T b) -> bool { return a == b; })
+                          element::Equal())
       .constant();
   define_map<kComparable>("ne[_](Operand self, Operand other)", "`self != other`.",
-                          []<class T>(T a, T b) -> bool { return a != b; })
+                          element::Unequal())
       .also("not_equal")
       .constant();
-  define_map<kOrdered>("lt[_](Operand self, Operand other)", "`self < other`.",
-                       []<class T>(T a, T b) -> bool { return a < b; })
+  define_map<kOrdered>("lt[_](Operand self, Operand other)", "`self < other`.", element::Less())
       .also("less")
       .constant();
-  define_map<kOrdered>("le[_](Operand self, Operand other)", "`self <= other`.",
-                       []<class T>(T a, T b) -> bool { return a <= b; })
+  define_map<kOrdered>("le[_](Operand self, Operand other)", "`self <= other`.", element::AtMost())
       .also("less_equal")
       .constant();
-  define_map<kOrdered>("gt[_](Operand self, Operand other)", "`self > other`.",
-                       []<class T>(T a, T b) -> bool { return a > b; })
+  define_map<kOrdered>("gt[_](Operand self, Operand other)", "`self > other`.", element::Greater())
       .also("greater")
       .constant();
-  define_map<kOrdered>("ge[_](Operand self, Operand other)", "`self >= other`.",
-                       []<class T>(T a, T b) -> bool { return a >= b; })
+  define_map<kOrdered>("ge[_](Operand self, Operand other)", "`self >= other`.", element::AtLeast())
       .also("greater_equal")
       .constant();
 }
 
 void define_tests() {
   define_test<kInexact, false>("isnan(Tensor self)", "Whether an element is NaN.",
-                               []<class T>(T x) -> bool { return is_nan(x); });
+                               element::IsNan());
   define_test<kInexact, false>("isinf(Tensor self)", "Whether an element is infinite.",
-                               []<class T>(T x) -> bool { return is_infinite(x); });
+                               element::IsInfinite());
   define_test<kInexact, true>("isfinite(Tensor self)",
                               "Whether an element is neither NaN nor infinite.",
-                              []<class T>(T x) -> bool { return !is_nan(x) && !is_infinite(x); });
+                              element::IsFinite());
   define_test<kFloats, false>("isposinf(Tensor self)", "Whether an element is plus infinity.",
-                              []<class T>(T x) -> bool { return x == kInfinity<T>; });
+                              element::IsPlusInfinity());
   define_test<kFloats, false>("isneginf(Tensor self)", "Whether an element is minus infinity.",
-                              []<class T>(T x) -> bool { return x == -kInfinity<T>; });
+                              element::IsMinusInfinity());
   define_test<kInexact, true>("isreal(Tensor self)", "Whether an element's imaginary part is zero.",
-                              []<class T>(T x) -> bool { return std::imag(x) == 0; });
+                              element::IsReal());
 
   define_pointwise(
       "isclose(Tensor self, Tensor other, float rtol=1e-05, float atol=1e-08, bool "
@@ -116,6 +102,7 @@ void define_tests() {
           [](const Tensor& self, const Tensor& other, double rtol, double atol, bool equal_nan) {
             return !has_zero(closeness(self, other, rtol, atol, equal_nan), DType::boolean);
           })
+      .anywhere()
       .constant();
 
   define_pointwise("equal(Tensor self, Tensor other) -> bool",
@@ -123,6 +110,7 @@ void define_tests() {
       .kernel([](const Tensor& self, const Tensor& other) {
         return self.shape() == other.shape() && !has_zero(self == other, DType::boolean);
       })
+      .anywhere()
       .constant();
 }
 

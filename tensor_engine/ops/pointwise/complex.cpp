@@ -1,13 +1,9 @@
 /// Magnitudes, angles and conjugates.
-#include <numbers>
-
-#include "tensor_engine/ops/pointwise/elements.h"
+#include "tensor_engine/elements/arithmetic.h"
 #include "tensor_engine/ops/pointwise/kernel.h"
 
 namespace hr::ops {
 namespace {
-
-using namespace element;
 
 void check_parts(std::string_view name, const Tensor& a, const Tensor& b) {
   require(a.dtype() == b.dtype() && (cpu::set_of(a.dtype()) & kFloats) != 0,
@@ -26,31 +22,19 @@ Tensor direction_gradient(const Tensor& grad, const Tensor& self, const Tensor& 
 void define_polar_parts() {
   define_pointwise("abs[_](Tensor self)", "The magnitude.")
       .writer([](const Tensor& offer, const Tensor& self) {
-        static const Kernel kernel = kernel_of<kNumbers>("abs", []<class T>(T x) -> Real<T> {
-          if constexpr (std::is_integral_v<T>) {
-            return is_negative(x) ? negative(x) : x;
-          } else {
-            return std::abs(x);
-          }
-        });
+        static const Kernel kernel = kernel_of<kNumbers>("abs", element::Magnitude());
         require(!is_complex(self.dtype()) || !offer.is_same(self),
                 "abs_ does not support complex tensors");
         return kernel(offer, {&self});
       })
+      .anywhere()
       .also("absolute")
       .derivative("self: self",
                   [](const Tensor& grad, const Tensor& self) { return grad * sgn(self); });
 
   define_map<kInexact, kFloating>(
       "angle(Tensor self)",
-      "The angle in the complex plane, which is pi for a negative real number.",
-      []<class T>(T x) -> Real<T> {
-        if constexpr (kIsComplex<T>) {
-          return std::arg(x);
-        } else {
-          return std::isnan(x) ? x : std::copysign(T(1), x) < 0 ? std::numbers::pi_v<T> : 0;
-        }
-      })
+      "The angle in the complex plane, which is pi for a negative real number.", element::Angle())
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
         if (!is_complex(self.dtype())) {
           return zero_gradient(grad);
@@ -60,20 +44,20 @@ void define_polar_parts() {
 
   define_pointwise("sgn[_](Tensor self)", "`self / abs(self)`, and 0 at zero.")
       .writer([](const Tensor& offer, const Tensor& self) {
-        static const Kernel kernel = kernel_of<kComplexes>(
-            "sgn", []<class T>(T x) -> T { return x == T() ? T() : x / std::abs(x); });
+        static const Kernel kernel = kernel_of<kComplexes>("sgn", element::Direction());
         return is_complex(self.dtype()) ? kernel(offer, {&self}) : hr::sign(self);
       })
+      .anywhere()
       .derivative("self: self, result", direction_gradient);
 }
 
 void define_constructors() {
   define_pointwise("conj_physical[_](Tensor self)", "The complex conjugate.")
       .writer([](const Tensor& offer, const Tensor& self) {
-        static const Kernel kernel =
-            kernel_of<kComplexes>("conj", []<class T>(T x) -> T { return std::conj(x); });
+        static const Kernel kernel = kernel_of<kComplexes>("conj", element::Conjugate());
         return is_complex(self.dtype()) ? kernel(offer, {&self}) : clone(self);
       })
+      .anywhere()
       .derivative("self", conjugate);
 
   define_pointwise("conj(Tensor self) -> View",
@@ -82,11 +66,11 @@ void define_constructors() {
 
   define_pointwise("complex(Tensor real, Tensor imag)", "Complex numbers from their parts.")
       .writer([](const Tensor& offer, const Tensor& re, const Tensor& im) {
-        static const Kernel kernel = kernel_of<kFloats>(
-            "complex", []<class T>(T a, T b) -> std::complex<T> { return {a, b}; });
+        static const Kernel kernel = kernel_of<kFloats>("complex", element::FromParts());
         check_parts("complex", re, im);
         return kernel(offer, {&re, &im});
       })
+      .anywhere()
       .derivative("real", [](const Tensor& grad) { return real(grad); })
       .derivative("imag", [](const Tensor& grad) { return imag(grad); });
 

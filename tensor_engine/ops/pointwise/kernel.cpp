@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/plan.h"
 #include "tensor_engine/cpu/vector_math.h"
+#include "tensor_engine/ops/device.h"
 
 namespace hr::ops {
 namespace {
@@ -45,6 +45,7 @@ Dims common_shape(std::string_view name, InputList inputs) {
 
 bool may_take(const Tensor& offer, const Dims& shape, DType dtype, InputList inputs) {
   return offer.defined() && offer.dtype() == dtype && offer.shape() == shape &&
+         offer.device() == working_device() &&
          std::ranges::none_of(inputs, [&](const Tensor* input) {
            return !input->is_same(offer) && overlap(offer, *input) == Overlap::some;
          });
@@ -62,6 +63,7 @@ void Kernel::add(DType input, DType result, cpu::Loop loop) {
   }
   loops_[slot(input)] = loop;
   results_[slot(input)] = result;
+  added_ |= cpu::set_of(input);
 }
 
 void Kernel::replace(DType dtype, const cpu::Loop& loop) {
@@ -86,7 +88,10 @@ DType Kernel::common_dtype(InputList inputs) const {
 Tensor Kernel::run(const Tensor& offer, InputList inputs, std::size_t settings) const {
   const InputList operands = inputs.first(inputs.size() - settings);
   const DType common = common_dtype(operands);
-  const DType compute = loops_[slot(common)].run != nullptr ? common : cpu::compute_dtype(common);
+  const bool on_cpu = working_device().is_cpu();
+  const bool as_it_is =
+      on_cpu ? loops_[slot(common)].run != nullptr : (added_ & cpu::set_of(common)) != 0;
+  const DType compute = as_it_is ? common : cpu::compute_dtype(common);
   const cpu::Loop& loop = loops_[slot(compute)];
   if (loop.run == nullptr) {
     cpu::refuse_dtype(name_, common);
@@ -113,9 +118,13 @@ Tensor Kernel::run(const Tensor& offer, InputList inputs, std::size_t settings) 
     const Tensor* input = inputs[k];
     if (compute != common && input->dtype() != common && k < operands.size() &&
         ((traits_ & kFineScalars) == 0 || input->dim() > 0)) {
-      input = &(rounded[k] = cpu::converted(*input, common));
+      input = &(rounded[k] = device::converted(*input, common));
     }
     ports[k + 1] = {input, k == 0 && (traits_ & kMasked) != 0 ? DType::boolean : compute};
+  }
+  if (!on_cpu) {
+    functor_->map(std::span(ports.data(), inputs.size() + 1));
+    return result;
   }
   const bool is_short = model != nullptr && result.numel() <= cpu::kShort && dtype == written &&
                         (!result.is_same(offer) || result.is_contiguous());
@@ -158,11 +167,15 @@ Definition with_kernel(Definition definition, const Kernel& kernel) {
   if (op.parameters.size() != kernel.arity() || op.tensor_parameters.size() != kernel.arity()) {
     throw std::logic_error(fmt::format("the functor of '{}' takes other values", op.text));
   }
-  return definition.set(dispatch::Kind::writer,
-                        dispatch::Body{run, std::make_shared<Kernel>(kernel)});
+  return definition
+      .set(dispatch::Kind::writer, dispatch::Body{run, std::make_shared<Kernel>(kernel)})
+      .anywhere();
 }
 
 bool has_zero(const Tensor& tensor, DType dtype) {
+  if (!tensor.device().is_cpu()) {
+    return !all(device::converted(tensor, dtype)).item().to_bool();
+  }
   const Tensor truths = cpu::packed(cpu::converted(tensor, dtype), DType::boolean);
   return truths.numel() > 0 && std::memchr(truths.raw_data(), 0, truths.nbytes()) != nullptr;
 }
@@ -192,8 +205,8 @@ Tensor same_gradient(const Tensor& grad) {
 }
 
 Tensor zero_gradient(const Tensor& grad) {
-  Tensor zeros = allocate(grad.shape(), grad.dtype());
-  cpu::fill(zeros, 0);
+  Tensor zeros = allocate(grad.shape(), grad.dtype(), grad.device());
+  device::fill(zeros, 0);
   return zeros;
 }
 

@@ -1,10 +1,10 @@
 /// Makes an elementwise operator of a functor on scalars:
 ///
-///   define_map<kFloats>(schema, summary, []<class T>(T x) -> T { return -x; });
+///   define_map<kFloats>(schema, summary, element::Negative());
 ///
 /// The functor is compiled for each dtype of the set, and what it returns there decides the dtype
-/// of the result. 16-bit floats use its float32 form, unless the set names them. It has no state,
-/// throws nothing, and must name its return type.
+/// of the result. 16-bit floats use its float32 form, unless the set names them. It is a struct
+/// without state from elements/functors.h, where a GPU finds it too, and names its return type.
 #pragma once
 
 #include <array>
@@ -16,6 +16,7 @@
 #include "tensor_engine/cpu/map.h"
 #include "tensor_engine/cpu/simd.h"
 #include "tensor_engine/cpu/stored.h"
+#include "tensor_engine/cuda/maps/map.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -25,7 +26,6 @@ using cpu::kBool;
 using cpu::kComplexes;
 using cpu::kFloats;
 using cpu::kIntegers;
-using cpu::kIsComplex;
 
 inline constexpr DTypes kReals = kIntegers | kFloats;
 inline constexpr DTypes kInexact = kFloats | kComplexes;
@@ -54,8 +54,9 @@ using Inputs = std::initializer_list<const Tensor*>;
 /// The loops of one functor, with broadcasting and type promotion.
 class Kernel {
  public:
-  Kernel(std::string_view name, Traits traits, std::size_t arity)
-      : name_(name), traits_(traits), arity_(arity) {}
+  /// A GPU runs `functor` for each dtype that has a loop.
+  Kernel(std::string_view name, Traits traits, std::size_t arity, const cuda::Functor& functor)
+      : name_(name), traits_(traits), arity_(arity), functor_(&functor) {}
 
   /// A writer. `settings` are the functor's last arguments, and have no say in the dtype.
   Tensor operator()(const Tensor& offer, Inputs inputs,
@@ -65,7 +66,8 @@ class Kernel {
 
   void add(DType input, DType result, cpu::Loop loop);
 
-  /// Sets the loop of a dtype that is also the result's, whatever the traits say.
+  /// Sets the loop of a dtype that is also the result's, whatever the traits say. A GPU
+  /// still computes a 16-bit float as float32.
   void replace(DType dtype, const cpu::Loop& loop);
   std::string_view name() const { return name_; }
   std::size_t arity() const { return arity_; }
@@ -76,9 +78,18 @@ class Kernel {
   std::string_view name_;
   Traits traits_;
   std::size_t arity_;
+  const cuda::Functor* functor_;
+
+  /// Those that `add` was given, which the functor takes as they are.
+  DTypes added_ = 0;
   std::array<cpu::Loop, kDTypeCount> loops_;
   std::array<DType, kDTypeCount> results_{};
 };
+
+template <class F>
+const cuda::Functor& functor_of() {
+  return cuda::Functor::of<F>("tensor_engine/elements/functors.h");
+}
 
 template <class F, class T, class... Earlier>
 constexpr std::size_t arity_of() {
@@ -124,7 +135,7 @@ void add_loops(Kernel& kernel) {
 template <DTypes kSet, Traits kTraits = 0, class F>
 Kernel kernel_of(std::string_view name, F /*functor*/) {
   using First = cpu::TypeOf<static_cast<DType>(std::countr_zero(kSet))>;
-  Kernel kernel(name, kTraits, arity_of<F, First>());
+  Kernel kernel(name, kTraits, arity_of<F, First>(), functor_of<F>());
   add_loops<kSet, kTraits, F>(kernel);
   return kernel;
 }

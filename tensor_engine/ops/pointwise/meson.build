@@ -11,4 +11,5 @@ definitions += files(
   'special.cpp',
   'trigonometry.cpp',
 )
-sources += files('kernel.cpp', 'special_functions.cpp')
+sources += files('kernel.cpp')
+kernel_headers += files('../../elements/functors.h')

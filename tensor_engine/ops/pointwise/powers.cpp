@@ -1,107 +1,44 @@
 /// Powers, roots and logarithms.
 #include <numbers>
 
-#include "tensor_engine/cpu/copy.h"
-#include "tensor_engine/ops/pointwise/elements.h"
+#include "tensor_engine/elements/arithmetic.h"
+#include "tensor_engine/elements/powers.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/pointwise/stages.h"
 
 namespace hr::ops {
 namespace {
 
-using namespace element;
-
 using std::numbers::ln10;
 using std::numbers::ln2;
 
-template <class T>
-T power(T base, T exponent) {
-  if constexpr (std::is_integral_v<T>) {
-    if (is_negative(exponent)) {
-      return base == 1 || base == static_cast<T>(-1) ? ((exponent & 1) != 0 ? base : T(1)) : T(0);
-    }
-    T result = 1;
-    // NOLINTNEXTLINE(bugprone-signed-char-misuse): it is not negative here
-    for (auto rest = static_cast<Bits<T>>(exponent); rest != 0; rest >>= 1) {
-      result = (rest & 1) != 0 ? times(result, base) : result;
-      base = times(base, base);
-    }
-    return result;
-  } else {
-    return std::pow(base, exponent);
-  }
-}
-
-template <class T>
-T exp_minus_one(T x) {
-  if constexpr (kIsComplex<T>) {
-    const auto half_sine = std::sin(x.imag() / 2);
-    return {std::expm1(x.real()) * std::cos(x.imag()) - 2 * half_sine * half_sine,
-            std::exp(x.real()) * std::sin(x.imag())};
-  } else {
-    return std::expm1(x);
-  }
-}
-
-template <class T>
-T log_one_plus(T x) {
-  if constexpr (kIsComplex<T>) {
-    if (!(std::abs(x) < 0.5F)) {
-      return std::log(x + Real<T>(1));
-    }
-    return {std::log1p(x.real() * (2 + x.real()) + x.imag() * x.imag()) / 2,
-            std::atan2(x.imag(), 1 + x.real())};
-  } else {
-    return std::log1p(x);
-  }
-}
-
-/// `log(exp(a) + exp(b))` of complex numbers.
-template <class T>
-T log_of_sum(T a, T b) {
-  if (std::real(a) < std::real(b)) {
-    std::swap(a, b);
-  }
-  if (std::isinf(std::real(a)) && std::real(a) == std::real(b)) {
-    return a;
-  }
-  return a + log_one_plus(std::exp(b - a));
-}
-
 template <bool kBinary>
 Kernel log_of_sum_kernel(const Kernel& others) {
-  static constexpr double kUnit = kBinary ? ln2 : 1;
-  const auto gap = []<class T>(T a, T b) -> T {
-    return pick(a == b, T(0), -std::abs(a - b) * T(kUnit));
-  };
+  using Whole = element::LogOfSum<kBinary>;
   const auto soften = [](auto* x, std::int64_t count) {
     cpu::exp(x, x, count);
     cpu::log1p(x, x, count);
   };
-  const auto after = []<class T>(T excess, T a, T b) -> T {
-    return larger(a, b) + excess * T(1 / kUnit);
-  };
-  return with_stages<Staged<decltype(gap), decltype(soften), decltype(after)>>(others);
+  return with_stages<Staged<typename Whole::Gap, decltype(soften), typename Whole::Total>>(others);
 }
 
 /// The vector function can miss a whole result by a place, and people count digits with it.
 Kernel decimal_logarithm_kernel() {
-  const auto exact = []<class T>(T x) -> T { return std::log10(x); };
   const auto middle = [](auto* x, std::int64_t count) { cpu::log10(x, x, count); };
   const auto doubt = []<class T>(T y, T /*x*/) -> T {
-    return pick(std::abs(y - std::rint(y)) < 8 * std::numeric_limits<T>::epsilon() * std::abs(y),
-                kNaN<T>, y);
+    return element::pick(
+        std::abs(y - std::rint(y)) < 8 * std::numeric_limits<T>::epsilon() * std::abs(y),
+        element::kNaN<T>, y);
   };
   using Quick = Staged<decltype(kUnchanged), decltype(middle), decltype(doubt)>;
-  return with_stages<Mended<Quick, decltype(exact)>>(
-      kernel_of<kComplexes, kFloating>("log10", exact));
+  return with_stages<Mended<Quick, element::Log10>>(
+      kernel_of<kComplexes, kFloating>("log10", element::Log10()));
 }
 
 /// The exponents that have a quicker, or a more exact, way than the general one. Else undefined.
 Tensor simple_power(const Tensor& offer, const Tensor& base, const Scalar& exponent) {
-  static const Kernel squared =
-      kernel_of<kNumbers>("pow", []<class T>(T x) -> T { return times(x, x); });
-  static const Kernel cubed =
-      kernel_of<kInexact>("pow", []<class T>(T x) -> T { return times(times(x, x), x); });
+  static const Kernel squared = kernel_of<kNumbers>("pow", element::Square());
+  static const Kernel cubed = kernel_of<kInexact>("pow", element::Cube());
   if (exponent == 2) {
     return squared(offer, {&base});
   }
@@ -126,10 +63,9 @@ Tensor simple_power(const Tensor& offer, const Tensor& base, const Scalar& expon
 }
 
 Tensor raised(const Tensor& offer, const Tensor& self, const Tensor& exponent) {
-  static const Kernel kernel =
-      kernel_of<kNumbers, kLibrary>("pow", []<class T>(T a, T b) -> T { return power(a, b); });
+  static const Kernel kernel = kernel_of<kNumbers, kLibrary>("pow", element::Power());
   if (is_number(exponent) && !is_number(self)) {
-    const Tensor base = cpu::converted(self, result_type({&self, &exponent}));
+    const Tensor base = device::converted(self, result_type({&self, &exponent}));
     if (is_integral(base.dtype())) {
       cpu::check_fits("pow", exponent.item(), base.dtype());
     }
@@ -165,6 +101,7 @@ Tensor exponent_gradient(const Tensor& grad, const Tensor& self, const Tensor& e
 void define_powers() {
   define_pointwise("pow[_](Operand self, Operand exponent)", "`self` to the power of `exponent`.")
       .writer(raised)
+      .anywhere()
       .derivative("self: self, exponent", base_gradient)
       .derivative("exponent: self, exponent, result", exponent_gradient);
 
@@ -178,55 +115,41 @@ void define_powers() {
       });
 
   define_map<kInexact, kFloating | kLibrary>("sqrt[_](Tensor self)", "The square root.",
-                                             []<class T>(T x) -> T { return std::sqrt(x); })
+                                             element::Sqrt())
       .derivative("self: result", [](const Tensor& grad, const Tensor& result) {
         return chain_over(grad, result * 2);
       });
 
-  define_map<kInexact, kFloating | kLibrary>(
-      "rsqrt[_](Tensor self)", "`1 / sqrt(self)`.",
-      []<class T>(T x) -> T { return over(T(1), std::sqrt(x)); })
+  define_map<kInexact, kFloating | kLibrary>("rsqrt[_](Tensor self)", "`1 / sqrt(self)`.",
+                                             element::InverseSqrt())
       .derivative("self: result", [](const Tensor& grad, const Tensor& result) {
         return chain(grad * -0.5, pow(result, 3));
       });
 
   define_map<kInexact, kFloating | kLibrary>("exp[_](Tensor self)", "e to the power of `self`.",
-                                             []<class T>(T x) -> T { return std::exp(x); })
+                                             element::Exp())
       .derivative("self: result",
                   [](const Tensor& grad, const Tensor& result) { return chain(grad, result); });
 
   define_map<kInexact, kFloating | kLibrary>("exp2[_](Tensor self)", "2 to the power of `self`.",
-                                             []<class T>(T x) -> T {
-                                               if constexpr (kIsComplex<T>) {
-                                                 return std::exp(x * Real<T>(ln2));
-                                               } else {
-                                                 return std::exp2(x);
-                                               }
-                                             })
+                                             element::Exp2())
       .derivative("self: result", [](const Tensor& grad, const Tensor& result) {
         return chain(grad, result) * ln2;
       });
 
-  define_map<kInexact, kFloating | kLibrary>("expm1[_](Tensor self)",
-                                             "`exp(self) - 1`, accurate near zero.",
-                                             []<class T>(T x) -> T { return exp_minus_one(x); })
+  define_map<kInexact, kFloating | kLibrary>(
+      "expm1[_](Tensor self)", "`exp(self) - 1`, accurate near zero.", element::Expm1())
       .derivative("self: result",
                   [](const Tensor& grad, const Tensor& result) { return chain(grad, result + 1); });
 }
 
 void define_logarithms() {
   define_map<kInexact, kFloating | kLibrary>("log[_](Tensor self)", "The natural logarithm.",
-                                             []<class T>(T x) -> T { return std::log(x); })
+                                             element::Log())
       .derivative("self: self", chain_over);
 
   define_map<kInexact, kFloating | kLibrary>("log2[_](Tensor self)", "The logarithm to base 2.",
-                                             []<class T>(T x) -> T {
-                                               if constexpr (kIsComplex<T>) {
-                                                 return std::log(x) / Real<T>(ln2);
-                                               } else {
-                                                 return std::log2(x);
-                                               }
-                                             })
+                                             element::Log2())
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
         return chain_over(grad, self * ln2);
       });
@@ -237,9 +160,8 @@ void define_logarithms() {
         return chain_over(grad, self * ln10);
       });
 
-  define_map<kInexact, kFloating | kLibrary>("log1p[_](Tensor self)",
-                                             "`log(1 + self)`, accurate near zero.",
-                                             []<class T>(T x) -> T { return log_one_plus(x); })
+  define_map<kInexact, kFloating | kLibrary>(
+      "log1p[_](Tensor self)", "`log(1 + self)`, accurate near zero.", element::Log1p())
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
         return chain_over(grad, self + 1);
       });
@@ -247,25 +169,26 @@ void define_logarithms() {
   const auto share = [](const Tensor& grad, const Tensor& own, const Tensor& other) {
     return chain_over(grad, 1 + exp(other - own));
   };
-  with_kernel(define_pointwise("logaddexp(Tensor self, Tensor other)",
-                               "`log(exp(self) + exp(other))`, without overflow."),
-              log_of_sum_kernel<false>(kernel_of<kComplexes>(
-                  "logaddexp", []<class T>(T a, T b) -> T { return log_of_sum(a, b); })))
+  with_kernel(
+      define_pointwise("logaddexp(Tensor self, Tensor other)",
+                       "`log(exp(self) + exp(other))`, without overflow."),
+      log_of_sum_kernel<false>(kernel_of<kComplexes>("logaddexp", element::LogOfSum<false>())))
       .derivative("self: self, other", share)
       .derivative("other: other, self", share);
 
   const auto share2 = [](const Tensor& grad, const Tensor& own, const Tensor& other) {
     return grad / (1 + exp2(other - own));
   };
-  with_kernel(define_pointwise("logaddexp2(Tensor self, Tensor other)",
-                               "`log2(exp2(self) + exp2(other))`, without overflow."),
-              log_of_sum_kernel<true>(Kernel("logaddexp2", 0, 2)))
+  with_kernel(
+      define_pointwise("logaddexp2(Tensor self, Tensor other)",
+                       "`log2(exp2(self) + exp2(other))`, without overflow."),
+      log_of_sum_kernel<true>(Kernel("logaddexp2", 0, 2, functor_of<element::LogOfSum<true>>())))
       .derivative("self: self, other", share2)
       .derivative("other: other, self", share2);
 
-  define_map<kFloats, kFloating | kSlow>(
-      "xlogy[_](Operand self, Operand other)", "`self * log(other)`, and 0 where `self` is 0.",
-      []<class T>(T x, T y) -> T { return x == 0 && !std::isnan(y) ? 0 : x * std::log(y); })
+  define_map<kFloats, kFloating | kSlow>("xlogy[_](Operand self, Operand other)",
+                                         "`self * log(other)`, and 0 where `self` is 0.",
+                                         element::TimesLog())
       .derivative("self: self, other",
                   [](const Tensor& grad, const Tensor& x, const Tensor& y) {
                     return where((x == 0) & (y <= 0), 0, xlogy(grad, y));
@@ -274,9 +197,9 @@ void define_logarithms() {
         return grad * x / y;
       });
 
-  define_map<kFloats, kFloating | kSlow>(
-      "xlog1py(Operand input, Operand other)", "`input * log1p(other)`, and 0 where `input` is 0.",
-      []<class T>(T x, T y) -> T { return x == 0 && !std::isnan(y) ? 0 : x * std::log1p(y); })
+  define_map<kFloats, kFloating | kSlow>("xlog1py(Operand input, Operand other)",
+                                         "`input * log1p(other)`, and 0 where `input` is 0.",
+                                         element::TimesLog1p())
       .derivative("input: input, other",
                   [](const Tensor& grad, const Tensor& x, const Tensor& y) {
                     return where((x == 0) & (y <= -1), 0, xlog1py(grad, y));
@@ -299,16 +222,11 @@ void define_exponents() {
   define_pointwise("frexp(Tensor self) -> (mantissa, exponent)",
                    "Splits each number into a fraction and a power of two.")
       .kernel([](const Tensor& self) {
-        static const Kernel mantissa = kernel_of<kFloats, kSlow>("frexp", []<class T>(T x) -> T {
-          int exponent = 0;
-          return std::frexp(x, &exponent);
-        });
-        static const Kernel exponent =
-            kernel_of<kFloats, kSlow>("frexp", []<class T>(T x) -> std::int32_t {
-              return x == 0 || !std::isfinite(x) ? 0 : std::ilogb(x) + 1;
-            });
+        static const Kernel mantissa = kernel_of<kFloats, kSlow>("frexp", element::Mantissa());
+        static const Kernel exponent = kernel_of<kFloats, kSlow>("frexp", element::Exponent());
         return std::tuple(mantissa({}, {&self}), exponent({}, {&self}));
       })
+      .anywhere()
       .derivative("self: exponent", [](const Tensor& grad, const Tensor& exponent) {
         return ldexp(grad, -exponent);
       });

@@ -1,14 +1,11 @@
 /// Rounding, signs, and other functions with steps.
 #include <optional>
 
-#include "tensor_engine/cpu/copy.h"
-#include "tensor_engine/ops/pointwise/elements.h"
+#include "tensor_engine/elements/rounding.h"
 #include "tensor_engine/ops/pointwise/kernel.h"
 
 namespace hr::ops {
 namespace {
-
-using namespace element;
 
 /// Integers stay as they are.
 Tensor rounded(const Kernel& kernel, const Tensor& offer, const Tensor& self) {
@@ -23,49 +20,19 @@ Definition define_rounding(std::string_view schema, std::string_view summary, F 
       .writer([kernel](const Tensor& offer, const Tensor& self) {
         return rounded(kernel, offer, self);
       })
+      .anywhere()
       .derivative("self", zero_gradient);
 }
 
 Tensor nearest(const Tensor& offer, const Tensor& self, std::int64_t decimals) {
-  static const Kernel whole =
-      kernel_of<kFloats>("round", []<class T>(T x) -> T { return std::rint(x); });
-  static const Kernel finer = kernel_of<kFloats>(
-      "round", []<class T>(T x, T scale) -> T { return std::rint(x * scale) / scale; });
-  static const Kernel coarser = kernel_of<kFloats>(
-      "round", []<class T>(T x, T scale) -> T { return std::rint(x / scale) * scale; });
+  static const Kernel whole = kernel_of<kFloats>("round", element::Round());
+  static const Kernel finer = kernel_of<kFloats>("round", element::RoundFiner());
+  static const Kernel coarser = kernel_of<kFloats>("round", element::RoundCoarser());
   if (decimals == 0) {
     return rounded(whole, offer, self);
   }
   const double scale = std::pow(10.0, std::abs(static_cast<double>(decimals)));
   return (decimals > 0 ? finer : coarser)(offer, {&self}, {scale});
-}
-
-template <class T>
-T next_after(T from, T to) {
-  if constexpr (cpu::kIsHalf<T>) {
-    if (std::isnan(static_cast<float>(from)) || std::isnan(static_cast<float>(to))) {
-      return T(kNaN<float>);
-    }
-    if (from == to) {
-      return to;
-    }
-    const int outwards = (from < to) == (from > 0) ? 1 : -1;
-    from.bits =
-        static_cast<std::uint16_t>(from == 0 ? (to.bits & 0x8000) | 1 : from.bits + outwards);
-    return from;
-  } else {
-    return std::nextafter(from, to);
-  }
-}
-
-template <class T>
-T made_finite(T x, T nan, T highest, T lowest) {
-  if constexpr (kIsComplex<T>) {
-    return {made_finite(x.real(), nan.real(), highest.real(), lowest.real()),
-            made_finite(x.imag(), nan.real(), highest.real(), lowest.real())};
-  } else {
-    return std::isnan(x) ? nan : x == kInfinity<T> ? highest : x == -kInfinity<T> ? lowest : x;
-  }
 }
 
 double largest_of(DType dtype) {
@@ -82,41 +49,30 @@ double largest_of(DType dtype) {
 }
 
 void define_roundings() {
-  define_rounding("floor[_](Tensor self)", "Rounds down.",
-                  []<class T>(T x) -> T { return rounded_down(x); });
-  define_rounding("ceil[_](Tensor self)", "Rounds up.",
-                  []<class T>(T x) -> T { return -rounded_down(-x); });
-  define_rounding("trunc[_](Tensor self)", "Rounds towards zero.", []<class T>(T x) -> T {
-    return rounded_inwards(x);
-  }).also("fix");
+  define_rounding("floor[_](Tensor self)", "Rounds down.", element::Floor());
+  define_rounding("ceil[_](Tensor self)", "Rounds up.", element::Ceil());
+  define_rounding("trunc[_](Tensor self)", "Rounds towards zero.", element::Trunc()).also("fix");
   define_pointwise("round[_](Tensor self, *, int decimals=0)",
                    "Rounds to the nearest, and a tie to the even neighbour.")
       .writer(nearest)
+      .anywhere()
       .derivative("self", zero_gradient);
 
-  define_map<kFloats>("frac[_](Tensor self)", "`self - trunc(self)`.", []<class T>(T x) -> T {
-    return x - rounded_inwards(x);
-  }).derivative("self", same_gradient);
+  define_map<kFloats>("frac[_](Tensor self)", "`self - trunc(self)`.", element::Fraction())
+      .derivative("self", same_gradient);
 }
 
 void define_steps() {
-  define_map<kBool | kReals>("sign[_](Tensor self)", "-1, 0 or 1, and 0 for NaN.",
-                             []<class T>(T x) -> T { return element::sign(x); })
+  define_map<kBool | kReals>("sign[_](Tensor self)", "-1, 0 or 1, and 0 for NaN.", element::Sign())
       .derivative("self", zero_gradient);
 
   define_map<kBool | kReals>("signbit(Tensor self)", "Whether the sign bit is set.",
-                             []<class T>(T x) -> bool {
-                               if constexpr (std::is_floating_point_v<T>) {
-                                 return std::copysign(T(1), x) < 0;
-                               } else {
-                                 return is_negative(x);
-                               }
-                             })
+                             element::SignBit())
       .constant();
 
   define_map<kFloats, kFloating>("copysign[_](Tensor self, Operand other)",
                                  "The magnitude of `self` with the sign of `other`.",
-                                 []<class T>(T a, T b) -> T { return std::copysign(a, b); })
+                                 element::CopySign())
       .derivative("self: self, result",
                   [](const Tensor& grad, const Tensor& self, const Tensor& result) {
                     return grad * where(self == 0, 0, result / self);
@@ -125,8 +81,7 @@ void define_steps() {
 
   define_map<kFloats | cpu::kHalves, kSlow>(
       "nextafter[_](Tensor self, Tensor other)",
-      "The next floating number after `self` towards `other`.",
-      []<class T>(T from, T to) -> T { return next_after(from, to); })
+      "The next floating number after `self` towards `other`.", element::NextAfter())
       .derivative("self: self, other",
                   [](const Tensor& grad, const Tensor& self, const Tensor& other) {
                     return where(self != other, grad, 0);
@@ -136,14 +91,13 @@ void define_steps() {
   define_pointwise("heaviside[_](Tensor self, Tensor values)",
                    "0 below zero, `values` at zero and 1 above.")
       .writer([](const Tensor& offer, const Tensor& self, const Tensor& values) {
-        static const Kernel kernel = kernel_of < kBool | kReals,
-                            kSlow > ("heaviside", []<class T>(T x, T value) -> T {
-                              return x == T() ? value : static_cast<T>(x > T());
-                            });
+        static const Kernel kernel =
+            kernel_of<(kBool | kReals), kSlow>("heaviside", element::Heaviside());
         require(self.dtype() == values.dtype(), "heaviside: the dtypes {} and {} must be the same",
                 name_of(self.dtype()), name_of(values.dtype()));
         return kernel(offer, {&self, &values});
       })
+      .anywhere()
       .derivative("self", zero_gradient)
       .derivative("values: self",
                   [](const Tensor& grad, const Tensor& self) { return where(self == 0, grad, 0); });
@@ -153,8 +107,7 @@ void define_steps() {
       "Replaces NaN and the infinities, by default with 0 and the dtype's extremes.")
       .writer([](const Tensor& offer, const Tensor& self, std::optional<double> nan,
                  std::optional<double> posinf, std::optional<double> neginf) {
-        static const Kernel kernel = kernel_of<kInexact>(
-            "nan_to_num", []<class T>(T x, T a, T b, T c) -> T { return made_finite(x, a, b, c); });
+        static const Kernel kernel = kernel_of<kInexact>("nan_to_num", element::MakeFinite());
         if (is_integral(self.dtype())) {
           return clone(self);
         }
@@ -162,6 +115,7 @@ void define_steps() {
         return kernel(offer, {&self},
                       {nan.value_or(0), posinf.value_or(largest), neginf.value_or(-largest)});
       })
+      .anywhere()
       .derivative("self: self",
                   [](const Tensor& grad, const Tensor& self) { return grad * isfinite(self); });
 }

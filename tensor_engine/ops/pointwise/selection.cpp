@@ -2,18 +2,14 @@
 #include <algorithm>
 #include <array>
 
-#include "tensor_engine/cpu/copy.h"
-#include "tensor_engine/ops/pointwise/elements.h"
+#include "tensor_engine/elements/comparisons.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/pointwise/kernel.h"
 
 namespace hr::ops {
 namespace {
 
-using namespace element;
-
 constexpr DTypes kOrdered = kBool | kReals;
-constexpr auto kLarger = []<class T>(T a, T b) -> T { return larger(a, b); };
-constexpr auto kSmaller = []<class T>(T a, T b) -> T { return smaller(a, b); };
 
 template <class T>
 void choose(void* out, const void* const* in, std::int64_t count, void* /*context*/) {
@@ -35,7 +31,7 @@ Kernel chooser(std::string_view name) {
       cpu::at_best_level<choose<std::uint8_t>>(), cpu::at_best_level<choose<std::uint16_t>>(),
       cpu::at_best_level<choose<std::uint32_t>>(), cpu::at_best_level<choose<std::uint64_t>>(),
       &choose<std::complex<double>>};
-  Kernel kernel(name, kMasked, 3);
+  Kernel kernel(name, kMasked, 3, functor_of<element::Choose>());
   for (int i = 0; i < kDTypeCount; ++i) {
     const auto dtype = static_cast<DType>(i);
     kernel.add(dtype, dtype, {loops[std::countr_zero(item_size(dtype))]});
@@ -59,10 +55,9 @@ Tensor bound_within(const Tensor& bound, DType dtype, bool lower) {
 }
 
 Tensor clamped(const Tensor& offer, const Tensor& self, const Tensor& min, const Tensor& max) {
-  static const Kernel from_below = kernel_of<kOrdered>("clamp", kLarger);
-  static const Kernel from_above = kernel_of<kOrdered>("clamp", kSmaller);
-  static const Kernel from_both = kernel_of<kReals>(
-      "clamp", []<class T>(T x, T low, T high) -> T { return smaller(larger(x, low), high); });
+  static const Kernel from_below = kernel_of<kOrdered>("clamp", element::Larger());
+  static const Kernel from_above = kernel_of<kOrdered>("clamp", element::Smaller());
+  static const Kernel from_both = kernel_of<kReals>("clamp", element::Clamp());
   require(min.defined() || max.defined(), "clamp: at least one of min and max must be given");
   const DType dtype = result_type({&self, &min, &max});
   const Tensor low = bound_within(min, dtype, true);
@@ -122,18 +117,17 @@ Tensor upper_bound_gradient(const Tensor& grad, const Tensor& self, const Tensor
 
 void define_extremes() {
   define_map<kOrdered>("maximum(Operand self, Operand other)",
-                       "The larger of each pair, or NaN if either is.", kLarger)
+                       "The larger of each pair, or NaN if either is.", element::Larger())
       .derivative("self: self, other", of_larger)
       .derivative("other: other, self", of_larger);
 
   define_map<kOrdered>("minimum(Operand self, Operand other)",
-                       "The smaller of each pair, or NaN if either is.", kSmaller)
+                       "The smaller of each pair, or NaN if either is.", element::Smaller())
       .derivative("self: self, other", of_smaller)
       .derivative("other: other, self", of_smaller);
 
-  Kernel larger_number = kernel_of<kFloats>(
-      "fmax", []<class T>(T a, T b) -> T { return a >= b || is_nan(b) ? a : b; });
-  add_loops<kBool | kIntegers, 0, decltype(kLarger)>(larger_number);
+  Kernel larger_number = kernel_of<kFloats>("fmax", element::LargerNumber());
+  add_loops<kBool | kIntegers, 0, element::Larger>(larger_number);
   with_kernel(define_pointwise("fmax(Tensor self, Tensor other)",
                                "The larger of each pair, passing over NaN."),
               larger_number)
@@ -145,9 +139,8 @@ void define_extremes() {
         return winner_gradient(grad, a == b, (a > b) | isnan(b));
       });
 
-  Kernel smaller_number = kernel_of<kFloats>(
-      "fmin", []<class T>(T a, T b) -> T { return a <= b || is_nan(b) ? a : b; });
-  add_loops<kBool | kIntegers, 0, decltype(kSmaller)>(smaller_number);
+  Kernel smaller_number = kernel_of<kFloats>("fmin", element::SmallerNumber());
+  add_loops<kBool | kIntegers, 0, element::Smaller>(smaller_number);
   with_kernel(define_pointwise("fmin(Tensor self, Tensor other)",
                                "The smaller of each pair, passing over NaN."),
               smaller_number)
@@ -164,6 +157,7 @@ void define_bounds() {
   define_pointwise("clamp[_](Tensor self, Operand? min=None, Operand? max=None)",
                    "`minimum(maximum(self, min), max)`.")
       .writer(clamped)
+      .anywhere()
       .also("clip")
       .derivative("self: self, min, max", clamped_gradient)
       .derivative("min: self, min, max", lower_bound_gradient)
@@ -173,6 +167,7 @@ void define_bounds() {
       .writer([](const Tensor& offer, const Tensor& self, const Tensor& min) {
         return clamped(offer, self, min, {});
       })
+      .anywhere()
       .derivative("self: self, min",
                   [](const Tensor& grad, const Tensor& self, const Tensor& min) {
                     return clamped_gradient(grad, self, min, {});
@@ -183,19 +178,18 @@ void define_bounds() {
       .writer([](const Tensor& offer, const Tensor& self, const Tensor& max) {
         return clamped(offer, self, {}, max);
       })
+      .anywhere()
       .derivative("self: self, max",
                   [](const Tensor& grad, const Tensor& self, const Tensor& max) {
                     return clamped_gradient(grad, self, {}, max);
                   })
       .derivative("max: max, self", of_smaller);
 
-  define_map<kReals>("relu[_](Tensor self)", "`maximum(self, 0)`.", []<class T>(T x) -> T {
-    return is_negative(x) ? T() : x;
-  }).derivative("self: result", _relu_backward);
+  define_map<kReals>("relu[_](Tensor self)", "`maximum(self, 0)`.", element::Relu())
+      .derivative("self: result", _relu_backward);
 
   define_map<kFloats>("_relu_backward(Tensor grad, Tensor output)",
-                      "`grad`, but 0 where `output` is 0 or less.",
-                      []<class T>(T grad, T output) -> T { return output <= 0 ? 0 : grad; })
+                      "`grad`, but 0 where `output` is 0 or less.", element::ReluBackward())
       .derivative("grad: output", _relu_backward)
       .derivative("output", zero_gradient);
 }
@@ -219,6 +213,7 @@ void define_masks() {
         }
         return kernel(offer, {&condition, &input, &other});
       })
+      .anywhere()
       .derivative("input: condition", if_true)
       .derivative("other: condition", if_false);
 
@@ -244,12 +239,13 @@ void define_masks() {
         require(value.dim() == 0, "masked_fill: the value must have no dimensions, but has {}",
                 value.dim());
         cpu::check_fits("masked_fill", value.item(), self.dtype());
-        const Tensor element = detached(cpu::converted(value, self.dtype()));
+        const Tensor element = detached(device::converted(value, self.dtype()));
         const Tensor target =
             offer.defined() ? offer
                             : allocate(broadcast_shapes(self.shape(), mask.shape()), self.dtype());
         return kernel(target, {&mask, &element, &self});
       })
+      .anywhere()
       .derivative("self: mask", if_false)
       .derivative("value: mask", if_true);
 }

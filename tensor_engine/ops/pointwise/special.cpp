@@ -3,14 +3,11 @@
 #include <numbers>
 #include <optional>
 
-#include "tensor_engine/ops/pointwise/elements.h"
-#include "tensor_engine/ops/pointwise/special_functions.h"
+#include "tensor_engine/elements/special.h"
 #include "tensor_engine/ops/pointwise/stages.h"
 
 namespace hr::ops {
 namespace {
-
-using namespace element;
 
 using std::numbers::inv_sqrtpi;
 using std::numbers::pi;
@@ -22,30 +19,16 @@ Kernel logistic_kernel() {
   const auto before = []<class T>(T x) -> T { return -x; };
   const auto after = []<class T>(T power, T /*x*/) -> T { return 1 / (1 + power); };
   return with_stages<Staged<decltype(before), decltype(kExpOfBlock), decltype(after)>>(
-      kernel_of<kComplexes, kFloating>(
-          "sigmoid", []<class T>(T x) -> T { return over(T(1), T(1) + std::exp(-x)); }));
+      kernel_of<kComplexes, kFloating>("sigmoid", element::Sigmoid()));
 }
 
 Kernel logit_kernel() {
-  const auto odds = []<class T>(T x, T low, T high) -> T {
-    const T p = pick(x < low, low, pick(x > high, high, x));
-    return p / (1 - p);
-  };
   const auto after = []<class T>(T logarithm, T /*x*/, T /*low*/, T /*high*/) -> T {
     return logarithm;
   };
-  return with_stages<Staged<decltype(odds), decltype(kLogOfBlock), decltype(after)>>(
-      Kernel("logit", kFloating, 3));
+  return with_stages<Staged<element::Odds, decltype(kLogOfBlock), decltype(after)>>(
+      Kernel("logit", kFloating, 3, functor_of<element::Logit>()));
 }
-
-/// The functor of a function that is computed in double.
-template <double (*kFunction)(double)>
-struct InDouble {
-  template <class T>
-  T operator()(T x) const {
-    return static_cast<T>(kFunction(x));
-  }
-};
 
 /// For float32, erfinv(x) / x is a polynomial in a function of log(1 - x²). It was fitted to the
 /// exact values by least squares, and is within 5e-8 of them.
@@ -63,11 +46,11 @@ Kernel inverse_erf_kernel() {
     for (const double coefficient : kInverseErf) {
       ratio = ratio * u + coefficient;
     }
-    return x * pick(std::abs(x) == 1, kInfinity<T>, static_cast<T>(ratio));
+    return x * element::pick(std::abs(x) == 1, element::kInfinity<T>, static_cast<T>(ratio));
   };
   return with_stages<Staged<decltype(before), decltype(kLogOfBlock), decltype(after)>,
                      cpu::set_of(DType::float32)>(
-      kernel_of<kFloats, kScalarFunction>("erfinv", InDouble<inverse_erf>()));
+      kernel_of<kFloats, kScalarFunction>("erfinv", element::InverseErf()));
 }
 
 void define_logistic() {
@@ -75,9 +58,8 @@ void define_logistic() {
               logistic_kernel())
       .derivative("self: result", _sigmoid_backward);
 
-  define_map<kInexact>(
-      "_sigmoid_backward(Tensor grad, Tensor output)", "`grad * conj(output * (1 - output))`.",
-      []<class T>(T grad, T y) -> T { return times(grad, conjugated(times(T(1) - y, y))); })
+  define_map<kInexact>("_sigmoid_backward(Tensor grad, Tensor output)",
+                       "`grad * conj(output * (1 - output))`.", element::SigmoidBackward())
       .derivative("grad: output",
                   [](const Tensor& outer, const Tensor& y) {
                     return _sigmoid_backward(outer, conjugate(y));
@@ -91,23 +73,20 @@ void define_logistic() {
                    "`log(p / (1 - p))`, where p is `self` kept `eps` away from 0 and 1.")
       .writer([](const Tensor& offer, const Tensor& self, std::optional<double> eps) {
         static const Kernel kernel = logit_kernel();
-        const double low = eps && *eps >= 0 ? *eps : -kInfinity<double>;
+        const double low = eps && *eps >= 0 ? *eps : -element::kInfinity<double>;
         return kernel(offer, {&self}, {low, 1 - low});
       })
+      .anywhere()
       .derivative("self: self, eps",
                   [](const Tensor& grad, const Tensor& self, std::optional<double> eps) {
                     const bool bounded = eps && *eps >= 0;
                     const double low = bounded ? *eps : 0;
-                    return where((self < low) | (self > 1 - low), bounded ? 0 : kNaN<double>,
-                                 grad / (self * (1 - self)));
+                    return where((self < low) | (self > 1 - low),
+                                 bounded ? 0 : element::kNaN<double>, grad / (self * (1 - self)));
                   });
 
-  define_map<kInexact, kScalarFunction>("sinc[_](Tensor self)",
-                                        "`sin(pi * self) / (pi * self)`, and 1 at zero.",
-                                        []<class T>(T x) -> T {
-                                          const T turn = x * Real<T>(pi);
-                                          return x == T() ? T(1) : over(std::sin(turn), turn);
-                                        })
+  define_map<kInexact, kScalarFunction>(
+      "sinc[_](Tensor self)", "`sin(pi * self) / (pi * self)`, and 1 at zero.", element::Sinc())
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
         // Its series stands in at zero, so that the second derivative is right there too.
         const Tensor zero = self == 0;
@@ -115,32 +94,29 @@ void define_logistic() {
         return chain(grad, where(zero, self * (-pi * pi / 3), (cos(x * pi) - sinc(x)) / x));
       });
 
-  define_map<kFloats, kScalarFunction>(
-      "entr(Tensor input)", "`-input * log(input)`, 0 at zero and minus infinity below.",
-      []<class T>(T x) -> T {
-        return x < 0 ? -kInfinity<T> : x == 0 ? 0 : -x * std::log(x);
-      })
+  define_map<kFloats, kScalarFunction>("entr(Tensor input)",
+                                       "`-input * log(input)`, 0 at zero and minus infinity below.",
+                                       element::Entropy())
       .derivative("input: input",
                   [](const Tensor& grad, const Tensor& x) { return grad * (-1 - log(x)); });
 }
 
 void define_gaussian() {
   define_map<kFloats, kFloating | kLibrary>("erf[_](Tensor self)", "The error function.",
-                                            []<class T>(T x) -> T { return std::erf(x); })
+                                            element::Erf())
       .derivative("self: self", [](const Tensor& grad, const Tensor& x) {
         return exp(-(x * x)) * (2 * inv_sqrtpi) * grad;
       });
 
-  define_map<kFloats, kFloating | kLibrary>("erfc[_](Tensor self)",
-                                            "`1 - erf(self)`, accurate for large values.",
-                                            []<class T>(T x) -> T { return std::erfc(x); })
+  define_map<kFloats, kFloating | kLibrary>(
+      "erfc[_](Tensor self)", "`1 - erf(self)`, accurate for large values.", element::Erfc())
       .derivative("self: self", [](const Tensor& grad, const Tensor& x) {
         return exp(-(x * x)) * (-2 * inv_sqrtpi) * grad;
       });
 
   define_map<kFloats, kScalarFunction>("erfcx(Tensor input)",
                                        "`exp(input ** 2) * erfc(input)`, without overflow.",
-                                       InDouble<scaled_erfc>())
+                                       element::ScaledErfc())
       .derivative("input: input, result", [](const Tensor& grad, const Tensor& x, const Tensor& y) {
         return (x * y - inv_sqrtpi) * 2 * grad;
       });
@@ -156,14 +132,14 @@ void define_gaussian() {
 
   define_map<kFloats, kScalarFunction>(
       "log_ndtr(Tensor input)", "The logarithm of the standard normal distribution function.",
-      InDouble<log_normal_distribution>())
+      element::LogNormalDistribution())
       .derivative("input: input, result", [](const Tensor& grad, const Tensor& x, const Tensor& y) {
         return exp(-(y + x * x / 2)) * (inv_sqrtpi / sqrt2) * grad;
       });
 
   define_map<kFloats, kScalarFunction>("ndtri(Tensor input)",
                                        "The quantiles of the standard normal distribution.",
-                                       InDouble<normal_quantile>())
+                                       element::NormalQuantile())
       .derivative("input: result", [](const Tensor& grad, const Tensor& y) {
         return exp(y * y / 2) * (sqrt2 / inv_sqrtpi) * grad;
       });
@@ -172,7 +148,7 @@ void define_gaussian() {
 void define_gammas() {
   define_map<kFloats, kScalarFunction>("lgamma[_](Tensor self)",
                                        "The logarithm of the gamma function's magnitude.",
-                                       InDouble<log_gamma>())
+                                       element::LogGamma())
       .derivative("self: self",
                   [](const Tensor& grad, const Tensor& x) { return grad * digamma(x); });
 
@@ -190,29 +166,28 @@ void define_gammas() {
       });
 
   define_map<kFloats, kScalarFunction>("digamma[_](Tensor self)", "The derivative of `lgamma`.",
-                                       InDouble<psi>())
+                                       element::Psi())
       .derivative("self: self",
                   [](const Tensor& grad, const Tensor& x) { return grad * polygamma(x, 1); });
 
   define_pointwise("Tensor.polygamma[_](Tensor self, int n)",
                    "The derivative of order `n` of `digamma`.")
       .writer([](const Tensor& offer, const Tensor& self, std::int64_t n) {
-        static const Kernel kernel = kernel_of<kFloats, kScalarFunction>(
-            "polygamma",
-            []<class T>(T x, T order) -> T { return static_cast<T>(psi_derivative(order, x)); });
+        static const Kernel kernel =
+            kernel_of<kFloats, kScalarFunction>("polygamma", element::PsiDerivative());
         require(n >= 0, "polygamma: n must not be negative, but is {}", n);
         return kernel(offer, {&self}, {n});
       })
+      .anywhere()
       .derivative("self: self, n", [](const Tensor& grad, const Tensor& x, std::int64_t n) {
-        return grad * polygamma(x, plus<std::int64_t>(n, 1));
+        return grad * polygamma(x, element::plus<std::int64_t>(n, 1));
       });
 
   define_pointwise("polygamma(int n, Tensor input)", "The derivative of order `n` of `digamma`.")
       .composite([](std::int64_t n, const Tensor& input) { return polygamma(input, n); });
 
-  define_map<kFloats, kScalarFunction>(
-      "zeta(Operand input, Operand other)", "The Hurwitz zeta function.",
-      []<class T>(T s, T q) -> T { return static_cast<T>(hurwitz_zeta(s, q)); })
+  define_map<kFloats, kScalarFunction>("zeta(Operand input, Operand other)",
+                                       "The Hurwitz zeta function.", element::Zeta())
       .derivative("input",
                   [](const Tensor& /*grad*/) -> Tensor {
                     throw Error("zeta has no derivative for its first argument");
@@ -232,30 +207,24 @@ Tensor slope_of_first(const Tensor& x, const Tensor& zeroth, const Tensor& first
 void define_bessel() {
   define_map<kFloats, kScalarFunction>(
       "i0[_](Tensor self)", "The modified Bessel function of the first kind and order 0.",
-      []<class T>(T x) -> T {
-        return static_cast<T>(std::exp(std::abs(double{x})) * scaled_bessel(0, x));
-      })
+      element::Bessel0())
       .derivative("self: self", [](const Tensor& grad, const Tensor& x) { return grad * i1(x); });
 
-  define_map<kFloats, kScalarFunction>(
-      "i0e(Tensor input)", "`exp(-abs(input)) * i0(input)`.",
-      []<class T>(T x) -> T { return static_cast<T>(scaled_bessel(0, x)); })
+  define_map<kFloats, kScalarFunction>("i0e(Tensor input)", "`exp(-abs(input)) * i0(input)`.",
+                                       element::ScaledBessel0())
       .derivative("input: input, result", [](const Tensor& grad, const Tensor& x, const Tensor& y) {
         return grad * (i1e(x) - sgn(x) * y);
       });
 
   define_map<kFloats, kScalarFunction>(
       "i1(Tensor input)", "The modified Bessel function of the first kind and order 1.",
-      []<class T>(T x) -> T {
-        return static_cast<T>(std::exp(std::abs(double{x})) * scaled_bessel(1, x));
-      })
+      element::Bessel1())
       .derivative("input: input, result", [](const Tensor& grad, const Tensor& x, const Tensor& y) {
         return grad * slope_of_first(x, i0(x), y);
       });
 
-  define_map<kFloats, kScalarFunction>(
-      "i1e(Tensor input)", "`exp(-abs(input)) * i1(input)`.",
-      []<class T>(T x) -> T { return static_cast<T>(scaled_bessel(1, x)); })
+  define_map<kFloats, kScalarFunction>("i1e(Tensor input)", "`exp(-abs(input)) * i1(input)`.",
+                                       element::ScaledBessel1())
       .derivative("input: input, result", [](const Tensor& grad, const Tensor& x, const Tensor& y) {
         return grad * (slope_of_first(x, i0e(x), y) - sgn(x) * y);
       });

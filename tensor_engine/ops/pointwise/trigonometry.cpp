@@ -1,16 +1,11 @@
 /// Circular and hyperbolic functions.
-#include <numbers>
-
-#include "tensor_engine/ops/pointwise/elements.h"
+#include "tensor_engine/elements/trigonometry.h"
 #include "tensor_engine/ops/pointwise/kernel.h"
 
 namespace hr::ops {
 namespace {
 
-using namespace element;
-
 constexpr Traits kFunction = kFloating | kLibrary;
-constexpr double kDegree = std::numbers::pi / 180;
 
 /// `grad * side / (x² + y²)`, and 0 at the origin.
 Tensor angle_gradient(const Tensor& grad, const Tensor& side, const Tensor& y, const Tensor& x) {
@@ -19,40 +14,32 @@ Tensor angle_gradient(const Tensor& grad, const Tensor& side, const Tensor& y, c
 }
 
 void define_circular() {
-  define_map<kInexact, kFunction>("sin[_](Tensor self)", "The sine.", []<class T>(T x) -> T {
-    return std::sin(x);
-  }).derivative("self: self", [](const Tensor& grad, const Tensor& self) {
-    return chain(grad, cos(self));
-  });
+  define_map<kInexact, kFunction>("sin[_](Tensor self)", "The sine.", element::Sin())
+      .derivative("self: self",
+                  [](const Tensor& grad, const Tensor& self) { return chain(grad, cos(self)); });
 
-  define_map<kInexact, kFunction>("cos[_](Tensor self)", "The cosine.", []<class T>(T x) -> T {
-    return std::cos(x);
-  }).derivative("self: self", [](const Tensor& grad, const Tensor& self) {
-    return chain(grad, -sin(self));
-  });
+  define_map<kInexact, kFunction>("cos[_](Tensor self)", "The cosine.", element::Cos())
+      .derivative("self: self",
+                  [](const Tensor& grad, const Tensor& self) { return chain(grad, -sin(self)); });
 
-  define_map<kInexact, kFunction>("tan[_](Tensor self)", "The tangent.", []<class T>(T x) -> T {
-    return std::tan(x);
-  }).derivative("self: result", [](const Tensor& grad, const Tensor& result) {
-    return chain(grad, 1 + result * result);
-  });
+  define_map<kInexact, kFunction>("tan[_](Tensor self)", "The tangent.", element::Tan())
+      .derivative("self: result", [](const Tensor& grad, const Tensor& result) {
+        return chain(grad, 1 + result * result);
+      });
 
-  define_map<kInexact, kFunction>("asin[_](Tensor self)", "The inverse sine.",
-                                  []<class T>(T x) -> T { return std::asin(x); })
+  define_map<kInexact, kFunction>("asin[_](Tensor self)", "The inverse sine.", element::Asin())
       .also("arcsin")
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
         return chain(grad, rsqrt(1 - self * self));
       });
 
-  define_map<kInexact, kFunction>("acos[_](Tensor self)", "The inverse cosine.",
-                                  []<class T>(T x) -> T { return std::acos(x); })
+  define_map<kInexact, kFunction>("acos[_](Tensor self)", "The inverse cosine.", element::Acos())
       .also("arccos")
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
         return chain(grad, -rsqrt(1 - self * self));
       });
 
-  define_map<kInexact, kFunction>("atan[_](Tensor self)", "The inverse tangent.",
-                                  []<class T>(T x) -> T { return std::atan(x); })
+  define_map<kInexact, kFunction>("atan[_](Tensor self)", "The inverse tangent.", element::Atan())
       .also("arctan")
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
         return chain_over(grad, 1 + self * self);
@@ -60,7 +47,7 @@ void define_circular() {
 
   define_map<kFloats, kFunction>("atan2[_](Tensor self, Tensor other)",
                                  "The angle of the point whose y is `self` and whose x is `other`.",
-                                 []<class T>(T y, T x) -> T { return std::atan2(y, x); })
+                                 element::Atan2())
       .also("arctan2")
       .derivative("self: self, other",
                   [](const Tensor& grad, const Tensor& y, const Tensor& x) {
@@ -75,29 +62,26 @@ void define_circular() {
   };
   define_map<kFloats, kLibrary>("hypot[_](Tensor self, Tensor other)",
                                 "`sqrt(self ** 2 + other ** 2)`, without overflow.",
-                                []<class T>(T a, T b) -> T { return std::hypot(a, b); })
+                                element::Hypot())
       .derivative("self: self, result", along)
       .derivative("other: other, result", along);
 }
 
 void define_hyperbolic() {
-  define_map<kInexact, kFunction>("sinh[_](Tensor self)", "The hyperbolic sine.",
-                                  []<class T>(T x) -> T { return std::sinh(x); })
+  define_map<kInexact, kFunction>("sinh[_](Tensor self)", "The hyperbolic sine.", element::Sinh())
       .derivative("self: self",
                   [](const Tensor& grad, const Tensor& self) { return chain(grad, cosh(self)); });
 
-  define_map<kInexact, kFunction>("cosh[_](Tensor self)", "The hyperbolic cosine.",
-                                  []<class T>(T x) -> T { return std::cosh(x); })
+  define_map<kInexact, kFunction>("cosh[_](Tensor self)", "The hyperbolic cosine.", element::Cosh())
       .derivative("self: self",
                   [](const Tensor& grad, const Tensor& self) { return chain(grad, sinh(self)); });
 
   define_map<kInexact, kFunction>("tanh[_](Tensor self)", "The hyperbolic tangent.",
-                                  []<class T>(T x) -> T { return std::tanh(x); })
+                                  element::Tanh())
       .derivative("self: result", _tanh_backward);
 
-  define_map<kInexact>(
-      "_tanh_backward(Tensor grad, Tensor output)", "`grad * conj(1 - output ** 2)`.",
-      []<class T>(T grad, T y) -> T { return times(grad, conjugated(T(1) - times(y, y))); })
+  define_map<kInexact>("_tanh_backward(Tensor grad, Tensor output)",
+                       "`grad * conj(1 - output ** 2)`.", element::TanhBackward())
       .derivative(
           "grad: output",
           [](const Tensor& outer, const Tensor& y) { return _tanh_backward(outer, conjugate(y)); })
@@ -107,14 +91,14 @@ void define_hyperbolic() {
                   });
 
   define_map<kInexact, kFunction>("asinh[_](Tensor self)", "The inverse hyperbolic sine.",
-                                  []<class T>(T x) -> T { return std::asinh(x); })
+                                  element::Asinh())
       .also("arcsinh")
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
         return chain(grad, rsqrt(self * self + 1));
       });
 
   define_map<kInexact, kFunction>("acosh[_](Tensor self)", "The inverse hyperbolic cosine.",
-                                  []<class T>(T x) -> T { return std::acosh(x); })
+                                  element::Acosh())
       .also("arccosh")
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
         // One root of the product would take the wrong branch in the left half of the plane.
@@ -123,18 +107,18 @@ void define_hyperbolic() {
       });
 
   define_map<kInexact, kFunction>("atanh[_](Tensor self)", "The inverse hyperbolic tangent.",
-                                  []<class T>(T x) -> T { return std::atanh(x); })
+                                  element::Atanh())
       .also("arctanh")
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
         return chain_over(grad, 1 - self * self);
       });
 
   define_map<kFloats, kFloating>("deg2rad[_](Tensor self)", "Degrees as radians.",
-                                 []<class T>(T x) -> T { return x * T(kDegree); })
+                                 element::ToRadians())
       .derivative("self", [](const Tensor& grad) { return deg2rad(grad); });
 
   define_map<kFloats, kFloating>("rad2deg[_](Tensor self)", "Radians as degrees.",
-                                 []<class T>(T x) -> T { return x * T(1 / kDegree); })
+                                 element::ToDegrees())
       .derivative("self", [](const Tensor& grad) { return rad2deg(grad); });
 }
 

@@ -11,7 +11,7 @@ namespace {
 void draw_by_inverse(const Tensor& self, const MaybeGenerator& generator,
                      const std::function<void(const Tensor&)>& inverse) {
   fill_through(self, DType::float64, [&](const Tensor& numbers) {
-    cpu::fill_open_unit(numbers, key_from(generator));
+    sampler().fill_open_unit(numbers, key_from(generator));
     inverse(numbers);
   });
 }
@@ -28,7 +28,7 @@ Tensor normal_around(const Tensor& mean, const Tensor& deviation, const MaybeGen
   const Tensor numbers =
       allocate(broadcast_shapes(mean.shape(), deviation.shape()), cpu::compute_dtype(dtype));
   draw_normal("normal", numbers, 0, 1, generator);
-  return cpu::converted(add_(mul_(numbers, deviation), mean), dtype);
+  return device::converted(add_(mul_(numbers, deviation), mean), dtype);
 }
 
 void draw_bernoulli(const Tensor& self, const Tensor& p, const MaybeGenerator& generator) {
@@ -41,13 +41,13 @@ void draw_bernoulli(const Tensor& self, const Tensor& p, const MaybeGenerator& g
   if (p.dim() == 0) {
     const double probability = p.item().to_double();
     fill_through(self, DType::boolean, [&](const Tensor& flags) {
-      cpu::fill_bernoulli(flags, key_from(generator), probability);
+      sampler().fill_bernoulli(flags, key_from(generator), probability);
     });
     return;
   }
   const Tensor numbers = allocate(self.shape(), cpu::compute_dtype(p.dtype()));
   draw_uniform("bernoulli", numbers, 0, 1, generator);
-  cpu::copy(self, numbers < p);
+  device::copy(self, numbers < p);
 }
 
 Tensor bernoulli_like(const Tensor& self, const Tensor& p, const MaybeGenerator& generator) {
@@ -60,9 +60,9 @@ Tensor poisson_counts(const Tensor& rates, const MaybeGenerator& generator) {
   cpu::require_dtype("poisson", rates.dtype(), cpu::kReals);
   require(holds(rates >= 0), "poisson: no rate may be negative or NaN");
   const Tensor numbers = allocate(rates.shape(), DType::float64);
-  cpu::copy(numbers, rates);
-  cpu::replace_by_poisson(numbers, key_from(generator));
-  return cpu::converted(numbers, rates.dtype());
+  device::copy(numbers, rates);
+  sampler().replace_by_poisson(numbers, key_from(generator));
+  return device::converted(numbers, rates.dtype());
 }
 
 Tensor choose(const Tensor& self, std::int64_t count, bool replacement,
@@ -77,12 +77,12 @@ Tensor choose(const Tensor& self, std::int64_t count, bool replacement,
   const Tensor largest = amax(self, -1, true);
   require(holds(self >= 0) && holds(isfinite(largest) & (largest > 0)),
           "multinomial: weights must be finite and not negative, and some in each row positive");
-  const Tensor weights = cpu::converted(self, DType::float64) / largest;
+  const Tensor weights = device::converted(self, DType::float64) / largest;
   const bool independent = replacement || count == 1;
   Dims shape = self.shape();
   shape[shape.size() - 1] = independent ? count : self.size(-1);
   const Tensor units = allocate(shape, DType::float64);
-  cpu::fill_open_unit(units, key_from(generator));
+  sampler().fill_open_unit(units, key_from(generator));
   if (independent) {
     const Tensor totals = cumsum(weights, -1);
     return searchsorted(totals, mul_(units, slice(totals, -1, -1)), false, true);
@@ -97,12 +97,14 @@ const Definitions kDefinitions([] {
       .mutation([](const Tensor& self, double low, double high, const MaybeGenerator& generator) {
         draw_uniform("uniform_", self, low, high, generator);
       })
+      .anywhere()
       .constant("self")
       .names(names::same);
 
   define("normal(Operand mean, Operand std=1.0, *, Generator? generator=None)",
          "A normal number for each mean and standard deviation.")
       .kernel(normal_around)
+      .anywhere()
       .constant("mean")
       .constant("std")
       .names(names::broadcast);
@@ -115,6 +117,7 @@ const Definitions kDefinitions([] {
         draw_normal("normal", result, mean, deviation, generator);
         return result;
       })
+      .anywhere()
       .constant();
 
   define("Tensor.normal_(Tensor self, float mean=0, float std=1, *, Generator? generator=None)",
@@ -123,6 +126,7 @@ const Definitions kDefinitions([] {
           [](const Tensor& self, double mean, double deviation, const MaybeGenerator& generator) {
             draw_normal("normal_", self, mean, deviation, generator);
           })
+      .anywhere()
       .constant("self")
       .names(names::same);
 
@@ -133,10 +137,11 @@ const Definitions kDefinitions([] {
             cpu::require_dtype("log_normal_", self.dtype(), cpu::kReals);
             require(deviation > 0, "log_normal_: std must be positive, but is {}", deviation);
             fill_through(self, cpu::compute_dtype(self.dtype()), [&](const Tensor& numbers) {
-              cpu::fill_normal(numbers, key_from(generator), mean, deviation);
+              sampler().fill_normal(numbers, key_from(generator), mean, deviation);
               exp_(numbers);
             });
           })
+      .anywhere()
       .constant("self")
       .names(names::same);
 
@@ -147,6 +152,7 @@ const Definitions kDefinitions([] {
         require(rate > 0, "exponential_: lambd must be positive, but is {}", rate);
         draw_by_inverse(self, generator, [&](const Tensor& u) { mul_(log_(u), -1 / rate); });
       })
+      .anywhere()
       .constant("self")
       .names(names::same);
 
@@ -161,6 +167,7 @@ const Definitions kDefinitions([] {
               add_(mul_(u, sigma), median);
             });
           })
+      .anywhere()
       .constant("self")
       .names(names::same);
 
@@ -172,6 +179,7 @@ const Definitions kDefinitions([] {
         draw_by_inverse(self, generator,
                         [&](const Tensor& u) { ceil_(div_(log_(u), std::log1p(-p))); });
       })
+      .anywhere()
       .constant("self")
       .names(names::same);
 
@@ -180,6 +188,7 @@ const Definitions kDefinitions([] {
       .mutation([](const Tensor& self, const MaybeGenerator& generator) {
         draw_integers("random_", self, 0, {}, generator);
       })
+      .anywhere()
       .constant("self")
       .names(names::same);
 
@@ -188,6 +197,7 @@ const Definitions kDefinitions([] {
       .mutation([](const Tensor& self, std::int64_t end, const MaybeGenerator& generator) {
         draw_integers("random_", self, 0, end, generator);
       })
+      .anywhere()
       .constant("self")
       .names(names::same);
 
@@ -197,6 +207,7 @@ const Definitions kDefinitions([] {
                    const MaybeGenerator& generator) {
         draw_integers("random_", self, low, end, generator);
       })
+      .anywhere()
       .constant("self")
       .names(names::same);
 
@@ -205,6 +216,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, const MaybeGenerator& generator) {
         return bernoulli_like(self, self, generator);
       })
+      .anywhere()
       .constant("self")
       .names(names::same);
 
@@ -213,18 +225,21 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, double p, const MaybeGenerator& generator) {
         return bernoulli_like(self, number_tensor(p), generator);
       })
+      .anywhere()
       .constant("self")
       .names(names::same);
 
   define("Tensor.bernoulli_(Tensor self, Operand p=0.5, *, Generator? generator=None)",
          "Fills with ones with probability `p`, and otherwise zeros.")
       .mutation(draw_bernoulli)
+      .anywhere()
       .constant("self")
       .constant("p")
       .names(names::same);
 
   define("poisson(Tensor input, Generator? generator=None)", "A Poisson count for each rate.")
       .kernel(poisson_counts)
+      .anywhere()
       .constant("input")
       .names(names::same);
 
@@ -233,6 +248,7 @@ const Definitions kDefinitions([] {
       "generator=None)",
       "Draws indices from each row of weights.")
       .kernel(choose)
+      .anywhere()
       .constant();
 });
 

@@ -4,6 +4,8 @@
 #include <limits>
 #include <numbers>
 
+#include "tensor_engine/cuda/maps/random.h"
+
 namespace hr::ops {
 namespace {
 
@@ -29,7 +31,25 @@ Tensor parts_of(const Tensor& tensor) {
   return is_complex(tensor.dtype()) ? view_as_real(tensor) : tensor;
 }
 
+void fill_permutation_on_gpu(const Tensor& target, Key key) {
+  cuda::fill_swaps(target, key);
+  const auto [partners, steps] = sort(target, 0, false, true);
+  cuda::follow_swaps(target, partners, steps);
+}
+
 }  // namespace
+
+const Sampler& sampler() {
+  static constexpr Sampler kOnCpu{
+      cpu::fill_uniform,       cpu::fill_open_unit,       cpu::fill_normal,
+      cpu::fill_integers,      cpu::fill_bernoulli,       cpu::fill_permutation,
+      cpu::replace_by_poisson, cpu::replace_by_log_gamma, cpu::fill_multinomial};
+  static constexpr Sampler kOnGpu{
+      cuda::fill_uniform,       cuda::fill_open_unit,       cuda::fill_normal,
+      cuda::fill_integers,      cuda::fill_bernoulli,       fill_permutation_on_gpu,
+      cuda::replace_by_poisson, cuda::replace_by_log_gamma, cuda::fill_multinomial};
+  return working_device().is_cpu() ? kOnCpu : kOnGpu;
+}
 
 std::pair<std::int64_t, std::int64_t> exact_integers(std::string_view name, DType dtype) {
   cpu::require_dtype(name, dtype, cpu::kOrdered);
@@ -55,7 +75,7 @@ void draw_uniform(std::string_view name, const Tensor& target, double low, doubl
           name_of(parts.dtype()));
   const DType work = cpu::compute_dtype(parts.dtype());
   fill_through(parts, work, [&](const Tensor& numbers) {
-    cpu::fill_uniform(numbers, key_from(generator), low, high, precision.digits);
+    sampler().fill_uniform(numbers, key_from(generator), low, high, precision.digits);
   });
   if (work != parts.dtype()) {
     // Rounding to 16 bits may have reached the end, which is not in the range.
@@ -71,7 +91,7 @@ void draw_normal(std::string_view name, const Tensor& target, double mean, doubl
   deviation /= is_complex(target.dtype()) ? std::numbers::sqrt2 : 1;
   const Tensor parts = parts_of(target);
   fill_through(parts, cpu::compute_dtype(parts.dtype()), [&](const Tensor& numbers) {
-    cpu::fill_normal(numbers, key_from(generator), mean, deviation);
+    sampler().fill_normal(numbers, key_from(generator), mean, deviation);
   });
 }
 
@@ -85,7 +105,7 @@ void draw_integers(std::string_view name, const Tensor& target, std::int64_t low
           "{}: the integers from {} to {} do not all fit {}, which holds those from {} to {}", name,
           low, high, name_of(target.dtype()), first, last);
   fill_through(target, DType::int64, [&](const Tensor& numbers) {
-    cpu::fill_integers(numbers, key_from(generator), low, high);
+    sampler().fill_integers(numbers, key_from(generator), low, high);
   });
 }
 

@@ -4,9 +4,11 @@
 #include <optional>
 #include <string_view>
 
-#include "tensor_engine/cpu/copy.h"
+#include "tensor_engine/core/thread_generator.h"
+#include "tensor_engine/cpu/distributions/draws.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/reduce/random.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -14,17 +16,34 @@ namespace hr::ops {
 using MaybeGenerator = std::optional<Generator>;
 
 inline Key key_from(const MaybeGenerator& generator) {
-  return generator ? generator->next_key() : default_generator().next_key();
+  return generator ? generator->next_key() : current_generator().next_key();
 }
+
+/// The functions of cpu/reduce/random.h and cpu/distributions/draws.h, or a GPU's.
+struct Sampler {
+  decltype(&cpu::fill_uniform) fill_uniform;
+  decltype(&cpu::fill_open_unit) fill_open_unit;
+  decltype(&cpu::fill_normal) fill_normal;
+  decltype(&cpu::fill_integers) fill_integers;
+  decltype(&cpu::fill_bernoulli) fill_bernoulli;
+  decltype(&cpu::fill_permutation) fill_permutation;
+  decltype(&cpu::replace_by_poisson) replace_by_poisson;
+  decltype(&cpu::replace_by_log_gamma) replace_by_log_gamma;
+  decltype(&cpu::fill_multinomial) fill_multinomial;
+};
+
+/// That of the working device.
+const Sampler& sampler();
 
 /// Has `fill` write a contiguous tensor of `work`, which is `target` or is then copied to it.
 template <class Fill>
 void fill_through(const Tensor& target, DType work, const Fill& fill) {
-  const bool direct = target.dtype() == work && target.is_contiguous();
+  const bool direct =
+      target.dtype() == work && target.is_contiguous() && target.device() == working_device();
   const Tensor numbers = direct ? target : allocate(target.shape(), work);
   fill(numbers);
   if (!direct) {
-    cpu::copy(target, numbers);
+    device::copy(target, numbers);
   }
 }
 

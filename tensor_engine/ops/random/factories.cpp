@@ -18,8 +18,8 @@ Tensor permutation(std::int64_t n, const MaybeGenerator& generator, const Tensor
   require(n - 1 <= exact_integers("randperm", dtype).second,
           "randperm: the integers below {} do not all fit {}", n, name_of(dtype));
   const Tensor result = allocate({n}, DType::int64);
-  cpu::fill_permutation(result, key_from(generator));
-  return cpu::converted(result, dtype);
+  sampler().fill_permutation(result, key_from(generator));
+  return device::converted(result, dtype);
 }
 
 const Definitions kDefinitions([] {
@@ -30,6 +30,7 @@ const Definitions kDefinitions([] {
         draw_uniform("rand", result, 0, 1, generator);
         return result;
       })
+      .anywhere()
       .constant();
 
   define("randn(int[] size, *, Generator? generator=None, Options options)",
@@ -39,6 +40,7 @@ const Definitions kDefinitions([] {
         draw_normal("randn", result, 0, 1, generator);
         return result;
       })
+      .anywhere()
       .constant();
 
   define("randint(int high, int[] size, *, Generator? generator=None, Options options)",
@@ -49,6 +51,7 @@ const Definitions kDefinitions([] {
         draw_integers("randint", result, 0, high, generator);
         return result;
       })
+      .anywhere()
       .constant();
 
   define("randint(int low, int high, int[] size, *, Generator? generator=None, Options options)",
@@ -59,11 +62,13 @@ const Definitions kDefinitions([] {
         draw_integers("randint", result, low, high, generator);
         return result;
       })
+      .anywhere()
       .constant();
 
   define("randperm(int n, *, Generator? generator=None, Options options)",
          "The integers below `n` in a random order.")
       .kernel(permutation)
+      .anywhere()
       .constant();
 
   define(
@@ -76,6 +81,7 @@ const Definitions kDefinitions([] {
         draw_uniform("rand_like", result, 0, 1, generator);
         return result;
       })
+      .anywhere()
       .constant()
       .names(names::same);
 
@@ -89,6 +95,7 @@ const Definitions kDefinitions([] {
         draw_normal("randn_like", result, 0, 1, generator);
         return result;
       })
+      .anywhere()
       .constant()
       .names(names::same);
 
@@ -102,6 +109,7 @@ const Definitions kDefinitions([] {
         draw_integers("randint_like", result, 0, high, generator);
         return result;
       })
+      .anywhere()
       .constant()
       .names(names::same);
 
@@ -116,6 +124,7 @@ const Definitions kDefinitions([] {
         draw_integers("randint_like", result, low, high, generator);
         return result;
       })
+      .anywhere()
       .constant()
       .names(names::same);
 });

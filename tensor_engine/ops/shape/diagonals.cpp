@@ -6,6 +6,7 @@
 #include "tensor_engine/core/geometry.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/parallel.h"
+#include "tensor_engine/ops/creation/generated.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -15,6 +16,14 @@ template <bool kLower>
 Tensor triangle(const Tensor& out, const Tensor& self, std::int64_t diagonal) {
   require(self.dim() >= 2, "{}: the tensor has {} dimensions, but needs two",
           kLower ? "tril" : "triu", self.dim());
+  const std::int64_t rows = self.size(-2);
+  const std::int64_t columns = self.size(-1);
+  const std::int64_t edge = std::clamp(diagonal, -rows, columns) + (kLower ? 1 : 0);
+  if (!self.device().is_cpu() && self.numel() > 0) {
+    const element::OutsideTriangle outside{columns, edge, kLower};
+    const Tensor mask = view(generated(rows * columns, DType::boolean, outside), {rows, columns});
+    return out.is_same(self) ? masked_fill_(self, mask, 0) : masked_fill(self, mask, 0);
+  }
   const bool in_place = out.is_same(self) && self.is_contiguous();
   Tensor result = in_place ? self : allocate(self.shape(), self.dtype());
   if (self.numel() == 0) {
@@ -26,9 +35,6 @@ Tensor triangle(const Tensor& out, const Tensor& self, std::int64_t diagonal) {
   std::byte* target = result.raw_data();
   const std::byte* source = self.is_contiguous() && !in_place ? self.raw_data() : nullptr;
   const auto item = static_cast<std::int64_t>(item_size(self.dtype()));
-  const std::int64_t rows = self.size(-2);
-  const std::int64_t columns = self.size(-1);
-  const std::int64_t edge = std::clamp(diagonal, -rows, columns) + (kLower ? 1 : 0);
   cpu::parallel_for(
       self.numel() / columns, cpu::kGrain / columns + 1, [&](std::int64_t begin, std::int64_t end) {
         for (std::int64_t row = begin; row < end; ++row) {
@@ -64,9 +70,11 @@ Tensor embedded(const Tensor& self, std::int64_t offset, std::int64_t dim1, std:
 const Definitions kDefinitions([] {
   define("tril[_](Tensor self, int diagonal=0)", "With zeros above a diagonal.")
       .writer(triangle<true>)
+      .anywhere()
       .derivative("self: diagonal", tril);
   define("triu[_](Tensor self, int diagonal=0)", "With zeros below a diagonal.")
       .writer(triangle<false>)
+      .anywhere()
       .derivative("self: diagonal", triu);
   define("diag_embed(Tensor self, int offset=0, int dim1=-2, int dim2=-1)",
          "Matrices that have the last dimension on a diagonal.")

@@ -5,8 +5,9 @@
 #include <stdexcept>
 
 #include "tensor_engine/core/geometry.h"
-#include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/parallel.h"
+#include "tensor_engine/cuda/maps/join.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
 #include "tensor_engine/ops/shape/formats.h"
 
@@ -64,9 +65,10 @@ Tensor joined(const Tensor& out, const Tensors& tensors, const Dims& shape, std:
   DType dtype = tensors[0].dtype();
   MemoryFormat format = stacked ? MemoryFormat::contiguous : format_of(tensors[0]);
   bool plain = true;
-  bool offered = out.defined() && out.shape() == shape;
+  bool offered = out.defined() && out.shape() == shape && out.device() == working_device();
   for (const Tensor& tensor : tensors) {
-    plain = plain && tensor.dtype() == dtype && tensor.is_contiguous();
+    plain = plain && tensor.dtype() == dtype && tensor.is_contiguous() &&
+            tensor.device() == working_device();
     dtype = tensor.dtype() == dtype ? dtype : promote_types(dtype, tensor.dtype());
     if (format != MemoryFormat::contiguous && format != format_of(tensor)) {
       format = MemoryFormat::contiguous;
@@ -84,6 +86,10 @@ Tensor joined(const Tensor& out, const Tensors& tensors, const Dims& shape, std:
   for (std::int64_t i = 0; i < dim; ++i) {
     rows *= shape[i];
   }
+  if (plain && result.is_contiguous() && !result.device().is_cpu()) {
+    cuda::interleave(result, tensors, rows);
+    return result;
+  }
   // Many rows of a few elements are copied faster down the columns.
   if (plain && result.is_contiguous() &&
       (rows < 64 || result.numel() / rows >= 4 * std::ssize(tensors))) {
@@ -95,8 +101,9 @@ Tensor joined(const Tensor& out, const Tensors& tensors, const Dims& shape, std:
     if (tensor.numel() > 0) {
       const std::int64_t length = stacked ? 1 : tensor.size(dim);
       Geometry place(result);
-      cpu::copy((stacked ? place.select(dim, start) : place.narrow(dim, start, length)).of(result),
-                tensor);
+      device::copy(
+          (stacked ? place.select(dim, start) : place.narrow(dim, start, length)).of(result),
+          tensor);
       start += length;
     }
   }
@@ -203,19 +210,21 @@ Tensor with_part(std::string_view who, const Tensor& self, const Tensor& src, co
     throw Error(fmt::format("{}: src has shape {}, but its place has {}", who,
                             to_string(src.shape()), to_string(place.shape)));
   }
-  cpu::copy(place.of(result), src);
+  device::copy(place.of(result), src);
   return result;
 }
 
 void define_joins() {
   define("cat(Tensor[] tensors, int dim=0)", "The tensors joined along a dimension.")
       .writer(concatenated)
+      .anywhere()
       .derivative("tensors: tensors.shapes, dim", cat_gradients)
       .names(names::broadcast)
       .also("concat")
       .also("concatenate");
   define("stack(Tensor[] tensors, int dim=0)", "Tensors of one shape joined along a new dimension.")
       .writer(stacked)
+      .anywhere()
       .derivative("tensors: dim", unbind);
   define("hstack(Tensor[] tensors)", "The tensors side by side.")
       .composite([](const Tensors& tensors) {
@@ -248,6 +257,7 @@ void define_replacements() {
       .kernel([](const Tensor& self, const Tensor& src, std::int64_t dim, std::int64_t at) {
         return with_part("select_scatter", self, src, [&](Geometry& all) { all.select(dim, at); });
       })
+      .anywhere()
       .derivative("self: src.shape, dim, index",
                   [](const Tensor& grad, const Dims& shape, std::int64_t dim, std::int64_t at) {
                     return select_scatter(grad, new_zeros(grad, shape), dim, at);
@@ -264,6 +274,7 @@ void define_replacements() {
           all.slice(dim, start.value_or(0), end.value_or(kEnd), step);
         });
       })
+      .anywhere()
       .derivative("self: src.shape, dim, start, end, step",
                   [](const Tensor& grad, const Dims& shape, std::int64_t dim, Bound start,
                      Bound end, std::int64_t step) {
@@ -277,6 +288,7 @@ void define_replacements() {
         return with_part("diagonal_scatter", self, src,
                          [&](Geometry& all) { all.diagonal(offset, dim1, dim2); });
       })
+      .anywhere()
       .derivative("self: src.shape, offset, dim1, dim2",
                   [](const Tensor& grad, const Dims& shape, std::int64_t offset, std::int64_t dim1,
                      std::int64_t dim2) {

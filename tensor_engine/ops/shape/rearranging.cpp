@@ -1,11 +1,11 @@
 /// Copies that repeat, turn or pad a tensor.
 #include <algorithm>
-#include <cstdlib>
 #include <functional>
 
 #include "base/text.h"
 #include "tensor_engine/core/geometry.h"
-#include "tensor_engine/cpu/copy.h"
+#include "tensor_engine/ops/creation/generated.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
 #include "tensor_engine/ops/shape/formats.h"
 
@@ -38,7 +38,7 @@ Tensor repeated(const Tensor& self, const Dims& repeats) {
   Tensor result = allocate(shape, self.dtype());
   const Tensor source =
       view_of(self, target.shape, woven(none, self.strides()), self.storage_offset());
-  cpu::copy(target.of(result), source);
+  device::copy(target.of(result), source);
   return result;
 }
 
@@ -54,10 +54,28 @@ void check_output_size(MaybeInt expected, std::int64_t size) {
           expected.value_or(0), size);
 }
 
+/// Number i ends where the running sum of the repeats does. Only the total is read back.
+Tensor repeated_numbers_on_gpu(const Tensor& repeats, MaybeInt output_size) {
+  const Tensor ends = cumsum(repeats, 0, DType::int64);
+  std::int64_t total = 0;
+  if (repeats.numel() > 0) {
+    const Tensor facts = to(stack({amin(repeats), amin(ends), select(ends, 0, -1)}), Device::cpu());
+    const auto* numbers = facts.data<std::int64_t>();
+    require(numbers[0] >= 0, "repeat_interleave: cannot repeat {} times", numbers[0]);
+    require(numbers[1] >= 0, "repeat_interleave: cannot repeat so many times");
+    total = numbers[2];
+  }
+  check_output_size(output_size, total);
+  return searchsorted(ends, arange(total), repeats.dtype() == DType::int32, true);
+}
+
 Tensor repeated_numbers(const Tensor& repeats, MaybeInt output_size) {
   require(
       repeats.dim() == 1 && (repeats.dtype() == DType::int64 || repeats.dtype() == DType::int32),
       "repeat_interleave: the repeats must be a vector of int32 or int64");
+  if (!repeats.device().is_cpu()) {
+    return repeated_numbers_on_gpu(repeats, output_size);
+  }
   const Tensor own = to(repeats, DType::int64, false, true, MemoryFormat::contiguous);
   const std::span counts(own.data<std::int64_t>(), static_cast<std::size_t>(own.numel()));
   std::int64_t total = 0;
@@ -71,7 +89,7 @@ Tensor repeated_numbers(const Tensor& repeats, MaybeInt output_size) {
   for (std::int64_t i = 0; i < own.numel(); ++i) {
     next = std::fill_n(next, counts[i], i);
   }
-  return cpu::converted(result, repeats.dtype());
+  return device::converted(result, repeats.dtype());
 }
 
 Tensor interleaved_evenly(const Tensor& self, std::int64_t repeats, MaybeInt dim,
@@ -108,7 +126,7 @@ Tensor flipped(const Tensor& self, const Dims& dims) {
     }
   }
   Tensor result = allocate(self.shape(), strides_like(self), self.dtype());
-  cpu::copy(result, source.of(self));
+  device::copy(result, source.of(self));
   return result;
 }
 
@@ -187,14 +205,15 @@ Tensor padded_with(const Tensor& input, const Dims& widths, const Scalar& value)
   for (std::size_t i = margins.size(); i-- > 0;) {
     const auto& margin = margins[i];
     if (margin.before > 0) {
-      cpu::fill(Geometry(inner).narrow(margin.dim, 0, margin.before).of(result), value);
+      device::fill(Geometry(inner).narrow(margin.dim, 0, margin.before).of(result), value);
     }
     if (margin.after > 0) {
-      cpu::fill(Geometry(inner).narrow(margin.dim, -margin.after, margin.after).of(result), value);
+      device::fill(Geometry(inner).narrow(margin.dim, -margin.after, margin.after).of(result),
+                   value);
     }
     inner.narrow(margin.dim, std::max<std::int64_t>(margin.before, 0), source.shape[margin.dim]);
   }
-  cpu::copy(inner.of(result), source.of(input));
+  device::copy(inner.of(result), source.of(input));
   return result;
 }
 
@@ -209,15 +228,8 @@ Tensor sources_of(const std::string& mode, std::int64_t size, const Margins& mar
                    : size > 0 && length > 0 && (!reflect || widest < size),
           "pad: a dimension of size {} cannot get {} padding of {} and {}", size, mode,
           margin.before, margin.after);
-  Tensor sources = allocate({length}, DType::int64);
-  auto* data = sources.data<std::int64_t>();
-  for (std::int64_t i = 0; i < length; ++i) {
-    const std::int64_t at = i - margin.before;
-    data[i] = circular  ? margin.cut_before() + (at - margin.cut_before() + kept) % kept
-              : reflect ? size - 1 - std::abs(size - 1 - std::abs(at))
-                        : std::clamp<std::int64_t>(at, 0, size - 1);
-  }
-  return sources;
+  return generated(length, DType::int64,
+                   element::PaddingSources{size, margin.before, kept, circular, reflect});
 }
 
 Tensor padded(const Tensor& input, const Dims& widths, const std::string& mode,
@@ -245,6 +257,7 @@ const Definitions kDefinitions([] {
   define("Tensor.repeat(Tensor self, int[] repeats)",
          "Copies of the whole tensor along each dimension.")
       .kernel(repeated)
+      .anywhere()
       .derivative("self: self.shape, repeats", repeat_gradient);
   define("tile(Tensor self, int[] dims)", "Copies of the whole tensor along the last dimensions.")
       .composite([](const Tensor& self, const Dims& dims) {
@@ -263,9 +276,11 @@ const Definitions kDefinitions([] {
   define("repeat_interleave(Tensor repeats, *, int? output_size=None)",
          "Each number from 0 on, as many times as `repeats` says for it.")
       .kernel(repeated_numbers)
+      .anywhere()
       .constant();
   define("flip(Tensor self, int[] dims)", "Reversed along the given dimensions.")
       .kernel(flipped)
+      .anywhere()
       .derivative("self: dims",
                   [](const Tensor& grad, const Dims& dims) { return flip(grad, dims); });
   define("fliplr(Tensor self)", "With the columns reversed.").composite([](const Tensor& self) {
@@ -285,6 +300,7 @@ const Definitions kDefinitions([] {
   define("constant_pad_nd(Tensor input, int[] pad, Scalar value=0)",
          "Padded with one value, from the last dimension back; a negative width cuts.")
       .kernel(padded_with)
+      .anywhere()
       .derivative("input: pad", [](const Tensor& grad, const Dims& widths) {
         Dims opposite = widths;
         std::ranges::transform(widths, opposite.begin(), std::negate<>());

@@ -1,15 +1,14 @@
 /// Operators that see the storage under a tensor.
 #include <algorithm>
-#include <cstring>
 #include <stdexcept>
 
 #include "tensor_engine/core/geometry.h"
-#include "tensor_engine/cpu/copy.h"
-#include "tensor_engine/cpu/determinism.h"
 #include "tensor_engine/cpu/dtypes.h"
 #include "tensor_engine/cpu/indexing/picks.h"
 #include "tensor_engine/dispatch/dim_names.h"
 #include "tensor_engine/dispatch/modes.h"
+#include "tensor_engine/ops/creation/unwritten.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -30,13 +29,14 @@ Tensor spread(const Tensor& values, const Dims& size, const Dims& stride, std::i
   Tensor result = zeros(size, {.dtype = values.dtype()});
   const Tensor place = checked_view("_spread", result, values.shape(), stride, offset);
   if (!may_overlap_itself(values.shape(), stride)) {
-    cpu::copy(place, values);
+    device::copy(place, values);
     return result;
   }
-  const Tensor sums = cpu::converted(result, cpu::compute_dtype(values.dtype()));
-  cpu::add_overlapping(view_of(sums, values.shape(), stride, offset),
-                       cpu::converted(values, sums.dtype()));
-  return cpu::converted(sums, values.dtype());
+  const Tensor sums = device::converted(result, cpu::compute_dtype(values.dtype()));
+  require(values.device().is_cpu(), "_spread has no kernel for the GPU");
+  cpu::add_overlapping(
+      view_of(sums, values.shape(), stride, offset), device::converted(values, sums.dtype()));
+  return device::converted(sums, values.dtype());
 }
 
 /// The elements of a storage that some views reach: [low, high).
@@ -119,10 +119,12 @@ void resize(const Tensor& self, const Dims& size, std::optional<MemoryFormat> fo
   require(self.owns_memory(),
           "resize_: the shape {} needs more memory, but the tensor's belongs to someone else",
           to_string(size));
-  require(self.device().is_cpu(), "resize_ has no kernel for the GPU");
-  const Tensor larger = cpu::unwritten(allocate(size, strides, self.dtype()));
+  const Tensor larger = device::unwritten(allocate(size, strides, self.dtype()));
   if (room > 0) {
-    std::memcpy(larger.raw_data(), self.raw_data(), room);
+    const Dims bytes{static_cast<std::int64_t>(room)};
+    device::copy(
+        Tensor(larger.storage(), DType::uint8, bytes, {1}),
+        Tensor(self.storage(), DType::uint8, bytes, {1}, static_cast<std::int64_t>(whole - room)));
   }
   move_to(self, larger);
 }
@@ -158,6 +160,7 @@ const Definitions kDefinitions([] {
   define("_spread(Tensor values, int[] size, int[] stride, int offset)",
          "Contiguous zeros of shape `size`, with `values` added at these strides.")
       .kernel(spread)
+      .anywhere()
       .derivative(
           "values: values.shape, stride, offset",
           [](const Tensor& grad, const Dims& shape, const Dims& stride, std::int64_t offset) {

@@ -3,6 +3,7 @@
 
 #include "tensor_engine/api/sparse_operators.h"
 #include "tensor_engine/ops/kit.h"
+#include "tensor_engine/ops/steps/update.h"
 
 namespace hr::ops {
 namespace {
@@ -23,27 +24,43 @@ Tensor total_norm(const Tensors& tensors, double norm_type, bool error_if_nonfin
   for (const Tensor& tensor : tensors) {
     const Tensor elements = tensor.is_sparse() ? values(coalesce(tensor)) : tensor;
     if (elements.numel() > 0) {
-      norms.push_back(norm(elements, Scalar(norm_type), {}, false, dtype));
+      const Tensor own = norm(elements, Scalar(norm_type), {}, false, dtype);
+      norms.push_back(own.device() == working_device() ? own : to(own, working_device()));
     }
   }
   if (norms.empty()) {
     return zeros(Dims(), {.dtype = dtype});
   }
   Tensor total = norm(stack(norms), Scalar(norm_type));
-  require(!error_if_nonfinite || std::isfinite(total.item().to_double()),
-          "the total {}-norm is {}, and error_if_nonfinite is set", norm_type,
-          total.item().to_double());
+  if (error_if_nonfinite) {
+    const double value = total.item().to_double();
+    require(std::isfinite(value), "the total {}-norm is {}, and error_if_nonfinite is set",
+            norm_type, value);
+  }
   return total;
 }
 
 void shrink(const Tensors& gradients, double max_norm, const Tensor& total) {
   const Tensor factor = max_norm / (total + 1e-6);
-  if (factor.item().to_double() >= 1) {
-    return;
+  // A GPU is not waited for, only to learn that there is nothing to do.
+  if (!factor.device().is_cpu() || !(factor.item().to_double() >= 1)) {
+    scale_all(gradients, clamp_max(factor, 1));
   }
-  for (const Tensor& gradient : gradients) {
-    mul_(gradient, factor);
+}
+
+Tensors unscale(const Tensors& grads, const Tensor& found_inf, const Tensor& inverse_scale) {
+  require(found_inf.dim() == 0 && found_inf.dtype() == DType::float32 &&
+              !found_inf.storage()->read_only() && found_inf.device() == working_device(),
+          "_unscale: found_inf must be a writable float32 of no dimensions beside the gradients");
+  require(inverse_scale.dim() == 0 && is_floating(inverse_scale.dtype()),
+          "_unscale: inverse_scale must be a float of no dimensions");
+  for (const Tensor& grad : grads) {
+    require(!is_integral(grad.dtype()) && !grad.is_sparse() && grad.device() == found_inf.device(),
+            "_unscale: the gradients must be dense floats on {}", to_string(found_inf.device()));
   }
+  scale_all(grads, inverse_scale, found_inf);
+  found_inf.storage()->bump_version();
+  return {};
 }
 
 // These are composites, which the call path runs with no gradients since they are constant.
@@ -72,6 +89,11 @@ const Definitions kDefinitions([] {
         shrink(gradients_of(params), max_norm, total);
         return Tensors();
       })
+      .constant();
+
+  define("_unscale(Tensor[] grads, Tensor found_inf, Tensor inverse_scale) -> Tensor[]",
+         "Scales gradients, and sets `found_inf` if one was not finite. It returns no tensors.")
+      .composite(unscale)
       .constant();
 
   define("_clip_grad_value(Tensor[] params, float clip_value) -> Tensor[]",

@@ -1,1 +1,2 @@
 groups += {'steps': files('clipping.cpp', 'optimizers.cpp')}
+sources += files('update.cpp')

@@ -7,16 +7,16 @@
 
 #include "tensor_engine/api/index.h"
 #include "tensor_engine/api/sparse_operators.h"
-#include "tensor_engine/cpu/copy.h"
-#include "tensor_engine/cpu/steps/update.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
+#include "tensor_engine/ops/steps/update.h"
 
 namespace hr::ops {
 namespace {
 
 using cpu::Rule;
 using cpu::StepSettings;
-using Updates = std::vector<cpu::Update>;
+using Updates = std::vector<Update>;
 
 /// A list of state, under PyTorch's name for it.
 struct State {
@@ -38,6 +38,10 @@ void check_match(std::string_view optimizer, std::string_view what, const Tensor
     throw Error(fmt::format("{}: {} is {} {}, but its parameter is {} {}", optimizer, what,
                             name_of(tensor.dtype()), to_string(tensor.shape()),
                             name_of(parameter.dtype()), to_string(parameter.shape())));
+  }
+  if (tensor.device() != parameter.device()) {
+    throw Error(fmt::format("{}: {} is on {}, but its parameter is on {}", optimizer, what,
+                            to_string(tensor.device()), to_string(parameter.device())));
   }
 }
 
@@ -72,14 +76,14 @@ Updates updates_of(std::string_view optimizer, const StepSettings& settings, con
 }
 
 void refuse_sparse(std::string_view optimizer, const Updates& updates) {
-  for (const cpu::Update& update : updates) {
+  for (const Update& update : updates) {
     require(!update.tensors[cpu::kGradient].is_sparse(),
             "{} does not take sparse gradients. Use SparseAdam or SGD for those parameters.",
             optimizer);
   }
 }
 
-/// Adds one to each count, and returns them.
+/// Adds one to each count, and returns them. A count on a GPU has to be waited for.
 std::vector<double> count_step(std::string_view optimizer, const Tensors& steps, std::size_t size) {
   require(steps.size() == size, "{}: each parameter needs its step", optimizer);
   for (const Tensor& step : steps) {
@@ -90,16 +94,16 @@ std::vector<double> count_step(std::string_view optimizer, const Tensors& steps,
   std::vector<double> counts;
   counts.reserve(size);
   for (const Tensor& step : steps) {
-    counts.push_back(cpu::load_scalar(step.raw_data(), step.dtype()).to_double() + 1);
-    cpu::store_scalar(step.raw_data(), step.dtype(), counts.back());
+    counts.push_back(device::load_scalar(step).to_double() + 1);
+    device::fill(step, counts.back());
     step.storage()->bump_version();
   }
   return counts;
 }
 
 void carry_out(const Updates& updates) {
-  cpu::update(updates);
-  for (const cpu::Update& update : updates) {
+  ops::update(updates);
+  for (const Update& update : updates) {
     for (std::size_t k = 0; k < cpu::kStepArrays; ++k) {
       if (k != cpu::kGradient && update.tensors[k].defined()) {
         update.tensors[k].storage()->bump_version();
@@ -119,7 +123,7 @@ Tensors sgd(const Tensors& params, const Tensors& buffers, double lr, double mom
                               .maximize = maximize};
   Updates updates = updates_of("SGD", settings, params, {{{"momentum_buffer", &buffers}}});
   Tensors made;
-  std::erase_if(updates, [&](const cpu::Update& update) {
+  std::erase_if(updates, [&](const Update& update) {
     const Tensor& gradient = update.tensors[cpu::kGradient];
     const bool only_its_own = gradient.is_sparse() && buffers.empty() && weight_decay == 0;
     if (only_its_own) {
@@ -127,7 +131,7 @@ Tensors sgd(const Tensors& params, const Tensors& buffers, double lr, double mom
     }
     return only_its_own;
   });
-  for (cpu::Update& update : updates) {
+  for (Update& update : updates) {
     // Momentum and weight decay move every element anyway.
     if (Tensor& gradient = update.tensors[cpu::kGradient]; gradient.is_sparse()) {
       gradient = to_dense(gradient);
@@ -187,10 +191,10 @@ Tensors rmsprop(const Tensors& params, const Tensors& steps, const Tensors& mean
 }
 
 /// Takes Adam's step on copies of the entries that the gradient has, and puts them back.
-void update_entries(const cpu::Update& whole) {
+void update_entries(const Update& whole) {
   const Tensor gradient = coalesce(whole.tensors[cpu::kGradient]);
   const Tensors places = unbind(indices(gradient));
-  cpu::Update part{whole.settings, {}};
+  Update part{whole.settings, {}};
   part.tensors[cpu::kGradient] = values(gradient);
   if (part.tensors[cpu::kGradient].numel() == 0) {
     return;
@@ -205,7 +209,7 @@ void update_entries(const cpu::Update& whole) {
   for (const cpu::StepArray k : {cpu::kParameter, cpu::kFirst, cpu::kSecond}) {
     part.tensors[k] = get_item(whole.tensors[k], picks);
   }
-  cpu::update({&part, 1});
+  ops::update({&part, 1});
   for (const cpu::StepArray k : {cpu::kParameter, cpu::kFirst, cpu::kSecond}) {
     set_item(whole.tensors[k], picks, part.tensors[k]);
   }
@@ -221,7 +225,7 @@ Tensors sparse_adam(const Tensors& params, const Tensors& steps, const Tensors& 
                               .maximize = maximize};
   Updates updates = updates_of("SparseAdam", settings, params,
                                {{{"exp_avg", &means, true}, {"exp_avg_sq", &squares, true}}});
-  for (const cpu::Update& update : updates) {
+  for (const Update& update : updates) {
     require(update.tensors[cpu::kGradient].is_sparse(),
             "SparseAdam takes only sparse gradients. Use Adam for the other parameters.");
   }
@@ -245,6 +249,8 @@ const Definitions kDefinitions([] {
       "float weight_decay, bool nesterov, bool maximize) -> Tensor[]",
       "A step of SGD. It returns new momentum buffers for those that are None.")
       .kernel(sgd)
+      .anywhere()
+      .mixes_devices()
       .constant()
       .names(no_names);
 
@@ -254,6 +260,8 @@ const Definitions kDefinitions([] {
       "bool decoupled, bool maximize) -> Tensor[]",
       "A step of Adam or AdamW. It returns no tensors.")
       .kernel(adam)
+      .anywhere()
+      .mixes_devices()
       .constant()
       .names(no_names);
 
@@ -263,6 +271,8 @@ const Definitions kDefinitions([] {
       "bool maximize) -> Tensor[]",
       "A step of RMSprop. It returns no tensors.")
       .kernel(rmsprop)
+      .anywhere()
+      .mixes_devices()
       .constant()
       .names(no_names);
 
@@ -271,6 +281,8 @@ const Definitions kDefinitions([] {
       "float lr, float beta1, float beta2, float eps, bool maximize) -> Tensor[]",
       "A step of SparseAdam. It returns no tensors.")
       .kernel(sparse_adam)
+      .anywhere()
+      .mixes_devices()
       .constant()
       .names(no_names);
 });

@@ -3,22 +3,11 @@
 /// same bits at every level of Note [SIMD levels]. Those for double are the C library's.
 #pragma once
 
-#include <bit>
-#include <cmath>
-#include <cstdint>
-#include <limits>
-#include <numbers>
-#include <type_traits>
+#include "tensor_engine/elements/scalars.h"
 
-namespace hr::cpu::math {
+namespace hr::math {
 
-/// `condition ? a : b`, without the branch that would keep g++ from vectorising.
-template <class T>
-T pick(bool condition, T a, T b) {
-  using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
-  const Bits mask = 0 - static_cast<Bits>(condition);
-  return std::bit_cast<T>((std::bit_cast<Bits>(a) & mask) | (std::bit_cast<Bits>(b) & ~mask));
-}
+using element::pick;
 
 /// The coefficients start with the constant one.
 template <class... Rest>
@@ -117,4 +106,4 @@ inline double normal_share(double x) {
   return std::erfc(x / -std::numbers::sqrt2) / 2;
 }
 
-}  // namespace hr::cpu::math
+}  // namespace hr::math
