@@ -8,8 +8,10 @@
 namespace hr {
 
 Tensor sparse_tensor(const Dims& shape, SparseParts parts) {
-  const Tensor zero = allocate({}, parts.values.dtype());
-  std::memset(zero.raw_data(), 0, zero.nbytes());
+  const Tensor zero = allocate({}, parts.values.dtype(), parts.values.device());
+  if (zero.device().is_cpu()) {
+    std::memset(zero.raw_data(), 0, zero.nbytes());
+  }
   Dims strides = shape;
   std::ranges::fill(strides, 0);
   Tensor tensor(zero.storage(), zero.dtype(), shape, strides);

@@ -1,6 +1,9 @@
 sources += files('launch.cpp', 'runtime.cpp', 'streams.cpp')
 subdir('memory')
+sources += files('launch.cpp', 'runtime.cpp')
+subdir('folds')
 subdir('maps')
+subdir('picks')
 
 # After the folders that add to `kernel_headers`.
 kernel_sources = [

@@ -25,6 +25,9 @@ FAMILIES = {
 # Few kernels serve all the cases of these, so that CI can afford them.
 EVERY_CASE = {"indexing", "losses", "norms", "reductions", "sorting", "sparse"}
 
+# Otherwise any of the writes to one element may be the one that stays.
+ORDERED = {"index_copy", "index_put", "put", "scatter"}
+
 
 def usual_depth(family):
     return "cases" if family in EVERY_CASE else "sample"
@@ -40,7 +43,8 @@ def usual_depth(family):
 )
 def test_operator(family, name, pytestconfig):
     cases = [c for c in FAMILIES[family].CASES if c.name == name]
-    on_device.check_operator(cases, on_device.depth_for(pytestconfig, usual_depth(family)))
+    with on_device.deterministic(name.removesuffix("_") in ORDERED):
+        on_device.check_operator(cases, on_device.depth_for(pytestconfig, usual_depth(family)))
 
 
 def rerun(test, family):

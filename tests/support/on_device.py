@@ -44,6 +44,16 @@ def factories_on_device():
         yield
 
 
+@contextlib.contextmanager
+def deterministic(mode=True):
+    before = hr.are_deterministic_algorithms_enabled()
+    hr.use_deterministic_algorithms(mode)
+    try:
+        yield
+    finally:
+        hr.use_deterministic_algorithms(before)
+
+
 def to_device(x):
     """A headrace tensor on the device with a torch tensor's elements, strides and gaps."""
     x = x.detach().resolve_conj().resolve_neg()

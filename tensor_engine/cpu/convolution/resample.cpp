@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "tensor_engine/core/layout.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/simd.h"
 
@@ -176,6 +177,12 @@ class TapMaker {
   Taps<T> made_;
 };
 
+template <class T>
+Taps<T> taps_for(Int from, Int to, const Resampling& resampling) {
+  return resampling.transposed ? TapMaker<T>(to, from, resampling).make().transposed(to)
+                               : TapMaker<T>(from, to, resampling).make();
+}
+
 /// Makes the rows from `begin` to `end` of one block. A row is `inner` adjacent elements.
 template <class T>
 void mix_rows(T* result, const T* input, const Taps<T>* taps, Int begin, Int end, Int inner) {
@@ -208,14 +215,25 @@ void mix_rows(T* result, const T* input, const Taps<T>* taps, Int begin, Int end
 
 }  // namespace
 
+ResamplingTaps resampling_taps(Int from, Int to, const Resampling& resampling, DType dtype) {
+  return switch_dtype<kFloats>("interpolate", dtype, [&]<class T>(T) {
+    const Taps<T> made = taps_for<T>(from, to, resampling);
+    const Int count = std::ssize(made.taps);
+    ResamplingTaps taps{allocate({to + 1 + count}, DType::int64, Device::cpu()),
+                        allocate({count}, dtype, Device::cpu())};
+    Int* const sources = std::ranges::copy(made.starts, taps.places.data<Int>()).out;
+    std::ranges::transform(made.taps, sources, &Taps<T>::Tap::source);
+    std::ranges::transform(made.taps, taps.weights.data<T>(), &Taps<T>::Tap::weight);
+    return taps;
+  });
+}
+
 void resample(const Tensor& result, const Tensor& input, Int dim, const Resampling& resampling) {
   const Int from = input.size(dim);
   const Int to = result.size(dim);
   const Int inner = to > 1 ? result.stride(dim) : from > 1 ? input.stride(dim) : 1;
   switch_dtype<kFloats>("interpolate", input.dtype(), [&]<class T>(T) {
-    const Taps<T> taps = resampling.transposed
-                             ? TapMaker<T>(to, from, resampling).make().transposed(to)
-                             : TapMaker<T>(from, to, resampling).make();
+    const Taps<T> taps = taps_for<T>(from, to, resampling);
     const auto mix = at_best_level<mix_rows<T>>();
     T* const target = result.data<T>();
     const T* const source = input.data<T>();

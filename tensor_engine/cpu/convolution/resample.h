@@ -30,6 +30,17 @@ struct Resampling {
   bool transposed = false;
 };
 
+/// The linear map as a sparse matrix on the CPU, row by row.
+struct ResamplingTaps {
+  /// Of int64: the number of each row's first tap, the count of all, and then each tap's source.
+  Tensor places;
+  Tensor weights;
+};
+
+/// From a size of `from` to one of `to`. `dtype` is float32 or float64.
+ResamplingTaps resampling_taps(std::int64_t from, std::int64_t to, const Resampling& resampling,
+                               DType dtype);
+
 /// Both are dense with their strides in one order, have elements, and are float32 or float64.
 void resample(const Tensor& result, const Tensor& input, std::int64_t dim,
               const Resampling& resampling);

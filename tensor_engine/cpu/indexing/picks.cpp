@@ -209,15 +209,22 @@ void check_indices(const Tensor& index, const Bounds& bounds) {
   });
 }
 
-Picks fold(std::span<const Axis> axes, const Dims& shape) {
+Picks unfilled_fold(std::span<const Axis> axes, const Dims& shape) {
   Picks picks{
       .bounds = {axes[0].bounds.who, 0, 1}, .index = allocate(shape, DType::int64), .step = 1};
-  std::vector<Plan> plans;
-  plans.reserve(axes.size());
   for (const Axis& axis : axes) {
     const std::int64_t span = std::max<std::int64_t>(axis.bounds.size - 1, 0) * axis.stride;
     picks.bounds.size += std::abs(span);
     picks.origin += std::min<std::int64_t>(span, 0);
+  }
+  return picks;
+}
+
+Picks fold(std::span<const Axis> axes, const Dims& shape) {
+  Picks picks = unfilled_fold(axes, shape);
+  std::vector<Plan> plans;
+  plans.reserve(axes.size());
+  for (const Axis& axis : axes) {
     plans.push_back(Plan(shape, {&picks.index, &axis.index}));
   }
   // Every plan is in the order of the contiguous sums, so a range is the same elements in each.
@@ -261,14 +268,18 @@ void write(const Tensor& table, const Picks& picks, const Tensor& values, const 
   }
 }
 
-void add_overlapping(const Tensor& target, const Tensor& values) {
+Picks picks_of_all(const Tensor& table) {
   Picks picks{.bounds = {"add", 0, 1},
               .index = number_tensor(0),
-              .shape = target.shape(),
-              .table_strides = target.strides(),
-              .index_strides = target.shape()};
+              .shape = table.shape(),
+              .table_strides = table.strides(),
+              .index_strides = table.shape()};
   std::ranges::fill(picks.index_strides, 0);
-  write(target, picks, values, values.strides(), Merge::add);
+  return picks;
+}
+
+void add_overlapping(const Tensor& target, const Tensor& values) {
+  write(target, picks_of_all(target), values, values.strides(), Merge::add);
 }
 
 }  // namespace hr::cpu

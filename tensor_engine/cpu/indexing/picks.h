@@ -58,6 +58,9 @@ struct Axis {
 /// the `bounds`, `index`, `step` and `origin` of the result.
 Picks fold(std::span<const Axis> axes, const Dims& shape);
 
+/// The same, but that nothing is checked and the index is not yet written.
+Picks unfilled_fold(std::span<const Axis> axes, const Dims& shape);
+
 /// Fills `out`, which is contiguous and has as many elements as `picks.shape`.
 void read(const Tensor& out, const Tensor& table, const Picks& picks);
 
@@ -67,6 +70,9 @@ enum class Merge : std::uint8_t { assign, add, multiply, least, greatest };
 /// no 16-bit float. It is read at `value_strides`. Neither it nor the index overlaps the table.
 void write(const Tensor& table, const Picks& picks, const Tensor& values, const Dims& value_strides,
            Merge merge);
+
+/// Each element of `table` at its own position.
+Picks picks_of_all(const Tensor& table);
 
 /// Adds `values` to a `target` of their shape and dtype, of which elements may share an address.
 void add_overlapping(const Tensor& target, const Tensor& values);

@@ -31,9 +31,8 @@ void scale_block(T* target, const T* source, const std::uint64_t* words, Int cou
 
 template <class T>
 void drop(const Dropout& dropout, T* target, const T* source, Int first, Int count) {
-  const double p = dropout.probability;
-  const auto least = static_cast<std::uint32_t>(std::min(std::round(p * 0x1p32), 0x1p32 - 1));
-  const auto scale = static_cast<T>(p < 1 ? 1 / (1 - p) : 0);
+  const std::uint32_t least = dropout.least();
+  const auto scale = static_cast<T>(dropout.scale());
   const auto block = at_best_level<scale_block<T>>();
   alignas(64) std::array<std::uint64_t, kBlock / 2> words;
   for (Int done = 0; done < count; done += kBlock) {
@@ -45,6 +44,10 @@ void drop(const Dropout& dropout, T* target, const T* source, Int first, Int cou
 }
 
 }  // namespace
+
+std::uint32_t Dropout::least() const {
+  return static_cast<std::uint32_t>(std::min(std::round(probability * 0x1p32), 0x1p32 - 1));
+}
 
 void Dropout::apply(float* target, const float* source, Int first, Int count) const {
   drop(*this, target, source, first, count);

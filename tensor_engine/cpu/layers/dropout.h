@@ -16,6 +16,10 @@ struct Dropout {
   double probability = 0;
   Key key;
 
+  /// The smallest 32-bit draw that keeps its element, and what that is multiplied by.
+  std::uint32_t least() const;
+  double scale() const { return probability < 1 ? 1 / (1 - probability) : 0; }
+
   /// Multiplies elements from number `first` on by 0 or by `1 / (1 - probability)`, on this thread.
   /// `target` may be `source`.
   void apply(float* target, const float* source, std::int64_t first, std::int64_t count) const;

@@ -3,8 +3,6 @@
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <algorithm>
-#include <bit>
-#include <cmath>
 #include <limits>
 #include <memory>
 #include <numeric>
@@ -13,26 +11,13 @@
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/elements/order.h"
 
 namespace hr::cpu {
 namespace {
 
 using Int = std::int64_t;
-
-/// An unsigned number in the order of the values. Every NaN has the largest.
-template <class T>
-auto key_of(T value) {
-  using Key = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>;
-  constexpr Key kSign = Key{1} << (8 * sizeof(T) - 1);
-  if constexpr (std::is_integral_v<T>) {
-    return static_cast<Key>(value) ^ kSign;
-  } else {
-    // Adding zero turns -0 into 0.
-    const auto bits = std::bit_cast<Key>(value + T{0});
-    const Key flipped = bits ^ ((Key{0} - (bits >> (8 * sizeof(T) - 1))) | kSign);
-    return std::isnan(value) ? ~Key{0} : flipped;
-  }
-}
+using element::key_of;
 
 // An item is a key above its index, in one number. No two are equal, so any sort of them is stable.
 
@@ -162,24 +147,6 @@ Tensor ask(const Tensor& input, Int dim, const Query& query) {
   return results;
 }
 
-/// A search without branches, which would be mispredicted half of the time.
-template <class T>
-Int insertion_point(const T* sorted, Int length, T value, bool right) {
-  const auto key = key_of(value);
-  const auto precedes = [&](Int i) {
-    const auto other = key_of(sorted[i]);
-    return static_cast<Int>(other < key) | static_cast<Int>(right && other == key);
-  };
-  if (std::isnan(value) || length == 0) {
-    return length;
-  }
-  Int low = 0;
-  for (; length > 1; length -= length / 2) {
-    low += precedes(low + length / 2 - 1) * (length / 2);
-  }
-  return low + precedes(low);
-}
-
 }  // namespace
 
 Tensor ranked(const Tensor& input, std::int64_t dim, bool descending, std::int64_t first,
@@ -231,12 +198,25 @@ Tensor insertion_points(const Tensor& sorted, const Tensor& values, DType dtype,
       for (Int i = begin; i < end;) {
         const T* row = rows.data<T>() + i / per_row * length;
         for (const Int stop = std::min(end, (i / per_row + 1) * per_row); i < stop; ++i) {
-          points[i] = insertion_point(row, length, numbers[i], right);
+          points[i] = element::insertion_point(row, length, numbers[i], right);
         }
       }
     });
   });
   return results;
+}
+
+void tally(const Tensor& counts, const Tensor& values, double low, double high) {
+  switch_dtype<kFloats>("histc", values.dtype(), [&]<class T>(T) {
+    Int* bins = counts.data<Int>();
+    const Int count = counts.numel();
+    for (const T value : std::span(values.data<T>(), static_cast<std::size_t>(values.numel()))) {
+      const Int bin = element::bin_of(value, static_cast<T>(low), static_cast<T>(high), count);
+      if (bin >= 0) {
+        ++bins[bin];
+      }
+    }
+  });
 }
 
 }  // namespace hr::cpu

@@ -30,4 +30,8 @@ Tensor row_order(const Tensor& matrix);
 /// `dtype`.
 Tensor insertion_points(const Tensor& sorted, const Tensor& values, DType dtype, bool right);
 
+/// Adds to the int64 `counts` of equal bins from `low` to `high`. `values` is contiguous, and
+/// float32 or float64.
+void tally(const Tensor& counts, const Tensor& values, double low, double high);
+
 }  // namespace hr::cpu

@@ -9,6 +9,7 @@
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/simd.h"
+#include "tensor_engine/elements/joins.h"
 
 namespace hr::cpu {
 namespace {
@@ -20,22 +21,6 @@ template <class T>
 using Running =
     std::conditional_t<kIsComplex<T>, std::complex<double>,
                        std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>>;
-
-struct LogAddExp {
-  double operator()(double a, double b) const {
-    if (std::isnan(a) || std::isnan(b) || (a == b && std::isinf(a))) {
-      return a + b;
-    }
-    return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
-  }
-
-  std::complex<double> operator()(std::complex<double> a, std::complex<double> b) const {
-    if (a.real() < b.real()) {
-      std::swap(a, b);
-    }
-    return std::isinf(b.real()) && b.real() < 0 ? a : a + std::log(1.0 + std::exp(b - a));
-  }
-};
 
 /// Several rows at once, so that each hides the latency of the others' steps.
 template <class T, class Join, Int kRows>
@@ -125,7 +110,7 @@ Tensor scan(Scan kind, const Tensor& input, std::int64_t dim) {
         } else if (kind == Scan::product) {
           scan_lines<T, std::multiplies<>>(results.data<T>(), input.data<T>(), lines);
         } else if constexpr (!std::is_integral_v<T>) {
-          scan_lines<T, LogAddExp>(results.data<T>(), input.data<T>(), lines);
+          scan_lines<T, element::LogOfSum<Running<T>>>(results.data<T>(), input.data<T>(), lines);
         }
       });
   return results;

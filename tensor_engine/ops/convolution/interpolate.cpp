@@ -14,6 +14,7 @@
 #include "tensor_engine/cpu/convolution/resample.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/cuda/picks/images.h"
 #include "tensor_engine/ops/convolution/windows.h"
 #include "tensor_engine/ops/kit.h"
 
@@ -149,8 +150,16 @@ Tensor resampled(const Tensor& input, Int dim, Int size, Int filter, double scal
   if (result.numel() == 0) {
     return result;
   }
-  cpu::resample(result, cpu::in_format(input, channels_last, input.dtype()), dim,
-                {static_cast<Filter>(filter), scale, align_corners, transposed});
+  const cpu::Resampling resampling{static_cast<Filter>(filter), scale, align_corners, transposed};
+  if (input.device().is_cpu()) {
+    cpu::resample(result, cpu::in_format(input, channels_last, input.dtype()), dim, resampling);
+    return result;
+  }
+  const Dims strides = cpu::strides_with_channels(input.shape(), channels_last);
+  const Tensor source = input.strides() == strides
+                            ? input
+                            : copy_(allocate(input.shape(), strides, input.dtype()), input);
+  cuda::resample(result, source, dim, resampling);
   return result;
 }
 
@@ -160,6 +169,7 @@ const Definitions kDefinitions([] {
       "bool transposed, bool channels_last)",
       "`dim` resized by a `cpu::Filter`, or by the transpose of one.")
       .kernel(resampled)
+      .anywhere()
       .derivative(
           "input: input.shape, dim, filter, scale, align_corners, transposed, channels_last",
           [](const Tensor& grad, const Dims& shape, Int dim, Int filter, double scale,
@@ -188,7 +198,7 @@ const Definitions kDefinitions([] {
       .composite([](const Tensor& input, const std::optional<Dims>& size, const Tensor& factors,
                     const std::string& mode, std::optional<bool> align_corners,
                     std::optional<bool> recompute, bool antialias) {
-        const Tensor scales = cpu::packed(factors, DType::float64);
+        const Tensor scales = cpu::packed(to(factors, Device::cpu()), DType::float64);
         return interpolated(input, size,
                             {scales.data<double>(), scales.data<double>() + scales.numel()}, mode,
                             align_corners, recompute, antialias);

@@ -3,9 +3,10 @@
 
 #include "tensor_engine/api/convolution_operators.h"
 #include "tensor_engine/cpu/convolution/patches.h"
-#include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/cuda/picks/images.h"
 #include "tensor_engine/ops/convolution/windows.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -34,7 +35,7 @@ cpu::ConvolutionSizes windows_in(std::string_view name, const Dims& size, const 
 
 Tensor widened(std::string_view name, const Tensor& input) {
   cpu::require_dtype(name, input.dtype(), cpu::kBool | cpu::kInexact);
-  return cpu::packed(input, cpu::accumulator_dtype(input.dtype()));
+  return device::packed(input, cpu::accumulator_dtype(input.dtype()));
 }
 
 /// A product that throws Error if no tensor is so long.
@@ -54,8 +55,8 @@ Tensor unfolded(const Tensor& input, const Dims& kernel_size, const Dims& dilati
   const Int rows = times("unfold", input.size(-3), taps);
   const Tensor columns = allocate(
       joined(leading(input.shape(), 3), {rows, cpu::volume_of(sizes.output)}), images.dtype());
-  cpu::unfold_patches(columns, images, sizes);
-  return cpu::converted(columns, input.dtype());
+  (input.device().is_cpu() ? cpu::unfold_patches : cuda::unfold_patches)(columns, images, sizes);
+  return device::converted(columns, input.dtype());
 }
 
 Tensor folded(const Tensor& input, const Dims& output_size, const Dims& kernel_size,
@@ -73,8 +74,8 @@ Tensor folded(const Tensor& input, const Dims& output_size, const Dims& kernel_s
   const Tensor images =
       allocate(joined(leading(input.shape(), 2), {input.size(-2) / taps, size[0], size[1]}),
                columns.dtype());
-  cpu::fold_patches(images, columns, sizes);
-  return cpu::converted(images, input.dtype());
+  (input.device().is_cpu() ? cpu::fold_patches : cuda::fold_patches)(images, columns, sizes);
+  return device::converted(images, input.dtype());
 }
 
 /// Splits the last three dimensions into `parts`, and joins those in `order` into `result`.
@@ -98,6 +99,7 @@ const Definitions kDefinitions([] {
       "int[] stride=1)",
       "Each window of an image as a column.")
       .kernel(unfolded)
+      .anywhere()
       .derivative("input: input.shape, kernel_size, dilation, padding, stride",
                   [](const Tensor& grad, const Dims& shape, const Dims& kernel,
                      const Dims& dilation, const Dims& padding, const Dims& stride) {
@@ -110,6 +112,7 @@ const Definitions kDefinitions([] {
       "int[] padding=0, int[] stride=1)",
       "The image that is the sum of the windows in the columns.")
       .kernel(folded)
+      .anywhere()
       .derivative("input: kernel_size, dilation, padding, stride",
                   [](const Tensor& grad, const Dims& kernel, const Dims& dilation,
                      const Dims& padding, const Dims& stride) {

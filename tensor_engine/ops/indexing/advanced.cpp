@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <stdexcept>
 
-#include "tensor_engine/cpu/indexing/masks.h"
 #include "tensor_engine/ops/indexing/writing.h"
 #include "tensor_engine/ops/kit.h"
 
@@ -40,6 +39,27 @@ void check_fit(std::string_view who, const Tensor& self, const Tensors& indices)
   }
 }
 
+void check_device(std::string_view who, std::string_view what, const Tensor& self,
+                  const Tensor& other, bool may_be_on_cpu) {
+  if (other.device() != self.device() && !(may_be_on_cpu && other.device().is_cpu())) {
+    throw Error(fmt::format("{}: the tensor is on {}, but {} on {}", who, to_string(self.device()),
+                            what, to_string(other.device())));
+  }
+}
+
+/// Indices on the CPU serve any device, as lists in Python must. Empty if none had to move.
+Tensors moved_indices(std::string_view who, const Tensor& self, const Tensors& indices) {
+  Tensors moved;
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    if (indices[i].defined() && indices[i].device() != self.device()) {
+      check_device(who, "an index is", self, indices[i], true);
+      moved = moved.empty() ? indices : moved;
+      moved[i] = to(indices[i], self.device());
+    }
+  }
+  return moved;
+}
+
 /// Whether the last index is a mask, and the only index.
 bool is_lone_mask(const Tensors& indices) {
   return std::ranges::none_of(indices.begin(), indices.end() - 1, &Tensor::defined) &&
@@ -61,12 +81,12 @@ std::vector<cpu::Axis> axes_of(std::string_view who, const Tensor& table, const 
     if (!index.defined()) {
       ++dim;
     } else if (is_mask(index)) {
-      const Tensor places = cpu::CountedMask(index).coordinates();
+      const Tensor places = device::true_coordinates(index);
       for (std::int64_t i = 0; i < index.dim(); ++i) {
         add(places.select(1, i));
       }
     } else {
-      add(cpu::converted(index, DType::int64));
+      add(device::converted(index, DType::int64));
     }
   }
   return axes;
@@ -91,7 +111,7 @@ cpu::Picks picks_of(std::string_view who, const Tensor& table, const Tensors& in
   const std::vector<cpu::Axis> axes = axes_of(who, table, indices);
   const Dims shape = common_shape(axes);
   cpu::Picks picks = axes.size() == 1 ? cpu::Picks{axes[0].bounds, axes[0].index, axes[0].stride}
-                                      : cpu::fold(axes, shape);
+                                      : device::fold_axes(axes, shape);
   const std::int64_t first = axes.front().bounds.dim;
   const std::int64_t place = axes.back().bounds.dim - first < std::ssize(axes) ? first : 0;
   const auto push = [&](std::int64_t size, std::int64_t table_stride, std::int64_t index_stride) {
@@ -115,12 +135,15 @@ cpu::Picks picks_of(std::string_view who, const Tensor& table, const Tensors& in
 
 Tensor indexed(const Tensor& self, const Tensors& indices) {
   check_fit("index", self, indices);
+  if (const Tensors moved = moved_indices("index", self, indices); !moved.empty()) {
+    return indexed(self, moved);
+  }
   if (is_lone_mask(indices) && indices.back().dim() == self.dim()) {
-    return cpu::CountedMask(indices.back()).select(self);
+    return device::where_true(self, indices.back());
   }
   const cpu::Picks picks = picks_of("index", self, indices);
   Tensor result = allocate(picks.shape, self.dtype());
-  cpu::read(result, self, picks);
+  device::read(result, self, picks);
   return result;
 }
 
@@ -144,13 +167,20 @@ Dims broadcast_strides(const Tensor& values, const Dims& shape) {
 
 void put_into(const Tensor& self, const Tensors& indices, const Tensor& given, bool accumulate) {
   check_fit("index_put", self, indices);
+  check_device("index_put", "the values are", self, given, given.dim() == 0);
+  if (const Tensors moved = moved_indices("index_put", self, indices); !moved.empty()) {
+    put_into(self, moved, given, accumulate);
+    return;
+  }
   if (!accumulate && given.numel() == 1 && given.dim() <= 1 && is_lone_mask(indices) &&
       self.dtype() <= DType::complex128) {
     Tensor mask = apart_from(self, indices.back(), DType::boolean);
     while (mask.dim() + std::ssize(indices) <= self.dim()) {
       mask = unsqueeze(mask, -1);
     }
-    masked_fill_(self, mask, cpu::load_scalar(given.raw_data(), given.dtype()));
+    masked_fill_(self, mask,
+                 given.device().is_cpu() ? Operand(device::load_scalar(given))
+                                         : Operand(clone(reshape(given, Dims()))));
     return;
   }
   check_same_dtype("index_put", self, given);
@@ -164,7 +194,7 @@ void put_into(const Tensor& self, const Tensors& indices, const Tensor& given, b
     }
     const cpu::Picks picks = picks_of("index_put", table, own);
     const Tensor values = apart_from(table, given, table.dtype());
-    cpu::write(table, picks, values, broadcast_strides(values, picks.shape), merge);
+    device::write(table, picks, values, broadcast_strides(values, picks.shape), merge);
   });
 }
 
@@ -172,6 +202,8 @@ const Definitions kDefinitions([] {
   define("Tensor.index(Tensor self, Tensor?[] indices)",
          "What integer and boolean tensors pick, one for each dimension; None keeps one whole.")
       .kernel(indexed)
+      .anywhere()
+      .mixes_devices()
       .derivative("self: self.shape, indices",
                   [](const Tensor& grad, const Dims& shape, const Tensors& indices) {
                     return index_put_(new_zeros(grad, shape), indices, grad, true);
@@ -179,6 +211,8 @@ const Definitions kDefinitions([] {
   define("index_put[_](Tensor self, Tensor?[] indices, Tensor values, bool accumulate=False)",
          "With `values` written or added at what `indices` pick.")
       .mutation(put_into)
+      .anywhere()
+      .mixes_devices()
       .derivative("self: indices, accumulate",
                   [](const Tensor& grad, const Tensors& indices, bool accumulate) {
                     return accumulate ? grad : index_put(grad, indices, new_zeros(grad, Dims()));

@@ -1,6 +1,4 @@
 /// Reads and writes where a mask is true.
-#include "tensor_engine/cpu/indexing/masks.h"
-
 #include "tensor_engine/dispatch/dim_names.h"
 #include "tensor_engine/ops/indexing/writing.h"
 #include "tensor_engine/ops/kit.h"
@@ -20,30 +18,29 @@ Tensor expanded(const Tensor& tensor, const Dims& shape) {
 Tensor selected(const Tensor& self, const Tensor& mask) {
   check_mask("masked_select", mask);
   const Dims shape = broadcast_shapes(self.shape(), mask.shape());
-  return cpu::CountedMask(expanded(mask, shape)).select(expanded(self, shape));
+  return device::where_true(expanded(self, shape), expanded(mask, shape));
 }
 
 void scatter_into(const Tensor& self, const Tensor& mask, const Tensor& source) {
   check_mask("masked_scatter", mask);
   check_same_dtype("masked_scatter", self, source);
-  const cpu::CountedMask counted(expanded(apart_from(self, mask, DType::boolean), self.shape()));
-  require(counted.count() <= source.numel(), "masked_scatter: there are {} values for {} places",
-          source.numel(), counted.count());
-  const Tensor target = cpu::packed(self, self.dtype());
-  counted.scatter(target, cpu::packed(apart_from(target, source, self.dtype()), self.dtype()));
+  const Tensor flags = expanded(apart_from(self, mask, DType::boolean), self.shape());
+  const Tensor target = device::packed(self, self.dtype());
+  device::with_counted(flags, [&](const auto& counted) {
+    require(counted.count() <= source.numel(), "masked_scatter: there are {} values for {} places",
+            source.numel(), counted.count());
+    counted.scatter(target, device::packed(apart_from(target, source, self.dtype()), self.dtype()));
+  });
   if (!target.is_same(self)) {
-    cpu::copy(self, target);
+    device::copy(self, target);
   }
-}
-
-Tensor places_of(const Tensor& self) {
-  return cpu::CountedMask(self).coordinates();
 }
 
 const Definitions kDefinitions([] {
   define("masked_select(Tensor self, Tensor mask)",
          "The elements where `mask` is true, as a vector.")
       .kernel(selected)
+      .anywhere()
       .derivative("self: self.shape, mask",
                   [](const Tensor& grad, const Dims& shape, const Tensor& mask) {
                     return masked_scatter_(new_zeros(grad, broadcast_shapes(shape, mask.shape())),
@@ -63,6 +60,7 @@ const Definitions kDefinitions([] {
         scatter_into(result, mask, source);
         return result;
       })
+      .anywhere()
       .derivative("self: mask",
                   [](const Tensor& grad, const Tensor& mask) { return masked_fill(grad, mask, 0); })
       .derivative("source: mask, source.shape",
@@ -70,10 +68,12 @@ const Definitions kDefinitions([] {
                     return _spread(masked_select(grad, mask), shape, {1}, 0);
                   });
   define("nonzero(Tensor self)", "The indices of the elements that are not zero, as rows.")
-      .kernel(places_of)
+      .kernel(device::true_coordinates)
+      .anywhere()
       .constant();
   define("argwhere(Tensor self)", "The indices of the elements that are not zero, as rows.")
-      .kernel(places_of)
+      .kernel(device::true_coordinates)
+      .anywhere()
       .constant();
 });
 

@@ -60,7 +60,8 @@ Tensor gathered(const Tensor& self, std::int64_t dim, const Tensor& index) {
   check("gather", self, dim, index, {});
   Tensor result = allocate(index.shape(), self.dtype());
   if (index.numel() > 0) {
-    cpu::read(result, self, picks_of("gather", self, dim, cpu::converted(index, DType::int64)));
+    device::read(result, self,
+                 picks_of("gather", self, dim, device::converted(index, DType::int64)));
   }
   return result;
 }
@@ -74,8 +75,8 @@ void merge_into(std::string_view who, const Tensor& self, std::int64_t dim, cons
   change_widened(self, merge, [&](const Tensor& table) {
     const Tensor values = apart_from(table, src, table.dtype());
     const cpu::Picks picks = picks_of(who, table, dim, apart_from(table, index, DType::int64));
-    cpu::write(table, picks, values, src.dim() == 0 ? zeros_for(picks.shape) : values.strides(),
-               merge);
+    device::write(table, picks, values, src.dim() == 0 ? zeros_for(picks.shape) : values.strides(),
+                  merge);
   });
 }
 
@@ -94,8 +95,7 @@ Merge merge_named(const std::string& reduce) {
 
 /// How many values each element of a tensor of `shape` is the mean of.
 Tensor counts_of(const Dims& shape, std::int64_t dim, const Tensor& index, bool include_self) {
-  Tensor counts =
-      full(shape, include_self ? 1 : 0, {.dtype = DType::int64, .device = index.device()});
+  Tensor counts = full(shape, include_self ? 1 : 0, {.dtype = DType::int64});
   return clamp_min_(
       scatter_add_(counts, dim, index, expand(new_ones(counts, Dims()), index.shape())), 1);
 }
@@ -270,6 +270,7 @@ const Definitions kDefinitions([] {
   define("gather(Tensor self, int dim, Tensor index)",
          "The elements that `index` picks along a dimension.")
       .kernel(gathered)
+      .anywhere()
       .derivative("self: self.shape, dim, index",
                   [](const Tensor& grad, const Dims& shape, std::int64_t dim, const Tensor& index) {
                     return scatter_add_(new_zeros(grad, shape), dim, index, grad);
@@ -283,6 +284,7 @@ const Definitions kDefinitions([] {
         check("scatter", self, dim, index, src);
         merge_into("scatter", self, dim, index, src, Merge::assign);
       })
+      .anywhere()
       .derivative("self: dim, index", overwritten_gradient)
       .derivative("src: dim, index, src.shape", src_gradient);
   define("scatter[_](Tensor self, int dim, Tensor index, Scalar value)",
@@ -292,6 +294,7 @@ const Definitions kDefinitions([] {
         cpu::check_fits("scatter", value, self.dtype());
         merge_into("scatter", self, dim, index, number_tensor(value), Merge::assign);
       })
+      .anywhere()
       .derivative("self: dim, index", overwritten_gradient);
   define("scatter[_](Tensor self, int dim, Tensor index, Tensor src, *, str reduce)",
          "With `src` added or multiplied in where `index` says along a dimension.")
@@ -309,6 +312,7 @@ const Definitions kDefinitions([] {
         check("scatter_add", self, dim, index, src);
         merge_into("scatter_add", self, dim, index, src, Merge::add);
       })
+      .anywhere()
       .derivative("self", [](const Tensor& grad) { return grad; })
       .derivative("src: dim, index, src.shape", src_gradient);
   define(
@@ -316,12 +320,14 @@ const Definitions kDefinitions([] {
       "include_self=True)",
       "With `src` merged in where `index` says, by sum, prod, mean, amax or amin.")
       .mutation(reduce_into)
+      .anywhere()
       .derivative("self: self, dim, index, src, reduce, include_self, result",
                   reduced_self_gradient)
       .derivative("src: self, dim, index, src, reduce, include_self, result", reduced_src_gradient);
   define("one_hot(Tensor tensor, int num_classes=-1)",
          "Each class as a row of zeros with a one at its place.")
       .kernel(encoded)
+      .anywhere()
       .constant();
 });
 

@@ -36,11 +36,11 @@ Tensor selected(const Tensor& self, std::int64_t dim, const Tensor& index) {
   check_index("index_select", index);
   require(self.dim() > 0 || index.numel() == 1,
           "index_select: a tensor of no dimensions takes one index, not {}", index.numel());
-  cpu::Picks picks = picks_of("index_select", self, dim, cpu::converted(index, DType::int64));
+  cpu::Picks picks = picks_of("index_select", self, dim, device::converted(index, DType::int64));
   // The kind of PyTorch's error depends on the path that it takes, here and in index_add.
   picks.bounds.runtime_error = self.dim() > 1 && (picks.bounds.size == 0 || picks.bounds.dim == 1);
   Tensor result = allocate(self.dim() == 0 ? Dims() : picks.shape, self.dtype());
-  cpu::read(result, self, picks);
+  device::read(result, self, picks);
   return result;
 }
 
@@ -74,7 +74,7 @@ void add_parts(const Tensor& self, std::int64_t dim, const Tensor& index, const 
     }
     cpu::Picks picks = picks_of("index_add", table, dim, apart_from(table, index, DType::int64));
     picks.bounds.runtime_error = self.dim() > 1 && picks.bounds.dim % (self.dim() - 1) == 0;
-    cpu::write(table, picks, values, or_one(values.strides()), Merge::add);
+    device::write(table, picks, values, or_one(values.strides()), Merge::add);
   });
 }
 
@@ -82,7 +82,7 @@ void copy_parts(const Tensor& self, std::int64_t dim, const Tensor& index, const
   check_parts("index_copy", self, dim, index, source);
   const Tensor values = apart_from(self, source, self.dtype());
   const cpu::Picks picks = picks_of("index_copy", self, dim, apart_from(self, index, DType::int64));
-  cpu::write(self, picks, values, or_one(values.strides()), Merge::assign);
+  device::write(self, picks, values, or_one(values.strides()), Merge::assign);
 }
 
 void fill_parts(const Tensor& self, std::int64_t dim, const Tensor& index, const Tensor& value) {
@@ -94,11 +94,12 @@ void fill_parts(const Tensor& self, std::int64_t dim, const Tensor& index, const
           index.dim());
   require(value.dim() == 0, "index_fill: the value has {} dimensions, but may have none",
           value.dim());
-  const Tensor number =
-      scalar_tensor(cpu::load_scalar(value.raw_data(), value.dtype()), {.dtype = self.dtype()});
+  const Tensor number = value.device().is_cpu()
+                            ? scalar_tensor(device::load_scalar(value), {.dtype = self.dtype()})
+                            : apart_from(self, value, self.dtype());
   cpu::Picks picks = picks_of("index_fill", self, dim, apart_from(self, index, DType::int64));
   picks.bounds.wraps = true;
-  cpu::write(self, picks, number, zeros_for(picks.shape), Merge::assign);
+  device::write(self, picks, number, zeros_for(picks.shape), Merge::assign);
 }
 
 Tensor overwritten_gradient(const Tensor& grad, std::int64_t dim, const Tensor& index) {
@@ -128,7 +129,7 @@ cpu::Picks flat_picks(std::string_view who, const Tensor& table, const Tensor& i
 
 /// The same places in a `table` of any strides, which has dimensions and elements.
 cpu::Picks strided_picks(std::string_view who, const Tensor& table, const Tensor& index) {
-  cpu::check_indices(index, {.who = who, .size = table.numel(), .wraps = true});
+  device::check_indices(index, {.who = who, .size = table.numel(), .wraps = true});
   std::vector<cpu::Axis> axes;
   axes.reserve(table.shape().size());
   Tensor rest = remainder(index, table.numel());
@@ -138,7 +139,7 @@ cpu::Picks strided_picks(std::string_view who, const Tensor& table, const Tensor
         {{.who = who, .dim = dim, .size = size}, remainder(rest, size), table.strides()[dim]});
     rest = floor_divide(rest, size);
   }
-  cpu::Picks picks = cpu::fold(axes, index.shape());
+  cpu::Picks picks = device::fold_axes(axes, index.shape());
   picks.shape = index.shape();
   picks.table_strides = zeros_for(index.shape());
   picks.index_strides = picks.index.strides();
@@ -151,10 +152,10 @@ Tensor taken(const Tensor& self, const Tensor& index) {
   Tensor result = allocate(index.shape(), self.dtype());
   // Packing would cost more than finding each place, and may not fit in memory.
   if (!self.is_contiguous() && index.numel() < self.numel() / 16) {
-    cpu::read(result, self, strided_picks("take", self, index));
+    device::read(result, self, strided_picks("take", self, index));
   } else {
-    const Tensor table = cpu::packed(self, self.dtype());
-    cpu::read(result, table, flat_picks("take", table, index));
+    const Tensor table = device::packed(self, self.dtype());
+    device::read(result, table, flat_picks("take", table, index));
   }
   return result;
 }
@@ -168,12 +169,12 @@ void put_into(const Tensor& self, const Tensor& index, const Tensor& source, boo
         fmt::format("put: there are {} values for {} indices", source.numel(), index.numel()));
   }
   const Tensor table =
-      cpu::packed(self, accumulate ? cpu::compute_dtype(self.dtype()) : self.dtype());
-  const Tensor values = cpu::packed(apart_from(table, source, table.dtype()), table.dtype());
-  cpu::write(table, flat_picks("put", table, apart_from(table, index, DType::int64)), values,
-             contiguous_strides(index.shape()), accumulate ? Merge::add : Merge::assign);
+      device::packed(self, accumulate ? cpu::compute_dtype(self.dtype()) : self.dtype());
+  const Tensor values = device::packed(apart_from(table, source, table.dtype()), table.dtype());
+  device::write(table, flat_picks("put", table, apart_from(table, index, DType::int64)), values,
+                contiguous_strides(index.shape()), accumulate ? Merge::add : Merge::assign);
   if (!table.is_same(self)) {
-    cpu::copy(self, table);
+    device::copy(self, table);
   }
 }
 
@@ -181,6 +182,7 @@ const Definitions kDefinitions([] {
   define("index_select(Tensor self, int dim, Tensor index)",
          "The parts at the given indices of a dimension.")
       .kernel(selected)
+      .anywhere()
       .derivative("self: self.shape, dim, index",
                   [](const Tensor& grad, const Dims& shape, std::int64_t dim, const Tensor& index) {
                     return index_add_(new_zeros(grad, shape), dim, index, grad);
@@ -188,6 +190,7 @@ const Definitions kDefinitions([] {
   define("index_add[_](Tensor self, int dim, Tensor index, Tensor source, *, Scalar alpha=1)",
          "With the parts of `alpha * source` added at the given indices of a dimension.")
       .mutation(add_parts)
+      .anywhere()
       .derivative("self", [](const Tensor& grad) { return grad; })
       .derivative("source: dim, index, source.shape, alpha",
                   [](const Tensor& grad, std::int64_t dim, const Tensor& index, const Dims& shape,
@@ -201,17 +204,20 @@ const Definitions kDefinitions([] {
   define("index_copy[_](Tensor self, int dim, Tensor index, Tensor source)",
          "With the parts of `source` at the given indices of a dimension.")
       .mutation(copy_parts)
+      .anywhere()
       .derivative("self: dim, index", overwritten_gradient)
       .derivative("source: dim, index, source.shape", parts_gradient);
   define("index_fill[_](Tensor self, int dim, Tensor index, Operand value)",
          "With `value` at the given indices of a dimension.")
       .mutation(fill_parts)
+      .anywhere()
       .derivative("self: dim, index", overwritten_gradient)
       .derivative("value: dim, index", filling_gradient)
       .names(names::same);
   define("take(Tensor self, Tensor index)",
          "The elements at the given places of the flattened tensor.")
       .kernel(taken)
+      .anywhere()
       .derivative("self: self.shape, index",
                   [](const Tensor& grad, const Dims& shape, const Tensor& index) {
                     return put_(new_zeros(grad, shape), index, grad, true);
@@ -219,6 +225,7 @@ const Definitions kDefinitions([] {
   define("put[_](Tensor self, Tensor index, Tensor source, bool accumulate=False)",
          "With `source` written or added at the given places of the flattened tensor.")
       .mutation(put_into)
+      .anywhere()
       .derivative("self: index, accumulate",
                   [](const Tensor& grad, const Tensor& index, bool accumulate) {
                     return accumulate ? grad : put(grad, index, new_zeros(grad, index.shape()));

@@ -3,9 +3,9 @@
 
 #include <algorithm>
 
-#include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/dtypes.h"
-#include "tensor_engine/cpu/indexing/picks.h"
+#include "tensor_engine/ops/device.h"
+#include "tensor_engine/ops/indexing/picks.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -23,7 +23,7 @@ inline void check_same_dtype(std::string_view who, const Tensor& self, const Ten
 
 /// `input` as `dtype`, and copied if writing to `target` could change it.
 inline Tensor apart_from(const Tensor& target, const Tensor& input, DType dtype) {
-  Tensor same = cpu::converted(input, dtype);
+  Tensor same = device::converted(input, dtype);
   return overlap(target, same) == Overlap::none ? same : clone(same);
 }
 
@@ -36,9 +36,9 @@ void change_widened(const Tensor& self, cpu::Merge merge, const Change& change) 
     change(self);
     return;
   }
-  const Tensor wide = cpu::converted(self, dtype);
+  const Tensor wide = device::converted(self, dtype);
   change(wide);
-  cpu::copy(self, wide);
+  device::copy(self, wide);
 }
 
 inline Dims zeros_for(const Dims& shape) {

@@ -5,9 +5,11 @@
 #include <stdexcept>
 
 #include "tensor_engine/api/layers_operators.h"
-#include "tensor_engine/cpu/copy.h"
+#include "tensor_engine/core/thread_generator.h"
 #include "tensor_engine/cpu/layers/activations.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/cuda/picks/dropout.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -16,15 +18,21 @@ namespace {
 using Int = std::int64_t;
 
 Tensor dropped(const Tensor& offer, const Tensor& self, double p, Int key, const Dims& strides) {
-  const DType work = cpu::compute_dtype(self.dtype());
+  const bool on_cpu = self.device().is_cpu();
+  const DType work = on_cpu ? cpu::compute_dtype(self.dtype()) : self.dtype();
   const bool ready = self.dtype() == work && self.strides() == strides;
   const Tensor result =
       ready && offer.is_same(self) ? offer : allocate(self.shape(), strides, work);
   if (!ready) {
-    cpu::copy(result, self);
+    device::copy(result, self);
   }
-  cpu::Dropout{p, Key(static_cast<std::uint64_t>(key))}.apply(result, ready ? self : result);
-  return cpu::converted(result, self.dtype());
+  const cpu::Dropout dropout{p, Key(static_cast<std::uint64_t>(key))};
+  if (on_cpu) {
+    dropout.apply(result, ready ? self : result);
+  } else {
+    cuda::drop(dropout, result, ready ? self : result);
+  }
+  return device::converted(result, self.dtype());
 }
 
 /// Checks the arguments, and says whether there is anything to drop.
@@ -40,7 +48,7 @@ bool drops(std::string_view name, const Tensor& input, double p, bool training) 
 }
 
 Tensor drop_elements(const Tensor& input, double p, bool inplace) {
-  const auto key = static_cast<Int>(default_generator().next_key().bits());
+  const auto key = static_cast<Int>(current_generator().next_key().bits());
   return (inplace ? _dropout_ : _dropout)(input, p, key, strides_like(input));
 }
 
@@ -78,6 +86,7 @@ const Definitions kDefinitions([] {
   define("_dropout[_](Tensor self, float p, int key, int[] strides)",
          "Dropout, with the draws of `key` in the order of these strides, which leave no gaps.")
       .writer(dropped)
+      .anywhere()
       .derivative("self: p, key, strides",
                   [](const Tensor& grad, double p, Int key, const Dims& strides) {
                     return _dropout(grad, p, key, strides);

@@ -4,10 +4,10 @@
 #include "base/text.h"
 #include "tensor_engine/api/layers_operators.h"
 #include "tensor_engine/api/sparse_operators.h"
-#include "tensor_engine/cpu/copy.h"
-#include "tensor_engine/cpu/indexing/picks.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/dispatch/modes.h"
+#include "tensor_engine/ops/device.h"
+#include "tensor_engine/ops/indexing/picks.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -50,8 +50,8 @@ struct Table {
               "{}: padding_idx is {}, but there are {} embeddings", name, *padding_idx, size);
       padding = *padding_idx < 0 ? *padding_idx + size : *padding_idx;
     }
-    cpu::check_indices(cpu::converted(indices, DType::int64),
-                       {.who = name, .size = size, .runtime_error = name == "embedding_bag"});
+    device::check_indices(device::converted(indices, DType::int64),
+                          {.who = name, .size = size, .runtime_error = name == "embedding_bag"});
   }
 
   /// Shrinks the rows at `indices` in place.
@@ -174,6 +174,7 @@ const Definitions kDefinitions([] {
   define("_embedding(Tensor weight, Tensor indices, int padding_idx, bool scale_grad_by_freq)",
          "The rows at `indices`. The one at `padding_idx`, unless that is -1, has no gradient.")
       .kernel(rows_at)
+      .anywhere()
       .derivative("weight: weight.shape, indices, padding_idx, scale_grad_by_freq", table_gradient);
 
   define(

@@ -4,6 +4,8 @@
 #include "tensor_engine/api/layers_operators.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/cuda/folds/softmax.h"
+#include "tensor_engine/cuda/maps/copy.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -12,6 +14,11 @@ namespace {
 using Int = std::int64_t;
 
 Tensor softmax_gradient(const Tensor& grad, const Tensor& output, Int dim, bool logarithm) {
+  if (working_device().is_cuda()) {
+    return cuda::softmax_backward(cuda::packed(expand_as(grad, output), output.dtype()),
+                                  cuda::packed(output, output.dtype()), wrap_dim(dim, output.dim()),
+                                  logarithm);
+  }
   const DType work = cpu::compute_dtype(output.dtype());
   const Tensor g = cpu::packed(grad, work);
   const Tensor y = cpu::packed(output, work);
@@ -43,6 +50,7 @@ const Definitions kDefinitions([] {
   define("_softmax_backward(Tensor grad, Tensor output, int dim, bool logarithm)",
          "The gradient of the input of a softmax, or of its logarithm.")
       .kernel(softmax_gradient)
+      .anywhere()
       .derivative("grad: output, dim, logarithm",
                   [](const Tensor& outer, const Tensor& y, Int dim, bool logarithm) {
                     return logarithm ? outer - sum(outer * exp(y), dim, true)

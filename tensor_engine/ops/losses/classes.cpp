@@ -3,10 +3,12 @@
 #include <stdexcept>
 
 #include "tensor_engine/api/losses_operators.h"
-#include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/norms/logits.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/cuda/folds/classes.h"
+#include "tensor_engine/cuda/folds/softmax.h"
 #include "tensor_engine/dispatch/modes.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/losses/loss.h"
 
 namespace hr::ops {
@@ -22,6 +24,11 @@ Int class_dim(const Dims& shape) {
 /// The class of each target or kNoClass, and how much its loss counts in the result.
 std::tuple<Tensor, Tensor> read_targets(const Tensor& target, const Tensor& weight, Int count,
                                         Int ignored, bool averaged, DType dtype) {
+  if (working_device().is_cuda()) {
+    return cuda::read_targets("cross_entropy or nll_loss", cuda::packed(target, DType::int64),
+                              weight.defined() ? cuda::packed(weight, dtype) : weight, count,
+                              ignored, averaged, dtype);
+  }
   const Tensor targets = cpu::packed(target, DType::int64);
   const Tensor weights = weight.defined() ? cpu::packed(weight, DType::float64) : weight;
   const Tensor classes = allocate(target.shape(), DType::int64);
@@ -49,8 +56,23 @@ std::tuple<Tensor, Tensor> read_targets(const Tensor& target, const Tensor& weig
   return {classes, cpu::converted(shares, dtype)};
 }
 
+std::tuple<Tensor, Tensor> class_loss_on_gpu(const Tensor& input, const Tensor& classes,
+                                             const Tensor& shares, Reduction reduction,
+                                             bool logits) {
+  const Tensor scores = cuda::packed(input, input.dtype());
+  // A lone target may have been on the CPU.
+  const Tensor chosen = cuda::packed(classes, DType::int64);
+  const Tensor terms = logits ? cuda::softmax_terms(scores, chosen) : Tensor();
+  return {cuda::class_loss(scores, chosen, cuda::packed(shares, input.dtype()), terms,
+                           reduction == Reduction::none, reduction == Reduction::mean),
+          terms};
+}
+
 std::tuple<Tensor, Tensor> class_loss(const Tensor& input, const Tensor& classes,
                                       const Tensor& shares, Int reduction, bool logits) {
+  if (working_device().is_cuda()) {
+    return class_loss_on_gpu(input, classes, shares, static_cast<Reduction>(reduction), logits);
+  }
   const Tensor scores = cpu::packed(input, input.dtype());
   const Tensor terms = logits ? cpu::softmax_terms(scores, classes) : allocate({0}, input.dtype());
   const cpu::Lines lines(input.shape(), class_dim(input.shape()));
@@ -221,12 +243,14 @@ const Definitions kDefinitions([] {
       "dtype) -> (classes, shares)",
       "Each target's class, or -1 if it is ignored, and what its loss is multiplied by.")
       .kernel(read_targets)
+      .anywhere()
       .constant();
   define("_nll_loss(Tensor input, Tensor classes, Tensor shares, int reduction)",
          "`nll_loss` for the results of `_read_targets`.")
       .kernel([](const Tensor& input, const Tensor& classes, const Tensor& shares, Int reduction) {
         return std::get<0>(class_loss(input, classes, shares, reduction, false));
       })
+      .anywhere()
       .derivative(
           "input: input.shape, classes, shares",
           [](const Tensor& grad, const Dims& shape, const Tensor& classes, const Tensor& shares) {
@@ -238,14 +262,18 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& input, const Tensor& classes, const Tensor& shares, Int reduction) {
         return class_loss(input, classes, shares, reduction, true);
       })
+      .anywhere()
       .derivative("input: input, classes, shares, terms", logits_gradient);
   define("_cross_entropy_backward(Tensor factors, Tensor input, Tensor classes, Tensor terms)",
          "The gradient of `_cross_entropy`, with a factor for each row.")
       .kernel([](const Tensor& factors, const Tensor& input, const Tensor& classes,
                  const Tensor& terms) {
-        return cpu::cross_entropy_backward(cpu::packed(input, input.dtype()), classes, terms,
-                                           cpu::packed(factors, input.dtype()));
-      });
+        const auto backward =
+            input.device().is_cpu() ? cpu::cross_entropy_backward : cuda::cross_entropy_backward;
+        return backward(device::packed(input, input.dtype()), classes, terms,
+                        device::packed(factors, input.dtype()));
+      })
+      .anywhere();
 
   define(
       "nn.nll_loss(Tensor input, Tensor target, Tensor? weight=None, *, int ignore_index=-100, str "

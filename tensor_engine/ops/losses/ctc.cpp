@@ -5,14 +5,17 @@
 #include <vector>
 
 #include "tensor_engine/api/losses_operators.h"
-#include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/cuda/folds/classes.h"
+#include "tensor_engine/dispatch/modes.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/losses/loss.h"
 
 namespace hr::ops {
 namespace {
 
 using Int = std::int64_t;
+using cuda::Labelling;
 
 constexpr double kNever = -std::numeric_limits<double>::infinity();
 
@@ -95,16 +98,14 @@ class Lattice {
   std::vector<double> scores_;
 };
 
-/// Checks the lengths and the labels. `targets` has a row for each sample, or is all of them
-/// joined.
-std::vector<Lattice> lattices_of(const Tensor& log_probs, const Tensor& targets,
-                                 const Tensor& input_lengths, const Tensor& target_lengths,
-                                 Int blank) {
-  const Tensor labels = cpu::packed(targets, DType::int64);
-  const Tensor steps = cpu::packed(input_lengths, DType::int64);
-  const Tensor counts = cpu::packed(target_lengths, DType::int64);
+/// Checks the lengths, which the host needs to size the lattices. `targets` has a row for each
+/// sample, or is all of them joined.
+std::vector<gpu::CtcSample> samples_of(const Tensor& log_probs, const Tensor& targets,
+                                       const Tensor& input_lengths, const Tensor& target_lengths) {
+  const Tensor steps = cpu::packed(to(input_lengths, Device::cpu()), DType::int64);
+  const Tensor counts = cpu::packed(to(target_lengths, Device::cpu()), DType::int64);
   const bool joined = targets.dim() == 1;
-  std::vector<Lattice> lattices;
+  std::vector<gpu::CtcSample> samples;
   Int start = 0;
   for (Int sample = 0; sample < log_probs.size(1); ++sample) {
     const Int length = steps.data<Int>()[sample];
@@ -116,26 +117,34 @@ std::vector<Lattice> lattices_of(const Tensor& log_probs, const Tensor& targets,
     require(count >= 0 && count <= room,
             "ctc_loss: target_lengths[{}] is {}, but targets has {} labels for it", sample, count,
             room);
-    const Int* own = labels.data<Int>() + start;
-    for (Int i = 0; i < count; ++i) {
-      require(own[i] >= 0 && own[i] < log_probs.size(2),
-              "ctc_loss: sample {} has the target {}, but there are {} classes", sample, own[i],
-              log_probs.size(2));
-    }
-    lattices.emplace_back(own, count, blank, length);
+    samples.push_back({start, count, length});
     start += joined ? count : room;
   }
   require(start == targets.numel(),
           "ctc_loss: targets has {} labels, but target_lengths adds up to {}", targets.numel(),
           start);
+  return samples;
+}
+
+/// Checks the labels.
+std::vector<Lattice> lattices_of(const Labelling& given) {
+  const Int classes = given.scores.size(2);
+  std::vector<Lattice> lattices;
+  for (const auto& [start, count, steps] : given.samples) {
+    const Int* own = given.labels.data<Int>() + start;
+    for (Int i = 0; i < count; ++i) {
+      require(own[i] >= 0 && own[i] < classes,
+              "ctc_loss: sample {} has the target {}, but there are {} classes", lattices.size(),
+              own[i], classes);
+    }
+    lattices.emplace_back(own, count, given.blank, steps);
+  }
   return lattices;
 }
 
-Tensor losses_of(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
-                 const Tensor& target_lengths, Int blank) {
-  std::vector<Lattice> lattices =
-      lattices_of(log_probs, targets, input_lengths, target_lengths, blank);
-  const Tensor scores = cpu::packed(log_probs, log_probs.dtype());
+Tensor losses_on_cpu(const Labelling& given) {
+  std::vector<Lattice> lattices = lattices_of(given);
+  const Tensor& scores = given.scores;
   Tensor result = allocate({scores.size(1)}, scores.dtype());
   const Int classes = scores.size(2);
   cpu::switch_dtype<cpu::kFloats>("ctc_loss", scores.dtype(), [&]<class T>(T) {
@@ -151,13 +160,9 @@ Tensor losses_of(const Tensor& log_probs, const Tensor& targets, const Tensor& i
   return result;
 }
 
-/// As in PyTorch this is the gradient of the logits, which a `log_softmax` passes on unchanged.
-Tensor gradient_of(const Tensor& grad, const Tensor& log_probs, const Tensor& targets,
-                   const Tensor& input_lengths, const Tensor& target_lengths, Int blank) {
-  std::vector<Lattice> lattices =
-      lattices_of(log_probs, targets, input_lengths, target_lengths, blank);
-  const Tensor scores = cpu::packed(log_probs, log_probs.dtype());
-  const Tensor result = cpu::packed(exp(scores), scores.dtype());
+void subtract_posteriors_on_cpu(const Tensor& result, const Labelling& given) {
+  std::vector<Lattice> lattices = lattices_of(given);
+  const Tensor& scores = given.scores;
   const Int classes = scores.size(2);
   const Int pitch = scores.size(1) * classes;
   cpu::switch_dtype<cpu::kFloats>("ctc_loss", scores.dtype(), [&]<class T>(T) {
@@ -173,8 +178,33 @@ Tensor gradient_of(const Tensor& grad, const Tensor& log_probs, const Tensor& ta
                         }
                       });
   });
+}
+
+Tensor labels_for(const Tensor& scores, const Tensor& targets) {
+  return device::packed(to(targets, scores.device()), DType::int64);
+}
+
+Tensor losses_of(const Tensor& log_probs, const Tensor& targets, const Tensor& input_lengths,
+                 const Tensor& target_lengths, Int blank) {
+  const dispatch::Scoped here(working_device(), log_probs.device());
+  const auto samples = samples_of(log_probs, targets, input_lengths, target_lengths);
+  const Tensor scores = device::packed(log_probs, log_probs.dtype());
+  return (scores.device().is_cpu() ? losses_on_cpu : cuda::ctc_losses)(
+      {scores, labels_for(scores, targets), samples, blank});
+}
+
+/// As in PyTorch this is the gradient of the logits, which a `log_softmax` passes on unchanged.
+Tensor gradient_of(const Tensor& grad, const Tensor& log_probs, const Tensor& targets,
+                   const Tensor& input_lengths, const Tensor& target_lengths, Int blank) {
+  const dispatch::Scoped here(working_device(), log_probs.device());
+  const auto samples = samples_of(log_probs, targets, input_lengths, target_lengths);
+  const Tensor scores = device::packed(log_probs, log_probs.dtype());
+  const Tensor result = device::packed(exp(scores), scores.dtype());
+  (scores.device().is_cpu() ? subtract_posteriors_on_cpu : cuda::subtract_ctc_posteriors)(
+      result, {scores, labels_for(scores, targets), samples, blank});
   // A loss that `zero_infinity` replaced has no gradient, and nor have the steps past the end.
-  const Tensor unused = (unsqueeze(arange(scores.size(0)), 1) >= input_lengths) | (grad == 0);
+  const Tensor unused =
+      (unsqueeze(arange(scores.size(0)), 1) >= to(input_lengths, scores.device())) | (grad == 0);
   return masked_fill_(mul_(result, unsqueeze(grad, 1)), unsqueeze(unused, 2), 0);
 }
 
@@ -211,7 +241,7 @@ Tensor checked_ctc(const Tensor& log_probs, const Tensor& targets, const Tensor&
     losses = masked_fill(losses, losses == -kNever, 0);
   }
   if (call.reduction() == Reduction::mean) {
-    losses = losses / clamp_min(counts, 1);
+    losses = losses / to(clamp_min(counts, 1), losses.device());
   }
   return call.reduced(log_probs.dim() == 3 ? losses : squeeze(losses, 0));
 }
@@ -222,13 +252,17 @@ const Definitions kDefinitions([] {
       "int blank)",
       "`ctc_loss` of each sample.")
       .kernel(losses_of)
+      .anywhere()
+      .mixes_devices()
       .derivative("log_probs: log_probs, targets, input_lengths, target_lengths, blank",
                   _ctc_loss_backward);
   define(
       "_ctc_loss_backward(Tensor grad, Tensor log_probs, Tensor targets, Tensor input_lengths, "
       "Tensor target_lengths, int blank)",
       "The gradient of `_ctc_loss`.")
-      .kernel(gradient_of);
+      .kernel(gradient_of)
+      .anywhere()
+      .mixes_devices();
   define(
       "nn.ctc_loss(Tensor log_probs, Tensor targets, Tensor input_lengths, Tensor target_lengths, "
       "int blank=0, str reduction='mean', bool zero_infinity=False)",

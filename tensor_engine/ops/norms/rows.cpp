@@ -6,17 +6,29 @@
 #include "tensor_engine/api/norms_operators.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/cuda/folds/norms.h"
+#include "tensor_engine/cuda/maps/copy.h"
 #include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/ops/norms/standardized.h"
 
 namespace hr::ops {
 namespace {
 
+Tensor on_gpu_or_undefined(const Tensor& parameter, DType dtype) {
+  return parameter.defined() ? cuda::packed(parameter, dtype) : parameter;
+}
+
 ThreeTensors normalized(const Tensor& input, const Tensor& weight, const Tensor& bias,
                         const Dims& row, double eps, bool centered) {
   const DType work = cpu::compute_dtype(input.dtype());
   if (input.numel() == 0) {
     return {allocate(input.shape(), input.dtype()), allocate({0}, work), allocate({0}, work)};
+  }
+  if (input.device().is_cuda()) {
+    const auto [output, mean, scale] =
+        cuda::normalize_rows(cuda::packed(input, input.dtype()), on_gpu_or_undefined(weight, work),
+                             on_gpu_or_undefined(bias, work), row, eps, centered);
+    return {output, mean, scale};
   }
   const cpu::Normalized result =
       cpu::normalize_rows(cpu::packed(input, work), packed_or(weight, 1, row, work),
@@ -29,8 +41,12 @@ ThreeTensors fused_gradients(const Tensor& grad, const Tensor& input, const Tens
                              bool centered) {
   const DType work = scale.dtype();
   const cpu::NormGradients found =
-      cpu::normalize_rows_backward(cpu::packed(grad, work), cpu::packed(input, work),
-                                   packed_or(weight, 1, row, work), center, scale, centered);
+      input.device().is_cuda()
+          ? cuda::normalize_rows_backward(
+                cuda::packed(grad, input.dtype()), cuda::packed(input, input.dtype()),
+                on_gpu_or_undefined(weight, work), center, scale, row, centered)
+          : cpu::normalize_rows_backward(cpu::packed(grad, work), cpu::packed(input, work),
+                                         packed_or(weight, 1, row, work), center, scale, centered);
   return {found.input, found.weight, found.bias};
 }
 
@@ -84,13 +100,15 @@ const Definitions kDefinitions([] {
       "centered) -> (output, center, scale)",
       "Normalises over the last dimensions, whose sizes are `row`.")
       .kernel(normalized)
+      .anywhere()
       .derivative("input, weight, bias: input, weight, center, scale, row, eps, centered",
                   gradients);
   define(
       "_normalize_rows_backward(Tensor grad, Tensor input, Tensor? weight, Tensor center, Tensor "
       "scale, int[] row, bool centered) -> (to_input, to_weight, to_bias)",
       "The gradients of `_normalize_rows`, in the dtype of its arithmetic.")
-      .kernel(fused_gradients);
+      .kernel(fused_gradients)
+      .anywhere();
 
   define(
       "nn.layer_norm(Tensor input, int[] normalized_shape, Tensor? weight=None, Tensor? bias=None, "

@@ -1,7 +1,7 @@
 #include "tensor_engine/ops/norms/standardized.h"
 
-#include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/ops/device.h"
 
 namespace hr::ops {
 
@@ -29,10 +29,10 @@ void check_parameters(std::string_view name, const Tensor& input, const Dims& sh
 
 Tensor packed_or(const Tensor& parameter, double value, const Dims& shape, DType dtype) {
   if (parameter.defined()) {
-    return cpu::packed(parameter, dtype);
+    return device::packed(parameter, dtype);
   }
   Tensor filled = allocate(shape, dtype);
-  cpu::fill(filled, value);
+  device::fill(filled, value);
   return filled;
 }
 

@@ -27,13 +27,18 @@ Tensor extreme(std::string_view name, Fold kind, const Tensor& self, const Maybe
                bool keepdim) {
   const cpu::DimSet dims = nonempty_dims(name, self, dim);
   const DType work = work_dtype(name, self.dtype());
-  return cpu::converted(cpu::fold(kind, self, dims, keepdim, work), self.dtype());
+  return device::converted(device::fold(kind, self, dims, keepdim, work), self.dtype());
 }
 
 std::tuple<Tensor, Tensor> located(std::string_view name, Fold kind, const Tensor& self,
                                    std::int64_t dim, bool keepdim) {
   const cpu::DimSet dims = nonempty_dims(name, self, Dims{dim});
-  const Tensor input = cpu::packed(self, work_dtype(name, self.dtype()));
+  const DType work = work_dtype(name, self.dtype());
+  if (self.device().is_cuda()) {
+    const auto [values, indices] = cuda::located(kind, self, dims, keepdim, work);
+    return {cuda::converted(values, self.dtype()), indices};
+  }
+  const Tensor input = cpu::packed(self, work);
   const Tensor values = cpu::fold(kind, input, dims, keepdim, input.dtype());
   return {cpu::converted(values, self.dtype()),
           cpu::locate(input, wrap_dim(dim, self.dim()), values)};
@@ -68,6 +73,7 @@ Tensor located_gradient(const Tensor& grad, const Dims& shape, std::int64_t dim,
 const Definitions kDefinitions([] {
   define("max(Tensor self)", "The largest element.")
       .kernel([](const Tensor& self) { return extreme("max", Fold::max, self, {}, false); })
+      .anywhere()
       .derivative("self: self, result", overall_gradient)
       .names(names::reduce);
 
@@ -76,6 +82,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, std::int64_t dim, bool keepdim) {
         return located("max", Fold::max, self, dim, keepdim);
       })
+      .anywhere()
       .derivative("self: self.shape, dim, indices", located_gradient)
       .names(names::reduce);
 
@@ -85,6 +92,7 @@ const Definitions kDefinitions([] {
 
   define("min(Tensor self)", "The smallest element.")
       .kernel([](const Tensor& self) { return extreme("min", Fold::min, self, {}, false); })
+      .anywhere()
       .derivative("self: self, result", overall_gradient)
       .names(names::reduce);
 
@@ -93,6 +101,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, std::int64_t dim, bool keepdim) {
         return located("min", Fold::min, self, dim, keepdim);
       })
+      .anywhere()
       .derivative("self: self.shape, dim, indices", located_gradient)
       .names(names::reduce);
 
@@ -105,6 +114,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, const MaybeDims& dim, bool keepdim) {
         return extreme("amax", Fold::max, self, dim, keepdim);
       })
+      .anywhere()
       .derivative("self: self, result, dim", shared_by_ties)
       .names(names::reduce);
 
@@ -113,6 +123,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, const MaybeDims& dim, bool keepdim) {
         return extreme("amin", Fold::min, self, dim, keepdim);
       })
+      .anywhere()
       .derivative("self: self, result, dim", shared_by_ties)
       .names(names::reduce);
 
@@ -128,6 +139,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, std::optional<std::int64_t> dim, bool keepdim) {
         return position("argmax", Fold::max, self, dim, keepdim);
       })
+      .anywhere()
       .constant()
       .names(names::reduce);
 
@@ -136,6 +148,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, std::optional<std::int64_t> dim, bool keepdim) {
         return position("argmin", Fold::min, self, dim, keepdim);
       })
+      .anywhere()
       .constant()
       .names(names::reduce);
 });

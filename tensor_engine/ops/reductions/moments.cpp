@@ -13,7 +13,7 @@ using MaybeScalar = std::optional<Scalar>;
 /// In the dtype that it is computed in.
 Tensor sum_of_squares(const Tensor& self, cpu::DimSet dims, bool keepdim) {
   const Tensor input = is_complex(self.dtype()) ? abs(self) : self;
-  return cpu::fold(cpu::Fold::squares, input, dims, keepdim, cpu::compute_dtype(input.dtype()));
+  return device::fold(cpu::Fold::squares, input, dims, keepdim, cpu::compute_dtype(input.dtype()));
 }
 
 double degrees_of_freedom(std::string_view name, const Dims& shape, const MaybeDims& dim,
@@ -29,8 +29,11 @@ Tensor variance(std::string_view name, const Tensor& self, const MaybeDims& dim,
                 std::optional<bool> unbiased, bool keepdim, const MaybeScalar& correction) {
   cpu::require_dtype(name, self.dtype(), cpu::kInexact);
   const double divisor = degrees_of_freedom(name, self.shape(), dim, unbiased, correction);
-  const Tensor input = cpu::converted(self, cpu::compute_dtype(self.dtype()));
   const cpu::DimSet dims = reduced_dims(name, self.shape(), dim);
+  if (self.device().is_cuda() && self.numel() > 0 && !is_complex(self.dtype())) {
+    return cuda::variance(self, dims, keepdim, divisor);
+  }
+  const Tensor input = device::converted(self, cpu::compute_dtype(self.dtype()));
   return div_(sum_of_squares(input - mean(input, dim, true), dims, keepdim), divisor);
 }
 
@@ -57,7 +60,7 @@ Tensor norm_of(const Tensor& self, const MaybeScalar& order, const MaybeDims& di
   const cpu::DimSet dims = reduced_dims("norm", self.shape(), dim);
   require(reduced_count(self.shape(), dims) > 0 || (p >= 0 && !std::isinf(p)),
           "norm: there is no norm of order {} over no elements", p);
-  const Tensor input = cpu::converted(self, cpu::compute_dtype(chosen));
+  const Tensor input = device::converted(self, cpu::compute_dtype(chosen));
   Tensor result;
   if (p == 2) {
     result = sqrt_(sum_of_squares(input, dims, keepdim));
@@ -70,7 +73,7 @@ Tensor norm_of(const Tensor& self, const MaybeScalar& order, const MaybeDims& di
   } else {
     result = pow(sum(pow_(abs(input), p), dim, keepdim), 1 / p);
   }
-  return cpu::converted(result, real_dtype(chosen));
+  return device::converted(result, real_dtype(chosen));
 }
 
 Tensor norm_gradient(const Tensor& grad, const Tensor& self, const Tensor& result,
@@ -101,9 +104,10 @@ const Definitions kDefinitions([] {
       "The variance, with a divisor of the count less `correction`, which is 1 by default.")
       .kernel([](const Tensor& self, const MaybeDims& dim, std::optional<bool> unbiased,
                  bool keepdim, const MaybeScalar& correction) {
-        return cpu::converted(variance("var", self, dim, unbiased, keepdim, correction),
-                              real_dtype(self.dtype()));
+        return device::converted(variance("var", self, dim, unbiased, keepdim, correction),
+                                 real_dtype(self.dtype()));
       })
+      .anywhere()
       .derivative("self: self, dim, unbiased, correction", variance_gradient)
       .formerly("var(Tensor self, bool unbiased)")
       .names(names::reduce);
@@ -114,9 +118,10 @@ const Definitions kDefinitions([] {
       "The square root of `var`.")
       .kernel([](const Tensor& self, const MaybeDims& dim, std::optional<bool> unbiased,
                  bool keepdim, const MaybeScalar& correction) {
-        return cpu::converted(sqrt_(variance("std", self, dim, unbiased, keepdim, correction)),
-                              real_dtype(self.dtype()));
+        return device::converted(sqrt_(variance("std", self, dim, unbiased, keepdim, correction)),
+                                 real_dtype(self.dtype()));
       })
+      .anywhere()
       .derivative(
           "self: self, result, dim, unbiased, correction",
           [](const Tensor& grad, const Tensor& self, const Tensor& result, const MaybeDims& dim,
@@ -155,6 +160,7 @@ const Definitions kDefinitions([] {
       "norm(Tensor self, Scalar? p=2, int[]? dim=None, bool keepdim=False, *, DType? dtype=None)",
       "The p-norm of the elements, taken as a vector.")
       .kernel(norm_of)
+      .anywhere()
       .derivative("self: self, result, p, dim", norm_gradient)
       .names(names::reduce);
 

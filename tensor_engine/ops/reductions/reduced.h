@@ -4,10 +4,21 @@
 #include <optional>
 #include <string_view>
 
-#include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/fold.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/cuda/folds/fold.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
+
+namespace hr::device {
+
+inline Tensor fold(cpu::Fold kind, const Tensor& input, cpu::DimSet dims, bool keepdim,
+                   DType work) {
+  return input.device().is_cpu() ? cpu::fold(kind, input, dims, keepdim, work)
+                                 : cuda::fold(kind, input, dims, keepdim, work);
+}
+
+}  // namespace hr::device
 
 namespace hr::ops {
 

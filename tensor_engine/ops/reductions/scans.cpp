@@ -1,5 +1,6 @@
 /// Running totals and extremes, and the differences and integrals of neighbours.
 #include "tensor_engine/cpu/reduce/scan.h"
+#include "tensor_engine/cuda/folds/scan.h"
 #include "tensor_engine/ops/reductions/reduced.h"
 
 namespace hr::ops {
@@ -8,8 +9,10 @@ namespace {
 using cpu::Scan;
 
 Tensor running(Scan kind, const Tensor& self, std::int64_t dim, DType dtype) {
-  const Tensor input = cpu::packed(cpu::converted(self, dtype), cpu::accumulator_dtype(dtype));
-  return cpu::converted(cpu::scan(kind, input, wrap_dim(dim, self.dim())), dtype);
+  const Tensor input =
+      device::packed(device::converted(self, dtype), cpu::accumulator_dtype(dtype));
+  const auto scan = self.device().is_cpu() ? cpu::scan : cuda::scan;
+  return device::converted(scan(kind, input, wrap_dim(dim, self.dim())), dtype);
 }
 
 /// In place, the result has the tensor's own dtype.
@@ -26,9 +29,10 @@ Tensor running_total(const Tensor& offer, const Tensor& self, std::int64_t dim,
 
 std::tuple<Tensor, Tensor> running_extreme(const Tensor& self, std::int64_t dim, bool largest) {
   cpu::require_dtype(largest ? "cummax" : "cummin", self.dtype(), cpu::kOrdered);
-  const Tensor input = cpu::packed(self, cpu::comparison_dtype(self.dtype()));
-  const auto [values, indices] = cpu::scan_extreme(input, wrap_dim(dim, self.dim()), largest);
-  return {cpu::converted(values, self.dtype()), indices};
+  const Tensor input = device::packed(self, cpu::comparison_dtype(self.dtype()));
+  const auto scan = self.device().is_cpu() ? cpu::scan_extreme : cuda::scan_extreme;
+  const auto [values, indices] = scan(input, wrap_dim(dim, self.dim()), largest);
+  return {device::converted(values, self.dtype()), indices};
 }
 
 Tensor extreme_gradient(const Tensor& grad, std::int64_t dim, const Tensor& indices) {
@@ -137,18 +141,21 @@ Tensor trapezoid_at(const Tensor& y, const Tensor& x, std::int64_t dim) {
 const Definitions kDefinitions([] {
   define("cumsum[_](Tensor self, int dim, *, DType? dtype=None)", "The running sum along `dim`.")
       .writer(running_total<Scan::sum>)
+      .anywhere()
       .derivative("self: dim", sum_from_end)
       .names(names::same);
 
   define("cumprod[_](Tensor self, int dim, *, DType? dtype=None)",
          "The running product along `dim`.")
       .writer(running_total<Scan::product>)
+      .anywhere()
       .derivative("self: self, result, dim", cumprod_gradient)
       .names(names::same);
 
   define("cummax(Tensor self, int dim) -> (values, indices)",
          "The running maximum along `dim`, and where it last occurred.")
       .kernel([](const Tensor& self, std::int64_t dim) { return running_extreme(self, dim, true); })
+      .anywhere()
       .derivative("self: dim, indices", extreme_gradient)
       .names(names::same);
 
@@ -156,6 +163,7 @@ const Definitions kDefinitions([] {
          "The running minimum along `dim`, and where it last occurred.")
       .kernel(
           [](const Tensor& self, std::int64_t dim) { return running_extreme(self, dim, false); })
+      .anywhere()
       .derivative("self: dim, indices", extreme_gradient)
       .names(names::same);
 
@@ -164,6 +172,7 @@ const Definitions kDefinitions([] {
         cpu::require_dtype("logcumsumexp", self.dtype(), cpu::kInexact);
         return running(Scan::log_sum_exp, self, dim, self.dtype());
       })
+      .anywhere()
       .derivative("self: self, result, dim", logcumsumexp_gradient)
       .names(names::same);
 

@@ -1,4 +1,5 @@
 /// Sums of exponentials, shifted by the largest element so that they cannot overflow.
+#include "tensor_engine/cuda/folds/softmax.h"
 #include "tensor_engine/api/layers_operators.h"
 #include "tensor_engine/ops/reductions/reduced.h"
 
@@ -10,6 +11,9 @@ Tensor normalized(const Tensor& self, std::int64_t dim, std::optional<DType> dty
   const DType result = dtype.value_or(self.dtype());
   cpu::require_dtype(logarithm ? "log_softmax" : "softmax", result, cpu::kReals);
   dim = wrap_dim(dim, self.dim());
+  if (self.device().is_cuda()) {
+    return cuda::softmax(cuda::packed(self, result), dim, logarithm);
+  }
   const Tensor input = cpu::packed(cpu::converted(self, result), cpu::compute_dtype(result));
   if (dim >= self.dim() - 1 || self.numel() == 0) {
     return cpu::converted(cpu::softmax_rows(input, logarithm), result);
@@ -27,14 +31,14 @@ Tensor normalized(const Tensor& self, std::int64_t dim, std::optional<DType> dty
 Tensor log_sum_exp(const Tensor& self, const Dims& dim, bool keepdim) {
   const DType result = is_integral(self.dtype()) ? get_default_dtype() : self.dtype();
   const cpu::DimSet dims = reduced_dims("logsumexp", self.shape(), dim);
-  const Tensor input = cpu::converted(self, cpu::compute_dtype(result));
+  const Tensor input = device::converted(self, cpu::compute_dtype(result));
   if (self.numel() == 0) {
-    return cpu::converted(log_(sum(input, dim, keepdim)), result);
+    return device::converted(log_(sum(input, dim, keepdim)), result);
   }
   const Tensor shift = amax(real(input), dim, true);
   masked_fill_(shift, isinf(shift), 0);
   const Tensor logs = add_(log_(sum(exp_(input - shift), dim, true)), shift);
-  return cpu::converted(reshape(logs, cpu::folded_shape(self.shape(), dims, keepdim)), result);
+  return device::converted(reshape(logs, cpu::folded_shape(self.shape(), dims, keepdim)), result);
 }
 
 const Definitions kDefinitions([] {
@@ -43,6 +47,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, std::int64_t dim, std::optional<DType> dtype) {
         return normalized(self, dim, dtype, false);
       })
+      .anywhere()
       .derivative("self: result, dim",
                   [](const Tensor& grad, const Tensor& result, std::int64_t dim) {
                     return _softmax_backward(grad, result, dim, false);
@@ -54,6 +59,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, std::int64_t dim, std::optional<DType> dtype) {
         return normalized(self, dim, dtype, true);
       })
+      .anywhere()
       .derivative("self: result, dim",
                   [](const Tensor& grad, const Tensor& result, std::int64_t dim) {
                     return _softmax_backward(grad, result, dim, true);
@@ -63,6 +69,7 @@ const Definitions kDefinitions([] {
   define("logsumexp(Tensor self, int[] dim, bool keepdim=False)",
          "The logarithm of the sum of exponentials, without overflow.")
       .kernel(log_sum_exp)
+      .anywhere()
       .derivative(
           "self: self, result, dim",
           [](const Tensor& grad, const Tensor& self, const Tensor& result, const Dims& dim) {

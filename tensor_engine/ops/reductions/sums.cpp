@@ -9,14 +9,15 @@ using cpu::Fold;
 /// The fold of `self` as converted to `dtype`, still in the dtype that it accumulates in.
 Tensor accumulate(Fold kind, const Tensor& self, cpu::DimSet dims, bool keepdim, DType dtype) {
   const DType work = cpu::accumulator_dtype(dtype);
-  return cpu::fold(kind, work == dtype ? self : cpu::converted(self, dtype), dims, keepdim, work);
+  return device::fold(kind, work == dtype ? self : device::converted(self, dtype), dims, keepdim,
+                      work);
 }
 
 Tensor total(std::string_view name, Fold kind, const Tensor& self, const MaybeDims& dim,
              bool keepdim, std::optional<DType> dtype) {
   const DType result = total_dtype(name, self, dtype);
   const cpu::DimSet dims = reduced_dims(name, self.shape(), dim);
-  return cpu::converted(accumulate(kind, self, dims, keepdim, result), result);
+  return device::converted(accumulate(kind, self, dims, keepdim, result), result);
 }
 
 Tensor mean_of(const Tensor& self, const MaybeDims& dim, bool keepdim, std::optional<DType> dtype) {
@@ -24,14 +25,19 @@ Tensor mean_of(const Tensor& self, const MaybeDims& dim, bool keepdim, std::opti
   require(!is_integral(result), "mean needs a floating or complex dtype, not {}. Pass dtype=.",
           name_of(result));
   const cpu::DimSet dims = reduced_dims("mean", self.shape(), dim);
-  const Tensor sums = cpu::fold(Fold::sum, self, dims, keepdim, cpu::compute_dtype(result));
   const std::int64_t count = reduced_count(self.shape(), dims);
+  const DType work = cpu::compute_dtype(result);
+  if (self.device().is_cuda() && count > 0) {
+    const auto divisor = static_cast<double>(count);
+    return cuda::converted(cuda::divided_sum(self, dims, keepdim, work, divisor), result);
+  }
+  const Tensor sums = device::fold(Fold::sum, self, dims, keepdim, work);
   if (sums.numel() == 1 && sums.dtype() == DType::float32 && count > 0) {
     *sums.data<float>() /= static_cast<float>(count);
   } else {
     div_(sums, count);
   }
-  return cpu::converted(sums, result);
+  return device::converted(sums, result);
 }
 
 Tensor without_nan(const Tensor& self) {
@@ -63,8 +69,8 @@ Tensor prod_gradient(const Tensor& grad, const Tensor& self, const Tensor& resul
 Tensor truth(std::string_view name, Fold kind, const Tensor& self, const MaybeDims& dim,
              bool keepdim) {
   const cpu::DimSet dims = dim && dim->empty() ? 0 : reduced_dims(name, self.shape(), dim);
-  const Tensor result = cpu::fold(kind, self, dims, keepdim, DType::boolean);
-  return self.dtype() == DType::uint8 ? cpu::converted(result, DType::uint8) : result;
+  const Tensor result = device::fold(kind, self, dims, keepdim, DType::boolean);
+  return self.dtype() == DType::uint8 ? device::converted(result, DType::uint8) : result;
 }
 
 const Definitions kDefinitions([] {
@@ -74,6 +80,7 @@ const Definitions kDefinitions([] {
           [](const Tensor& self, const MaybeDims& dim, bool keepdim, std::optional<DType> dtype) {
             return total("sum", Fold::sum, self, dim, keepdim, dtype);
           })
+      .anywhere()
       .derivative("self: self.shape, dim",
                   [](const Tensor& grad, const Dims& shape, const MaybeDims& dim) {
                     return expand(restored(grad, shape, dim), shape);
@@ -91,6 +98,7 @@ const Definitions kDefinitions([] {
   define("mean(Tensor self, int[]? dim=None, bool keepdim=False, *, DType? dtype=None)",
          "The mean over `dim`, or of everything.")
       .kernel(mean_of)
+      .anywhere()
       .derivative(
           "self: self.shape, dim",
           [](const Tensor& grad, const Dims& shape, const MaybeDims& dim) {
@@ -117,6 +125,7 @@ const Definitions kDefinitions([] {
                  std::optional<DType> dtype) {
         return total("prod", Fold::product, self, listed(dim), keepdim, dtype);
       })
+      .anywhere()
       .derivative("self: self, result, dim", prod_gradient)
       .names(names::reduce)
       .autocast(Precision::single);
@@ -126,6 +135,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, const MaybeDims& dim, bool keepdim) {
         return truth("all", Fold::min, self, dim, keepdim);
       })
+      .anywhere()
       .constant()
       .names(names::reduce);
 
@@ -134,6 +144,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, const MaybeDims& dim, bool keepdim) {
         return truth("any", Fold::max, self, dim, keepdim);
       })
+      .anywhere()
       .constant()
       .names(names::reduce);
 

@@ -1,1 +1,2 @@
 definitions += files('sets.cpp', 'sort.cpp')
+sources += files('orders.cpp')

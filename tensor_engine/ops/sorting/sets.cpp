@@ -3,10 +3,12 @@
 #include <limits>
 
 #include "base/text.h"
-#include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/reduce/order.h"
+#include "tensor_engine/cuda/picks/order.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
+#include "tensor_engine/ops/sorting/orders.h"
 
 namespace hr::ops {
 namespace {
@@ -22,7 +24,7 @@ Tensors distinct(const Tensor& self, bool sorts, bool return_inverse, bool retur
   const Dims as_rows{count, count == 0 ? 0 : items.numel() / count};
   Tensor order;
   if (sorts) {
-    order = items.dim() == 1 ? argsort(items) : cpu::row_order(reshape(items, as_rows));
+    order = items.dim() == 1 ? argsort(items) : device::row_order(reshape(items, as_rows));
     items = index_select(items, 0, order);
   }
   const Tensor rows = reshape(items, as_rows);
@@ -54,8 +56,8 @@ Tensor search(std::string_view name, const Tensor& sorted, const Tensor& values,
           "{}: the sequence is too long for out_int32", name);
   const DType dtype = result_type({&sorted, &values});
   cpu::require_dtype(name, dtype, cpu::kOrdered);
-  const Tensor points = cpu::insertion_points(sorted, values, dtype, right);
-  return out_int32 ? cpu::converted(points, DType::int32) : points;
+  const Tensor points = device::insertion_points(sorted, values, dtype, right);
+  return out_int32 ? device::converted(points, DType::int32) : points;
 }
 
 Tensor search_sorted(const Tensor& sorted, const Tensor& values, bool out_int32, bool right,
@@ -81,10 +83,10 @@ Tensor is_among(const Tensor& elements, const Tensor& tests, bool /*assume_uniqu
     return full(elements.shape(), invert);
   }
   const DType dtype = result_type({&elements, &tests});
-  const Tensor sorted = msort(reshape(cpu::converted(tests, dtype), -1));
-  const Tensor points = cpu::insertion_points(sorted, elements, dtype, false);
+  const Tensor sorted = msort(reshape(device::packed(tests, dtype), -1));
+  const Tensor points = device::insertion_points(sorted, elements, dtype, false);
   const Tensor nearest = take(sorted, clamp_max_(points, tests.numel() - 1));
-  const Tensor wanted = cpu::converted(elements, dtype);
+  const Tensor wanted = device::converted(elements, dtype);
   return invert ? nearest != wanted : nearest == wanted;
 }
 
@@ -98,7 +100,7 @@ Tensor count_integers(const Tensor& self, const Tensor& weights, std::int64_t mi
   const std::int64_t largest = max(self).item().to_int();
   require(min(self).item().to_int() >= 0 && largest < std::numeric_limits<std::int64_t>::max(),
           "bincount: the integers must not be negative, nor the largest int64");
-  const Tensor bins = cpu::packed(self, DType::int64);
+  const Tensor bins = device::packed(self, DType::int64);
   const std::int64_t size = std::max(minlength, largest + 1);
   if (!weights.defined()) {
     const Tensor one = ones({1}, {.dtype = DType::int64});
@@ -107,7 +109,7 @@ Tensor count_integers(const Tensor& self, const Tensor& weights, std::int64_t mi
   require(weights.shape() == self.shape(), "bincount: the weights have the shape {}, not {}",
           to_string(weights.shape()), to_string(self.shape()));
   const Tensor terms =
-      weights.dtype() == DType::float32 ? weights : cpu::converted(weights, DType::float64);
+      weights.dtype() == DType::float32 ? weights : device::converted(weights, DType::float64);
   return scatter_add_(new_zeros(terms, size), 0, bins, terms);
 }
 
@@ -128,19 +130,9 @@ Tensor histogram(const Tensor& self, std::int64_t bins, const Scalar& from, cons
           "histc: the range from {} to {} must be finite and ascending", low, high);
   const Tensor counts = zeros(bins, {.dtype = DType::int64});
   const DType work = is_floating(self.dtype()) ? cpu::compute_dtype(self.dtype()) : DType::float64;
-  const Tensor values = cpu::packed(self, work);
-  cpu::switch_dtype<cpu::kFloats>("histc", work, [&]<class T>(T) {
-    const auto first = static_cast<T>(low);
-    const auto last = static_cast<T>(high);
-    auto* tally = counts.data<std::int64_t>();
-    for (const T value : std::span(values.data<T>(), static_cast<std::size_t>(values.numel()))) {
-      if (value >= first && value <= last) {
-        const T place = (value - first) * static_cast<T>(bins) / (last - first);
-        ++tally[std::clamp<std::int64_t>(cpu::cast<std::int64_t>(place), 0, bins - 1)];
-      }
-    }
-  });
-  return cpu::converted(counts, self.dtype());
+  (self.device().is_cpu() ? cpu::tally : cuda::tally)(counts, device::packed(self, work), low,
+                                                      high);
+  return device::converted(counts, self.dtype());
 }
 
 const Definitions kDefinitions([] {
@@ -152,6 +144,7 @@ const Definitions kDefinitions([] {
                  std::optional<std::int64_t> dim) {
         return distinct(self, true, return_inverse, return_counts, dim);
       })
+      .anywhere()
       .constant();
 
   define(
@@ -162,6 +155,7 @@ const Definitions kDefinitions([] {
                  std::optional<std::int64_t> dim) {
         return distinct(self, false, return_inverse, return_counts, dim);
       })
+      .anywhere()
       .constant();
 
   define(
@@ -169,6 +163,7 @@ const Definitions kDefinitions([] {
       "right=False, str? side=None, Tensor? sorter=None)",
       "Where each value would be inserted to keep the last dimension sorted.")
       .kernel(search_sorted)
+      .anywhere()
       .constant();
 
   define("bucketize(Operand input, Tensor boundaries, *, bool out_int32=False, bool right=False)",
@@ -179,6 +174,7 @@ const Definitions kDefinitions([] {
                 to_string(boundaries.shape()));
         return search("bucketize", boundaries, values, out_int32, right);
       })
+      .anywhere()
       .constant();
 
   define(
@@ -186,11 +182,13 @@ const Definitions kDefinitions([] {
       "invert=False)",
       "Whether each element is among `test_elements`.")
       .kernel(is_among)
+      .anywhere()
       .constant();
 
   define("bincount(Tensor self, Tensor? weights=None, int minlength=0)",
          "How often each integer from 0 on occurs, or the sum of its weights.")
       .kernel(count_integers)
+      .anywhere()
       .derivative("weights: self", [](const Tensor& grad, const Tensor& self) {
         return index_select(grad, 0, to(self, DType::int64));
       });
@@ -198,6 +196,7 @@ const Definitions kDefinitions([] {
   define("histc(Tensor self, int bins=100, Scalar min=0, Scalar max=0)",
          "Counts in equal bins from `min` to `max`, or over the data's range if they are equal.")
       .kernel(histogram)
+      .anywhere()
       .constant();
 });
 

@@ -5,8 +5,8 @@
 
 #include "base/text.h"
 #include "tensor_engine/cpu/reduce/lines.h"
-#include "tensor_engine/cpu/reduce/order.h"
 #include "tensor_engine/ops/kit.h"
+#include "tensor_engine/ops/sorting/orders.h"
 
 namespace hr::ops {
 namespace {
@@ -20,7 +20,6 @@ struct Along {
 
 Along along(std::string_view name, const Tensor& self, std::int64_t dim) {
   cpu::require_dtype(name, self.dtype(), cpu::kOrdered);
-  require(self.device().is_cpu(), "{} has no kernel for the GPU", name);
   dim = wrap_dim(dim, self.dim());
   return {dim, self.dim() == 0 ? 1 : self.size(dim)};
 }
@@ -36,7 +35,7 @@ Along along_nonempty(std::string_view name, const Tensor& self, std::int64_t dim
 
 Tensor order_of(std::string_view name, const Tensor& self, std::int64_t dim, bool descending) {
   const Along line = along(name, self, dim);
-  return cpu::ranked(self, line.dim, descending, 0, line.length);
+  return device::ranked(self, line.dim, descending, 0, line.length);
 }
 
 Selected selected(const Tensor& self, std::int64_t dim, const Tensor& indices,
@@ -50,7 +49,7 @@ Selected selected(const Tensor& self, std::int64_t dim, const Tensor& indices,
 
 Selected median_along(const Tensor& self, std::int64_t dim, bool keepdim, bool ignore_nan) {
   dim = along_nonempty(ignore_nan ? "nanmedian" : "median", self, dim).dim;
-  return selected(self, dim, cpu::median_indices(self, dim, ignore_nan), keepdim);
+  return selected(self, dim, device::median_indices(self, dim, ignore_nan), keepdim);
 }
 
 Tensor overall_median(const Tensor& self, bool ignore_nan) {
@@ -104,8 +103,9 @@ Tensor quantiles(const Tensor& self, const Tensor& q, std::optional<std::int64_t
           quote(interpolation));
   const std::int64_t axis = wrap_dim(dim.value_or(0), self.dim());
   const Tensor rows = dim && self.dim() > 0 ? movedim(self, axis, -1) : reshape(self, -1);
-  const Tensor found =
-      quantiles_of_rows(rows, reshape(to(q, self.dtype()), -1), interpolation, kIgnoreNan);
+  const Tensor found = quantiles_of_rows(
+      rows, reshape(to(q, q.dim() == 0 ? self.device() : q.device(), self.dtype()), -1),
+      interpolation, kIgnoreNan);
   Dims shape = q.shape();
   for (std::int64_t d = 0; d < self.dim(); ++d) {
     const bool reduced = !dim || d == axis;
@@ -131,6 +131,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& self, std::int64_t dim, bool descending, bool /*stable*/) {
         return order_of("argsort", self, dim, descending);
       })
+      .anywhere()
       .constant()
       .names(names::same);
 
@@ -148,7 +149,7 @@ const Definitions kDefinitions([] {
             require(k >= 0 && k <= line.length, "topk: k is {}, but there are {} elements", k,
                     line.length);
             return selected(self, dim,
-                            cpu::ranked(self, line.dim, largest, 0, self.dim() == 0 ? 1 : k));
+                            device::ranked(self, line.dim, largest, 0, self.dim() == 0 ? 1 : k));
           })
       .names(names::same);
 
@@ -158,12 +159,13 @@ const Definitions kDefinitions([] {
         const Along line = along_nonempty("kthvalue", self, dim);
         require(k >= 1 && k <= line.length, "kthvalue: k is {}, but there are {} elements", k,
                 line.length);
-        return selected(self, dim, cpu::ranked(self, line.dim, false, k - 1, 1), keepdim);
+        return selected(self, dim, device::ranked(self, line.dim, false, k - 1, 1), keepdim);
       })
       .names(names::reduce);
 
   define("median(Tensor self)", "The median, the lower of two. It is NaN if any element is.")
       .kernel([](const Tensor& self) { return overall_median(self, false); })
+      .anywhere()
       .derivative("self: self, result", median_gradient)
       .names(names::reduce);
 
@@ -176,6 +178,7 @@ const Definitions kDefinitions([] {
 
   define("nanmedian(Tensor self)", "The median of the elements that are not NaN.")
       .kernel([](const Tensor& self) { return overall_median(self, true); })
+      .anywhere()
       .derivative("self: self, result", median_gradient)
       .names(names::reduce);
 
@@ -190,7 +193,7 @@ const Definitions kDefinitions([] {
          "The smallest of the most frequent values along `dim`, and where it last occurs.")
       .composite([](const Tensor& self, std::int64_t dim, bool keepdim) {
         dim = along_nonempty("mode", self, dim).dim;
-        return selected(self, dim, cpu::mode_indices(self, dim), keepdim);
+        return selected(self, dim, device::mode_indices(self, dim), keepdim);
       })
       .names(names::reduce);
 

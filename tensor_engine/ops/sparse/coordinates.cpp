@@ -43,7 +43,7 @@ Tensor checked(const Tensor& given, const Tensor& values, const std::optional<Di
           to_string(given.shape()), to_string(values.shape()));
   require(is_integral(given.dtype()) || given.numel() == 0,
           "sparse_coo_tensor: indices must be integers, not {}", name_of(given.dtype()));
-  const Tensor indices = to(given, options.device, DType::int64);
+  const Tensor indices = to(given, options.device.value_or(values.device()), DType::int64);
   const Dims shape = shape_for(indices, values, size);
   element_count(shape);
   require(!is_coalesced.value_or(false) ||
@@ -108,6 +108,7 @@ void define_makers() {
       .kernel([](const Tensor& indices, const Tensor& values, const Dims& size, bool coalesced) {
         return sparse_tensor(size, {indices, values, coalesced});
       })
+      .anywhere()
       .constant("indices")
       .derivative("values: indices", values_at);
 
@@ -138,6 +139,7 @@ void define_makers() {
         shape.push_back(weight.size(1));
         return reshape(index_select(weight, 0, reshape(indices, {indices.numel()})), shape);
       })
+      .anywhere()
       .constant("indices")
       .derivative("weight: weight.shape, indices, padding_idx", row_gradients);
 }
@@ -145,6 +147,7 @@ void define_makers() {
 void define_readers() {
   define("_coalesce(Tensor self)", "Adds up the entries of each place.")
       .kernel(merged)
+      .anywhere()
       .derivative("self", [](const Tensor& grad) { return grad; });
 
   define("Tensor.coalesce(Tensor self)",
@@ -159,10 +162,12 @@ void define_readers() {
 
   define("Tensor.indices(Tensor self)", "The places of a coalesced sparse tensor, as columns.")
       .kernel([](const Tensor& self) { return distinct_parts(self, "indices").indices; })
+      .anywhere()
       .constant();
 
   define("Tensor.values(Tensor self)", "The stored values of a coalesced sparse tensor.")
       .kernel([](const Tensor& self) { return distinct_parts(self, "values").values; })
+      .anywhere()
       .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
         return _sparse_from(indices(self), grad, self.shape(), true);
       });
@@ -172,6 +177,7 @@ void define_readers() {
         const SparseParts parts = parts_of(self, "sparse");
         return std::tuple(parts.indices, parts.values);
       })
+      .anywhere()
       .constant();
 
   define("Tensor.to_dense(Tensor self)", "A dense tensor of the same elements: itself, if it is.")

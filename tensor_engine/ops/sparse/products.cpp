@@ -10,11 +10,13 @@ namespace {
 
 /// So many products are held at once, whatever the number of entries.
 constexpr std::int64_t kPiece = std::int64_t{1} << 18;
+constexpr std::int64_t kPieceOnGpu = std::int64_t{1} << 24;
 
 Tensor scaled_rows(const Tensor& indices, const Tensor& values, std::int64_t rows,
                    const Tensor& dense) {
   const Tensor result = new_zeros(dense, {rows, dense.size(1)});
-  const std::int64_t step = kPiece / std::clamp<std::int64_t>(dense.size(1), 1, kPiece);
+  const std::int64_t piece = dense.device().is_cpu() ? kPiece : kPieceOnGpu;
+  const std::int64_t step = piece / std::clamp<std::int64_t>(dense.size(1), 1, piece);
   for (std::int64_t at = 0; at < values.size(0); at += step) {
     const Tensor places = slice(indices, 1, at, at + step);
     const Tensor taken = index_select(dense, 0, select(places, 0, 1));
@@ -77,6 +79,7 @@ const Definitions kDefinitions([] {
   define("_sparse_mm(Tensor indices, Tensor values, int rows, Tensor dense)",
          "The product of a sparse matrix, given by its parts, and a dense one.")
       .kernel(scaled_rows)
+      .anywhere()
       .constant("indices")
       .derivative("values: indices, dense",
                   [](const Tensor& grad, const Tensor& indices, const Tensor& dense) {

@@ -45,7 +45,9 @@ Tensor on_values(const Op& op, Arguments arguments, bool linear) {
 
 Scalar alpha_of(const Op& op, Arguments arguments) {
   const auto& alpha = argument<Scalar>(arguments, 2);
-  return op.name == "add" ? alpha : neg(scalar_tensor(alpha, {.dtype = alpha.dtype()})).item();
+  return op.name == "add"
+             ? alpha
+             : neg(scalar_tensor(alpha, {.dtype = alpha.dtype(), .device = Device::cpu()})).item();
 }
 
 void require_same_shape(const Op& op, const Tensor& a, const Tensor& b) {
@@ -103,7 +105,8 @@ Tensor product_rule(const Op& op, Arguments arguments) {
 
 Tensor permuted(const Tensor& self, const Dims& order) {
   // A dense tensor without memory checks the order.
-  const Dims shape = permute(expand(zeros({}), self.shape()), order).shape();
+  const Dims shape =
+      permute(expand(zeros({}, {.device = Device::cpu()}), self.shape()), order).shape();
   SparseParts entries = entries_of(self, false);
   const std::int64_t sparse_dims = entries.indices.size(0);
   Tensors rows;

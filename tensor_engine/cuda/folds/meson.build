@@ -1,0 +1,1 @@
+sources += files('classes.cpp', 'fold.cpp', 'norms.cpp', 'scan.cpp', 'softmax.cpp')

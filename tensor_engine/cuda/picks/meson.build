@@ -1,0 +1,1 @@
+sources += files('dropout.cpp', 'images.cpp', 'masks.cpp', 'order.cpp', 'picks.cpp')
