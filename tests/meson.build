@@ -12,6 +12,7 @@ subdir('datapipes')
 subdir('workers')
 subdir('loader')
 subdir('cuda')
+subdir('graph')
 
 foreach name, suite_sources : suites
   program = executable(

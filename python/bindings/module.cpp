@@ -25,6 +25,7 @@ PYBIND11_MODULE(_C, module) {
   bind_distributions(module);
   bind_futures(module);
   bind_optim(module);
+  bind_graph(module);
   bind_saving(module);
   bind_collate(module);
   bind_transforms(module);

@@ -6,6 +6,7 @@
 namespace hr::python {
 
 void bind_distributions(py::module_& module);
+void bind_graph(py::module_& module);
 void bind_optim(py::module_& module);
 void bind_saving(py::module_& module);
 void bind_summary(py::module_& module);

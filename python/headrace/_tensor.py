@@ -146,6 +146,7 @@ def _dlpack(
         self, copy, stream = self.cpu(), False, None
     if dl_device is not None and tuple(dl_device) != _dlpack_device(self):
         raise BufferError("a tensor cannot be exported to another device")
+    _C.note_value_read(self)
     exported = self.clone() if copy else self
     if self.is_cuda and stream != -1:
         _hand_over(exported, stream)

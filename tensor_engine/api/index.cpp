@@ -54,7 +54,9 @@ struct Recorded {
   void select(std::int64_t dim, std::int64_t index) { view = hr::select(view, dim, index); }
   void unsqueeze(std::int64_t dim) { view = hr::unsqueeze(view, dim); }
   void slice(std::int64_t dim, std::int64_t start, std::int64_t stop, std::int64_t step) {
-    if (start != 0 || stop < view.size(dim) || step != 1) {
+    // A trace must keep a bound that cuts nothing off at the present size.
+    const std::int64_t end = dispatch::modes().observer != nullptr ? Slice().stop : view.size(dim);
+    if (start != 0 || stop < end || step != 1) {
       view = hr::slice(view, dim, start, stop, step);
     }
   }

@@ -10,6 +10,7 @@
 /// or a Scalar is a number or a node; `int[]`, `Tensor[]` and `str[]` are lists, whose items may be
 /// nodes; Options is a TensorOptions. A tensor is never an argument itself: a constant node holds
 /// it. An operator with several results has a tuple or a list as its value, which `item` reads.
+/// Where a number is wanted, the value of a node may be a tensor of one element.
 #pragma once
 
 #include <cstdint>
@@ -142,8 +143,8 @@ class Node : public Step {
   /// Whether its value may differ between two runs on the same arguments.
   bool is_random() const;
 
-  /// The nodes whose tensors it changes: its first argument if it is in place, and running
-  /// statistics that it updates.
+  /// The nodes whose tensors it changes: its first argument if it is in place or has
+  /// `inplace=True`, running statistics that it updates, and embeddings that it renormalises.
   std::vector<Node*> written() const;
 
   /// Whether it must stay without users: it writes, draws, expects, or is an input or the output.
@@ -220,6 +221,7 @@ class Graph {
   void check() const;
 
  private:
+  void swap(Graph& other) noexcept;
   void link(Node& node, Node* place);
   void unlink(Node& node);
   void require_own(const Node& node) const;
@@ -233,6 +235,9 @@ class Graph {
   Node* before_ = nullptr;
   std::size_t size_ = 0;
 };
+
+/// The node itself if it is null or not erased, else the first after it that is not.
+Node* surviving(Node* node);
 
 /// An operator's argument as a term. A tensor that stands for a number becomes the number.
 Term term_of(dispatch::Type type, const void* argument);

@@ -105,7 +105,7 @@ class Term {
   /// An item of a list or a tuple, or the value of a dict's key. Throws std::out_of_range.
   const Term& at(const Term& key) const;
 
-  /// Tensors, nodes and generators are equal if they are the same, and floats if their bits are.
+  /// Tensors and nodes are equal if they are the same, floats if their bits are, generators never.
   friend bool operator==(const Term& a, const Term& b);
 
  private:
@@ -120,5 +120,13 @@ Term map_nodes(const Term& term, const std::function<Term(Node&)>& change);
 
 /// As Python would write it, with `%name` for a node and `float32[2, 3]` for a tensor.
 std::string to_string(const Term& term);
+
+/// Briefly, for messages: "a list of 2".
+std::string describe(const Term& term);
+
+/// What Python's `len` gives.
+inline std::int64_t length_of(const Group& group) {
+  return std::ssize(group.items) / (group.kind == Group::Kind::dict ? 2 : 1);
+}
 
 }  // namespace hr::graph

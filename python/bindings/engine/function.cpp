@@ -10,6 +10,7 @@
 #include "python/bindings/engine/objects.h"
 #include "python/bindings/engine/running.h"
 #include "python/bindings/engine/tensor_type.h"
+#include "python/bindings/engine/traced.h"
 #include "tensor_engine/dispatch/modes.h"
 
 namespace hr::python {
@@ -277,9 +278,12 @@ py::object Function::attempt(const Call& call) const {
     }
     return nullptr;
   };
+  const auto perform = [&](const Form& form) {
+    return is_tracing() ? run_traced(form, frame.values(), call) : run(form, frame.values());
+  };
   const Form* form = fitting(forms, false);
   if (form != nullptr && !frame.has_subclass()) [[likely]] {
-    return run(*form, frame.values());
+    return perform(*form);
   }
   if (py::object result = overridden(object, call)) {
     return result;
@@ -290,7 +294,7 @@ py::object Function::attempt(const Call& call) const {
     if (form->old) {
       warn_of_old_form(*this, *form);
     }
-    return run(*form, frame.values());
+    return perform(*form);
   }
   if (extension == nullptr) {
     return {};

@@ -6,6 +6,7 @@
 #include "python/bindings/engine/engine.h"
 #include "python/bindings/engine/objects.h"
 #include "tensor_engine/core/accelerator.h"
+#include "python/bindings/engine/traced.h"
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/cpu/copy.h"
@@ -80,6 +81,8 @@ class Reader {
                     : PyFloat_CheckExact(object) ? real
                                                  : complex_dtype(real));
       leaves_.push_back(py::reinterpret_borrow<py::object>(object));
+    } else if (is_traced_number(object)) {
+      read(py::handle(object).attr("_escaped")().ptr(), depth);
     } else if (is_list_or_tuple(object)) {
       const py::object items = owned(PySequence_Tuple(object));
       enter(depth, Py_SIZE(items.ptr()));
@@ -87,6 +90,7 @@ class Reader {
         read(item, depth + 1);
       }
     } else if (const Tensor* block = tensor_in(object)) {
+      note_value_read(*block);
       for (const std::int64_t size : block->shape()) {
         enter(depth++, size);
       }
@@ -145,6 +149,7 @@ py::object rows_of(const Tensor& tensor, const std::byte* data, std::size_t dim)
 }  // namespace
 
 py::object item_of(const Tensor& tensor) {
+  note_value_read(tensor);
   if (tensor.numel() != 1) {
     throw Error("a tensor with " + std::to_string(tensor.numel()) +
                 " elements cannot become one number");
@@ -154,6 +159,7 @@ py::object item_of(const Tensor& tensor) {
 }
 
 py::object nested_lists(const Tensor& tensor) {
+  note_value_read(tensor);
   if (tensor.shape().size() > 16 * kMostDimensions) {
     throw Error("tolist: the tensor has too many dimensions");
   }
@@ -167,7 +173,9 @@ void bind_nested(py::module_& module) {
     if (!dtype.is_none() && !dtype_in(dtype.ptr())) {
       throw TypeError(std::string("expected a dtype, found ") + Py_TYPE(dtype.ptr())->tp_name);
     }
-    return Reader(data, dtype_in(dtype.ptr())).tensor();
+    const Tensor made = Reader(data, dtype_in(dtype.ptr())).tensor();
+    // Each run of a graph needs a literal of its own, since it may write to it.
+    return is_tracing() ? made.clone() : made;
   });
 }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "python/bindings/engine/traced.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cuda/abi.h"
 
@@ -152,6 +153,9 @@ std::optional<std::int64_t> integer_in(PyObject* object) {
   if (PyLong_CheckExact(object)) [[likely]] {
     return int64_of(object);
   }
+  if (is_traced_number(object)) {
+    return integer_in(value_of_traced(object).ptr());
+  }
   if (PyIndex_Check(object) == 0 || PyBool_Check(object) || tensor_in(object) != nullptr) {
     return std::nullopt;
   }
@@ -174,7 +178,8 @@ std::optional<Scalar> number_in(PyObject* object) {
   if (PyComplex_Check(object)) {
     return Scalar(std::complex(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object)));
   }
-  return numpy_number_in(object);
+  return is_traced_number(object) ? number_in(value_of_traced(object).ptr())
+                                  : numpy_number_in(object);
 }
 
 std::optional<DType> dtype_in(PyObject* object) {

@@ -8,6 +8,7 @@
 #include "python/bindings/engine/objects.h"
 #include "python/bindings/engine/running.h"
 #include "python/bindings/engine/tensor_type.h"
+#include "python/bindings/engine/traced.h"
 #include "python/bindings/exchange.h"
 #include "tensor_engine/core/accelerator.h"
 #include "tensor_engine/core/layout.h"
@@ -190,7 +191,8 @@ void define_dtype_handlers() {
 void add_properties(std::vector<PyType_Slot>& slots) {
   using Self = const Tensor&;
   static std::array properties{
-      property("shape", "The size of each dimension.", [](Self t) { return size_of(t.shape()); }),
+      property("shape", "The size of each dimension.",
+               [](Self t) { return is_tracing() ? traced_shape(t) : size_of(t.shape()); }),
       property("dtype", "The type of the elements.", [](Self t) { return object_of(t.dtype()); }),
       property("device", "Where the memory is.", [](Self t) { return object_of(t.device()); }),
       property("ndim", "The number of dimensions.", [](Self t) { return object(t.dim()); }),

@@ -9,6 +9,7 @@
 #include "python/bindings/engine/objects.h"
 #include "python/bindings/engine/running.h"
 #include "python/bindings/engine/tensor_type.h"
+#include "python/bindings/engine/traced.h"
 #include "tensor_engine/api/index.h"
 #include "tensor_engine/core/promotion.h"
 
@@ -112,17 +113,23 @@ Py_ssize_t length(PyObject* self) {
     PyErr_SetString(PyExc_TypeError, "a tensor of no dimensions has no length");
     return -1;
   }
-  return tensor_of(self).shape()[0];
+  return guarded<Py_ssize_t>(-1, [&] {
+    note_size_read(tensor_of(self));
+    return tensor_of(self).shape()[0];
+  });
 }
 
 /// What is between the brackets.
 class Subscript {
  public:
   explicit Subscript(PyObject* key) {
-    const auto items = PyTuple_Check(key) ? items_of(key) : std::span<PyObject* const>(&key, 1);
-    many_.resize(items.size() > few_.size() ? items.size() : 0);
-    indices_ = {many_.empty() ? few_.data() : many_.data(), items.size()};
-    std::ranges::transform(items, indices_.begin(), index_of);
+    if (is_tracing()) [[unlikely]] {
+      announcing_.emplace();
+      read(plain_key(key).ptr());
+      announce_key(key, indices_);
+    } else {
+      read(key);
+    }
   }
 
   std::span<const Index> indices() const { return indices_; }
@@ -149,6 +156,13 @@ class Subscript {
   }
 
  private:
+  void read(PyObject* key) {
+    const auto items = PyTuple_Check(key) ? items_of(key) : std::span<PyObject* const>(&key, 1);
+    many_.resize(items.size() > few_.size() ? items.size() : 0);
+    indices_ = {many_.empty() ? few_.data() : many_.data(), items.size()};
+    std::ranges::transform(items, indices_.begin(), index_of);
+  }
+
   static Index index_of(PyObject* item) {
     if (PyLong_CheckExact(item)) {
       return position_of(item);
@@ -190,6 +204,7 @@ class Subscript {
   std::array<Index, 4> few_;
   std::vector<Index> many_;
   std::span<Index> indices_;
+  std::optional<Announcing> announcing_;
 };
 
 bool is_plain(PyObject* object) {
@@ -231,15 +246,25 @@ int assign(PyObject* self, PyObject* written, PyObject* given) {
       return 0;
     }
     const Tensor& tensor = tensor_of(self);
-    const Subscript key(written);
+    py::object traced;
+    if (is_traced_number(given)) [[unlikely]] {
+      traced = py::handle(function_named("scalar_tensor").object)(
+          py::handle(given), py::arg("dtype") = object_of(tensor.dtype()));
+      given = traced.ptr();
+    }
     const Tensor* whole = tensor_in(given);
     const std::optional<Scalar> number = whole == nullptr ? number_in(given) : std::nullopt;
     const Operand value = whole != nullptr ? *whole
                           : number         ? recycled_number(*number)
                                    : as_tensor(given, object_of(tensor.dtype())).cast<Tensor>();
+    const Subscript key(written);
     std::optional<Working> working;
     key.release(working, tensor, value.tensor());
     set_item(tensor, key.indices(), value);
+    working.reset();
+    if (is_tracing()) [[unlikely]] {
+      pass_on_warnings();
+    }
     return 0;
   });
 }

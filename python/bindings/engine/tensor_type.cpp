@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "python/bindings/engine/objects.h"
+#include "python/bindings/engine/traced.h"
 #include "python/bindings/exchange.h"
 #include "tensor_engine/core/layout.h"
 
@@ -77,6 +78,7 @@ int get_buffer(PyObject* self, Py_buffer* view, int flags) {
     if (tensor.requires_grad()) {
       throw py::buffer_error("a tensor that requires grad has no buffer; detach() it first");
     }
+    note_value_read(tensor);
     auto kept = std::make_unique<Export>(Export{tensor.storage(), buffer_of(tensor)});
     py::buffer_info& info = kept->info;
     const auto asks = [flags](int wish) { return (flags & wish) == wish; };

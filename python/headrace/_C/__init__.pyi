@@ -8,6 +8,7 @@ from ._cuda import *
 from ._datasets import *
 from ._distributions import *
 from ._futures import *
+from ._graph import *
 from ._loader import *
 from ._media import *
 from ._open import *

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from .._C import Tensor
+from .._C import Tensor, current_tracer
 from .._errors import Error
 from .._operators import full
 from . import functional as F
@@ -145,6 +145,8 @@ def _is_causal(said: bool | None, mask: _Mask, x: Tensor, layers: ModuleList) ->
     """Unless it is `said`, whether `mask` is the causal one for `x`, whose kernel is faster."""
     if said is not None or mask is None or mask.requires_grad or not len(layers) or x.ndim < 2:
         return bool(said)
+    if current_tracer() is not None:  # Another run of the graph may have another mask.
+        return False
     batch_first = getattr(getattr(layers[0], "self_attn", None), "batch_first", False)
     length = x.shape[-2 if batch_first else 0]
     if mask.shape != (length, length):

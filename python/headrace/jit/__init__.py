@@ -1,0 +1,7 @@
+"""Records what a module does to an example, as a graph of operators that runs without Python."""
+
+from ._module import ScriptModule
+from ._sizes import TracerWarning
+from ._trace import is_tracing, trace
+
+__all__ = ["ScriptModule", "TracerWarning", "is_tracing", "trace"]

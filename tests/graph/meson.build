@@ -1,0 +1,1 @@
+suites += {'graph': files('graph_test.cpp')}
