@@ -34,7 +34,7 @@ from ._dataset import (
     TensorDataset,
     random_split,
 )
-from ._dtypes import finfo, get_default_dtype, iinfo, set_default_dtype
+from ._dtypes import finfo, get_default_dtype, iinfo, qscheme, set_default_dtype
 from ._errors import (
     CollateError,
     DataError,
@@ -103,6 +103,7 @@ from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 # A program that only loads data does not wait for these: each is imported when it is first used.
 _LATE_MODULES = (
     "amp",
+    "ao",
     "cuda",
     "distributed",
     "distributions",
@@ -113,6 +114,7 @@ _LATE_MODULES = (
     "linalg",
     "nn",
     "optim",
+    "quantization",
     "quasirandom",
     "sparse",
     "utils",
@@ -128,6 +130,7 @@ _LATE_NAMES = {
 if _typing.TYPE_CHECKING:
     from . import (
         amp,
+        ao,
         cuda,
         distributed,
         distributions,
@@ -138,6 +141,7 @@ if _typing.TYPE_CHECKING:
         linalg,
         nn,
         optim,
+        quantization,
         quasirandom,
         sparse,
         utils,
@@ -189,6 +193,7 @@ __all__ = [
     "WorkerDied",
     "WorkerTimeout",
     "amp",
+    "ao",
     "are_deterministic_algorithms_enabled",
     "as_tensor",
     "autocast",
@@ -270,12 +275,20 @@ __all__ = [
     "optim",
     "overrides",
     "pairwise_distance",
+    "per_channel_affine",
+    "per_channel_symmetric",
+    "per_tensor_affine",
+    "per_tensor_symmetric",
     "pi",
     "pixel_shuffle",
     "pixel_unshuffle",
     "preserve_format",
     "profiler",
+    "qint8",
+    "qscheme",
+    "quantization",
     "quasirandom",
+    "quint8",
     "random_split",
     "register_collate",
     "relu_",
@@ -336,6 +349,14 @@ half = float16
 double = float64
 cfloat = complex64
 cdouble = complex128
+
+# A quantized tensor is a plain one, with its scale and zero point beside it.
+qint8 = int8
+quint8 = uint8
+per_tensor_affine = qscheme.per_tensor_affine
+per_channel_affine = qscheme.per_channel_affine
+per_tensor_symmetric = qscheme.per_tensor_symmetric
+per_channel_symmetric = qscheme.per_channel_symmetric
 
 contiguous_format = memory_format.contiguous_format
 preserve_format = memory_format.preserve_format

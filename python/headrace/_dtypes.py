@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import enum
+
 from . import _C
 from ._C import dtype
 
@@ -32,6 +34,22 @@ for _name, _attribute in {
     "to_complex": _to_complex,
 }.items():
     setattr(dtype, _name, _attribute)
+
+
+class qscheme(enum.Enum):  # noqa: N801
+    """Whether a quantized tensor has a scale for each channel, and whether 0 is in the middle."""
+
+    __module__ = "headrace"
+
+    per_tensor_affine = 0
+    per_channel_affine = 1
+    per_tensor_symmetric = 2
+    per_channel_symmetric = 3
+
+    def __repr__(self) -> str:
+        return f"headrace.{self.name}"
+
+    __str__ = __repr__
 
 
 class finfo:  # noqa: N801

@@ -31,6 +31,8 @@ def test_the_cnn_learns_and_a_finished_checkpoint_is_not_trained_again(part, tmp
     arguments = part, "--epochs", 2, "--checkpoint", tmp_path / "run.safetensors"
     assert accuracies(output_of(PYTHON, *arguments))[1] > 70
     assert output_of(PYTHON, *arguments) == ""
+    before, after = accuracies(output_of("examples/quantize.py", arguments[-1], part))
+    assert after > before - 2
 
 
 def test_the_cnn_learns_in_cpp(part):
@@ -42,6 +44,16 @@ def test_the_cnn_learns_in_cpp(part):
 @pytest.mark.parametrize("program", [PYTHON, CPP])
 def test_the_cnn_gets_91_percent_of_fashion_mnist_right(program):
     assert accuracies(output_of(program))[-1] >= 91
+
+
+@pytest.mark.long
+@pytest.mark.timeout(900)
+def test_int8_costs_the_cnn_under_half_a_point(tmp_path):
+    output_of(PYTHON, "--checkpoint", tmp_path / "cnn.safetensors")
+    before, after = accuracies(output_of("examples/quantize.py", tmp_path / "cnn.safetensors"))
+    print(f"float32 gets {before}% right, and int8 {after}%")
+    assert before >= 91
+    assert after > before - 0.5
 
 
 @pytest.mark.parametrize("program", [PYTHON, CPP, "examples/transformer.py"])
@@ -101,3 +113,9 @@ def test_the_training_benchmark_judges_every_target(part):
         "benchmarks/training.py", "--rounds", 1, "--seconds", 0.1, "--fashion-mnist", part
     )
     assert len(re.findall(r"\| (met|MISSED)", printed)) == 14
+
+
+@pytest.mark.long
+def test_the_inference_benchmark_judges_every_target():
+    printed = output_of("benchmarks/inference.py", "--rounds", 1, "--seconds", 0.1)
+    assert len(re.findall(r"\| (met|MISSED)", printed)) >= 4

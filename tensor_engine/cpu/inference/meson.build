@@ -1,0 +1,1 @@
+sources += files('layer.cpp', 'microkernels.cpp', 'panels.cpp', 'stages.cpp')

@@ -1,0 +1,8 @@
+sources += files(
+  'aliases.cpp',
+  'layers.cpp',
+  'layouts.cpp',
+  'memory.cpp',
+  'optimize.cpp',
+  'simplify.cpp',
+)

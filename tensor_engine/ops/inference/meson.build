@@ -1,0 +1,2 @@
+groups += {'inference': files('fused.cpp', 'packed.cpp')}
+sources += files('layers.cpp')

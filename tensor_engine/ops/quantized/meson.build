@@ -1,0 +1,1 @@
+groups += {'quantized': files('fake.cpp', 'integers.cpp')}
