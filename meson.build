@@ -82,6 +82,9 @@ missing += lapack.found() ? [] : ['liblapack-dev']
 dnnl = cpp.find_library('dnnl', has_headers: 'dnnl.hpp', required: false)
 missing += dnnl.found() ? [] : ['libdnnl-dev']
 
+gloo = cpp.find_library('gloo', has_headers: 'gloo/config.h', required: false)
+missing += gloo.found() ? [] : ['libgloo-dev']
+
 # This finds a Boost in an unusual place, but misses one that is only headers, as Debian's is.
 boost = dependency('boost', include_type: 'system', required: false)
 libraries += boost

@@ -21,6 +21,7 @@ gemm_plugin = shared_module(
 engine_plugins = {'gemm': gemm_plugin}
 subdir('cuda')
 subdir('dnnl')
+subdir('gloo')
 subdir('lapack')
 plugins = []
 foreach name, plugin : engine_plugins

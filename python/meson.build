@@ -8,6 +8,8 @@ binding_sources = files(
   'bindings/cuda.cpp',
   'bindings/datasets.cpp',
   'bindings/distributed/futures.cpp',
+  'bindings/distributed/groups.cpp',
+  'bindings/distributed/parallel.cpp',
   'bindings/dlpack.cpp',
   'bindings/engine/distributions.cpp',
   'bindings/engine/engine.cpp',

@@ -2,6 +2,7 @@
 
 #include "python/bindings/cuda.h"
 #include "python/bindings/distributed/futures.h"
+#include "python/bindings/distributed/groups.h"
 #include "python/bindings/python_object.h"
 #include "python/bindings/training.h"
 
@@ -24,6 +25,8 @@ PYBIND11_MODULE(_C, module) {
   bind_cuda(module);
   bind_distributions(module);
   bind_futures(module);
+  bind_groups(module);
+  bind_parallel(module);
   bind_optim(module);
   bind_graph(module);
   bind_saving(module);

@@ -15,7 +15,13 @@ from typing import Any, Self
 from . import _C, _collate, _errors, _keys, _lightning, _paths, _samples, _worker_count
 from ._dataset import is_iterable_dataset
 from ._job import Job
-from ._peers import is_torch_instance, process_group, rank_and_world, torch_data
+from ._peers import (
+    is_torch_instance,
+    number_of_rank_zero,
+    process_group,
+    rank_and_world,
+    torch_data,
+)
 from ._progress import Lap, Progress
 from ._sampler import as_seed, count_batches, draw_seed
 from ._sampling import Sampling
@@ -234,10 +240,7 @@ class Loading:
 
     def _draw_for_all_ranks(self) -> int:
         """The seed of one of PyTorch's DataPipes, which every replica must shuffle by."""
-        drawn = [self._draw()]
-        if (group := process_group()) is not None:
-            group.broadcast_object_list(drawn, src=0)
-        return drawn[0]
+        return number_of_rank_zero(self._draw())
 
     def _must_agree_on_order(self, job: Job) -> bool:
         """Whether a pipe's order is shared with readers that draw other seeds than this one."""

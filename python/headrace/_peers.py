@@ -23,13 +23,28 @@ def is_torch_generator(thing: object) -> bool:
 
 
 def process_group() -> Any:
-    """torch.distributed, if this process has joined a group."""
-    group = sys.modules.get("torch.distributed")
-    return group if group is not None and group.is_available() and group.is_initialized() else None
+    """headrace.distributed or torch.distributed, if this process has joined a group of it."""
+    for name in ("headrace.distributed", "torch.distributed"):
+        group = sys.modules.get(name)
+        if group is not None and group.is_available() and group.is_initialized():
+            return group
+    return None
+
+
+def number_of_rank_zero(number: int) -> int:
+    """Each rank of the group, if there is one, must call it."""
+    group, numbers = process_group(), [number]
+    if group is not None and group.__name__ == "headrace.distributed":
+        shared = sys.modules["headrace"].tensor(numbers)
+        group.broadcast(shared, 0)
+        return int(shared.item())
+    if group is not None:
+        group.broadcast_object_list(numbers, src=0)
+    return numbers[0]
 
 
 def rank_and_world() -> tuple[int, int] | None:
-    """This process's place in a job of several: by torch.distributed, torchrun, Slurm or MPI."""
+    """This process's place in a job of several: by its process group, torchrun, Slurm or MPI."""
     if (group := process_group()) is not None:
         return group.get_rank(), group.get_world_size()
     for names in (

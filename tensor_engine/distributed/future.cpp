@@ -1,5 +1,7 @@
 #include "tensor_engine/distributed/future.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 
 #include "base/cancellation.h"
@@ -14,10 +16,22 @@ Deadline deadline_in(Seconds timeout) {
 }
 
 namespace detail {
+namespace {
+
+/// How many forks lie between the first process and this one.
+unsigned forks = 0;
+[[maybe_unused]] const int counting = ::pthread_atfork(nullptr, nullptr, [] { ++forks; });
+
+}  // namespace
+
+Completion::Completion() : forks_(forks) {}
 
 bool Completion::wait_until(Deadline deadline) const {
   constexpr std::chrono::milliseconds kBetweenChecks(50);
   while (!done()) {
+    if (forks_ != forks) {
+      throw Error("a forked process cannot wait for a future of its parent");
+    }
     const Deadline now = Clock::now();
     if (now >= deadline) {
       return false;

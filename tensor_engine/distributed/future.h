@@ -47,6 +47,8 @@ namespace detail {
 /// All of a future that does not depend on its type.
 class Completion {
  public:
+  Completion();
+
   bool done() const { return done_.load(std::memory_order_acquire); }
   bool wait_until(Deadline deadline) const;
   /// Throws the error, or an Error if there is no outcome yet.
@@ -63,6 +65,7 @@ class Completion {
  private:
   std::atomic<bool> claimed_ = false;
   std::atomic<bool> done_ = false;
+  unsigned forks_;
   std::exception_ptr error_;
   mutable std::mutex mutex_;
   mutable std::condition_variable finished_;
@@ -95,6 +98,7 @@ class Future {
   bool done() const { return state_->done(); }
 
   /// Whether it was done by `deadline`. All waiting calls `check_cancelled`, so Ctrl-C ends it.
+  /// It throws Error in a child that was forked before the future was done.
   bool wait_until(Deadline deadline) const { return state_->wait_until(deadline); }
 
   /// Waits, and gives the value or throws the error. Throws DistError if `deadline` comes first,

@@ -1,1 +1,14 @@
-sources += files('future.cpp')
+sources += files(
+  'compression.cpp',
+  'future.cpp',
+  'hub.cpp',
+  'job.cpp',
+  'lanes.cpp',
+  'line.cpp',
+  'parts.cpp',
+  'pipeline.cpp',
+  'process_group.cpp',
+  'reducer.cpp',
+  'replicas.cpp',
+  'watch.cpp',
+)

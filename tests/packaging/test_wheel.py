@@ -23,6 +23,7 @@ def test_the_wheel_holds_the_package_and_nothing_else():
         *(["headrace/lib/cuda.so"] if shutil.which("nvcc") else []),
         "headrace/lib/dnnl.so",
         "headrace/lib/gemm.so",
+        "headrace/lib/gloo.so",
         "headrace/lib/lapack.so",
         "../../../bin/headrace",
         "../../../bin/libheadrace_arrow.so",

@@ -1,6 +1,6 @@
 """Modules and layers, under the names of `torch.nn`."""
 
-from . import functional, init, parameter, utils
+from . import functional, init, parallel, parameter, utils
 from ._activations import (
     CELU,
     ELU,
@@ -282,6 +282,7 @@ __all__ = [
     "ZeroPad3d",
     "functional",
     "init",
+    "parallel",
     "parameter",
     "utils",
 ]

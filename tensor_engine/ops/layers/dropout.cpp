@@ -11,6 +11,7 @@
 #include "tensor_engine/cuda/picks/dropout.h"
 #include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
+#include "tensor_engine/core/thread_generator.h"
 
 namespace hr::ops {
 namespace {

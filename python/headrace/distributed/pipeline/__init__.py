@@ -1,0 +1,5 @@
+"""Pipeline parallelism."""
+
+from . import sync
+
+__all__ = ["sync"]
