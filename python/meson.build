@@ -10,6 +10,7 @@ binding_sources = files(
   'bindings/distributed/futures.cpp',
   'bindings/distributed/groups.cpp',
   'bindings/distributed/parallel.cpp',
+  'bindings/distributed/rpc.cpp',
   'bindings/dlpack.cpp',
   'bindings/engine/distributions.cpp',
   'bindings/engine/engine.cpp',

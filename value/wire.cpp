@@ -10,6 +10,7 @@
 #include "base/recycling.h"
 #include "base/text.h"
 #include "value/object.h"
+#include "value/wire_objects.h"
 
 namespace hr {
 namespace {
@@ -146,8 +147,9 @@ void require(bool condition) {
 
 class Reader {
  public:
-  Reader(std::string_view bytes, const std::vector<Tensor>& attachments)
-      : rest_(bytes), attachments_(attachments) {}
+  /// Without `revive`, objects go to the registered revivers.
+  Reader(std::string_view bytes, const std::vector<Tensor>& attachments, const Revive* revive)
+      : rest_(bytes), attachments_(attachments), revive_(revive) {}
 
   bool finished() const { return rest_.empty(); }
 
@@ -180,6 +182,9 @@ class Reader {
         break;
     }
     const std::string_view name = get_text();
+    if (revive_ != nullptr) {
+      return (*revive_)(name, read(depth + 1));
+    }
     const auto found = revivers().find(name);
     if (found == revivers().end()) {
       throw DataError("a message holds an object of the unknown type " + quote(name));
@@ -247,7 +252,20 @@ class Reader {
 
   std::string_view rest_;
   const std::vector<Tensor>& attachments_;
+  const Revive* revive_;
 };
+
+Value read_whole(std::string_view bytes, const std::vector<Tensor>& attachments,
+                 const Revive* revive) {
+  try {
+    Reader reader(bytes, attachments, revive);
+    Value value = reader.read(0);
+    require(reader.finished());
+    return value;
+  } catch (const std::logic_error& error) {
+    throw DataError(std::string("a message between processes is damaged: ") + error.what());
+  }
+}
 
 }  // namespace
 
@@ -258,14 +276,11 @@ std::string to_wire(const Value& value, std::vector<Tensor>* attachments) {
 }
 
 Value from_wire(std::string_view bytes, const std::vector<Tensor>& attachments) {
-  try {
-    Reader reader(bytes, attachments);
-    Value value = reader.read(0);
-    require(reader.finished());
-    return value;
-  } catch (const std::logic_error& error) {
-    throw DataError(std::string("a message between processes is damaged: ") + error.what());
-  }
+  return read_whole(bytes, attachments, nullptr);
+}
+
+Value from_wire_with(std::string_view bytes, const Revive& revive) {
+  return read_whole(bytes, {}, &revive);
 }
 
 WireReviver::WireReviver(std::string_view name, Value (*revive)(const Value&)) noexcept {

@@ -23,6 +23,8 @@
 #include "tensor_engine/distributed/compression.h"
 #include "tensor_engine/distributed/pipeline.h"
 #include "tensor_engine/distributed/replicas.h"
+#include "tensor_engine/distributed/rpc/autograd.h"
+#include "tensor_engine/distributed/rpc/optimizer.h"
 #include "tensor_engine/distributions/distributions.h"
 #include "tensor_engine/engine.h"
 #include "tensor_engine/nn/nn.h"

@@ -3,6 +3,7 @@
 #include "python/bindings/cuda.h"
 #include "python/bindings/distributed/futures.h"
 #include "python/bindings/distributed/groups.h"
+#include "python/bindings/distributed/rpc.h"
 #include "python/bindings/python_object.h"
 #include "python/bindings/training.h"
 
@@ -27,6 +28,7 @@ PYBIND11_MODULE(_C, module) {
   bind_futures(module);
   bind_groups(module);
   bind_parallel(module);
+  bind_rpc(module);
   bind_optim(module);
   bind_graph(module);
   bind_saving(module);

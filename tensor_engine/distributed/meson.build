@@ -12,3 +12,5 @@ sources += files(
   'replicas.cpp',
   'watch.cpp',
 )
+sources += files('future.cpp')
+subdir('rpc')

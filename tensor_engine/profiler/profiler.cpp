@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <map>
 
 #include "base/error.h"
@@ -12,11 +13,6 @@
 
 namespace hr::profiler {
 namespace {
-
-double now() {
-  const auto time = std::chrono::steady_clock::now().time_since_epoch();
-  return std::chrono::duration<double, std::micro>(time).count();
-}
 
 std::string text_of(const std::vector<Dims>& shapes) {
   std::string text;
@@ -44,6 +40,21 @@ std::string duration(double microseconds) {
 
 }  // namespace
 
+double now() {
+  const auto time = std::chrono::steady_clock::now().time_since_epoch();
+  return std::chrono::duration<double, std::micro>(time).count();
+}
+
+void Inbox::add(std::vector<Event> events) {
+  const std::lock_guard lock(mutex_);
+  std::ranges::move(events, std::back_inserter(events_));
+}
+
+std::vector<Event> Inbox::take() {
+  const std::lock_guard lock(mutex_);
+  return std::exchange(events_, {});
+}
+
 Profiler::~Profiler() {
   if (dispatch::modes().observer == this) {
     dispatch::modes().observer = nullptr;
@@ -68,6 +79,17 @@ void Profiler::stop() {
   }
   dispatch::modes().observer = nullptr;
   running_ = false;
+  // Never locked in a forked child, where the thread that held it may be gone.
+  if (const auto inbox = std::exchange(inbox_, nullptr); inbox && thread_ == gettid()) {
+    std::ranges::move(inbox->take(), std::back_inserter(events_));
+  }
+}
+
+const std::shared_ptr<Inbox>& Profiler::inbox() {
+  if (!inbox_) {
+    inbox_ = std::make_shared<Inbox>();
+  }
+  return inbox_;
 }
 
 void Profiler::begin(std::string_view name, const dispatch::Op* op, dispatch::Arguments arguments) {
@@ -125,8 +147,8 @@ std::string Profiler::chrome_trace() const {
         R"({}{{"ph": "X", "cat": "{}", "name": "{}", "pid": {}, "tid": {}, "ts": {:.3f}, )"
         R"("dur": {:.3f}, "args": {{{}}}}})",
         json.empty() ? "\n" : ",\n", event.is_range ? "user_annotation" : "cpu_op",
-        escaped(event.name), getpid(), thread_, event.start, event.total,
-        event.shapes.empty() ? "" : R"("Input Dims": )" + text_of(event.shapes));
+        escaped(event.name), getpid(), event.track == 0 ? thread_ : event.track, event.start,
+        event.total, event.shapes.empty() ? "" : R"("Input Dims": )" + text_of(event.shapes));
   }
   return R"({"traceEvents": [)" + json + "\n]}\n";
 }

@@ -8,6 +8,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +26,20 @@ struct Event {
   double start = 0;
   double total = 0;
   double own = 0;
+
+  /// 0 for the profiler's thread. Events from elsewhere are drawn on a line for each number.
+  int track = 0;
+};
+
+/// Where any thread may leave events, such as those of a remote call, until the profiler stops.
+class Inbox {
+ public:
+  void add(std::vector<Event> events);
+  std::vector<Event> take();
+
+ private:
+  std::mutex mutex_;
+  std::vector<Event> events_;
 };
 
 /// The sums over the events of one name.
@@ -57,6 +73,11 @@ class Profiler final : public dispatch::Observer {
   /// JSON for chrome://tracing and Perfetto.
   std::string chrome_trace() const;
 
+  bool records_shapes() const { return record_shapes_; }
+
+  /// Of the present run.
+  const std::shared_ptr<Inbox>& inbox();
+
   void begin(std::string_view name, const dispatch::Op* op, dispatch::Arguments arguments) override;
   void end(std::span<const Tensor> results) noexcept override;
 
@@ -66,7 +87,11 @@ class Profiler final : public dispatch::Observer {
   int thread_ = 0;
   std::vector<Event> events_;
   std::vector<std::size_t> open_;
+  std::shared_ptr<Inbox> inbox_;
 };
+
+/// The clock of events.
+double now();
 
 /// The first `limit` of `rows`, with their shares of the time of all.
 std::string table(std::span<const Average> rows, std::size_t limit = 100);

@@ -17,6 +17,7 @@ from ._optim import *
 from ._pipes import *
 from ._records import *
 from ._relay import *
+from ._rpc import *
 from ._saving import *
 from ._sharding import *
 from ._storage import *

@@ -1,0 +1,15 @@
+sources += files(
+  'autograd.cpp',
+  'calls.cpp',
+  'contexts.cpp',
+  'core.cpp',
+  'frames.cpp',
+  'ledger.cpp',
+  'mesh.cpp',
+  'message.cpp',
+  'optimizer.cpp',
+  'pool.cpp',
+  'references.cpp',
+  'shutdown.cpp',
+  'transport.cpp',
+)
