@@ -145,6 +145,7 @@ if get_option('python')
 endif
 # A wheel has no use for the C++ library, but the tests install it.
 if get_option('tests') or not get_option('python')
+  subdir('lite')
   subdir('packaging')
 endif
 if get_option('tests')

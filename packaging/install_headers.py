@@ -1,5 +1,8 @@
 #!/usr/bin/env python3
-"""Installs the headers that headrace.h reaches. `meson install` runs it.
+"""Copies the public headers, and those that they reach.
+
+Usage: install_headers.py ROOT INCLUDEDIR    as a script of `meson install`
+       install_headers.py ROOT BUILD TARGET  for the Python package, with extension.h
 
 In the tree they include each other as "base/error.h". The copies say "headrace/base/error.h",
 so that a user needs one include path, and no folder of ours can shadow one of theirs.
@@ -13,8 +16,8 @@ from pathlib import Path
 INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
 
 
-def install(root: Path, build: Path, target: Path) -> None:
-    pending = {"headrace.h": root / "include/headrace/headrace.h"}
+def install(root: Path, build: Path, target: Path, more: list[Path]) -> None:
+    pending = {path.name: path for path in [*root.glob("include/headrace/*.h"), *more]}
     done = set()
     while pending:
         name, source = pending.popitem()
@@ -22,11 +25,19 @@ def install(root: Path, build: Path, target: Path) -> None:
         text = source.read_text(encoding="utf-8")
         for other in set(INCLUDE.findall(text)) - done:
             pending[other] = root / other if (root / other).exists() else build / other
-        (target / name).parent.mkdir(parents=True, exist_ok=True)
-        (target / name).write_text(INCLUDE.sub(r'#include "headrace/\1"', text), encoding="utf-8")
+        copy, content = target / name, INCLUDE.sub(r'#include "headrace/\1"', text).encode()
+        # A header that keeps its date rebuilds nothing.
+        if not copy.exists() or copy.read_bytes() != content:
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(content)
 
 
 if __name__ == "__main__":
-    folder = Path(os.environ["MESON_INSTALL_PREFIX"], sys.argv[2], "headrace")
-    target = Path(os.environ.get("DESTDIR", "") + str(folder))
-    install(Path(sys.argv[1]), Path(os.environ["MESON_BUILD_ROOT"]), target)
+    root = Path(sys.argv[1])
+    if len(sys.argv) == 4:
+        extension = root / "python/extension/extension.h"
+        install(root, Path(sys.argv[2]), Path(sys.argv[3], "headrace"), [extension])
+    else:
+        folder = Path(os.environ["MESON_INSTALL_PREFIX"], sys.argv[2], "headrace")
+        target = Path(os.environ.get("DESTDIR", "") + str(folder))
+        install(root, Path(os.environ["MESON_BUILD_ROOT"]), target, [])

@@ -27,6 +27,7 @@ binding_sources = files(
   'bindings/engine/tensor_type.cpp',
   'bindings/engine/traced.cpp',
   'bindings/errors.cpp',
+  'bindings/extension.cpp',
   'bindings/gil.cpp',
   'bindings/graph/graph.cpp',
   'bindings/graph/terms.cpp',
@@ -55,7 +56,7 @@ binding_sources = files(
   'bindings/writers.cpp',
 )
 
-# PyTorch shares the process, so the module shows it no symbol but its entry point.
+# PyTorch shares the process, so the module shows no symbol of a library that it holds.
 exports = meson.current_source_dir() / 'bindings/exports.map'
 
 py.extension_module(
@@ -64,11 +65,33 @@ py.extension_module(
   dependencies: [core_dep, dependency('pybind11', version: '>=3.0', include_type: 'system')],
   cpp_args: '-DHEADRACE_VERSION="@0@"'.format(meson.project_version()),
   cpp_pch: 'pch/bindings.h',
-  link_args: '-Wl,--version-script=' + exports,
+  link_args: [
+    '-Wl,--version-script=' + exports,
+    '-Wl,-Bsymbolic-functions',
+    # Extensions find it by this name, and only in the version that they were built for.
+    '-Wl,-soname,headrace-@0@-python.so'.format(meson.project_version()),
+  ],
+  link_depends: exports,
   override_options: ['optimization=2'],
   install: true,
   install_tag: 'python-runtime',
   subdir: 'headrace',
+)
+
+custom_target(
+  'extension_headers',
+  output: 'include',
+  command: [
+    find_program('../packaging/install_headers.py'),
+    meson.project_source_root(),
+    meson.project_build_root(),
+    '@OUTPUT@',
+  ],
+  depends: writers,
+  build_always_stale: true,
+  install: true,
+  install_dir: py.get_install_dir() / 'headrace',
+  install_tag: 'python-runtime',
 )
 
 install_subdir('headrace', install_dir: py.get_install_dir(), install_tag: 'python-runtime', exclude_directories: '__pycache__')

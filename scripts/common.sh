@@ -22,10 +22,11 @@ configure() {
   output=$(meson setup --reconfigure "$@" 2>&1) || { echo "$output" >&2; return 1; }
 }
 
-# The build with ASan and UBSan, which the tests and the fuzzers share.
+# The build with ASan and UBSan, which the tests and the fuzzers share. Without precompiled
+# headers, it also finds a missing include.
 configure_address() {
   CXX="ccache clang++-19" configure build-address -Dpython=false -Dtests=true -Dfuzz=true \
-    -Dbuildtype=plain -Db_ndebug=false -Db_sanitize=address,undefined -Db_lundef=false \
+    -Db_pch=false -Dbuildtype=plain -Db_ndebug=false -Db_sanitize=address,undefined -Db_lundef=false \
     -Dcpp_args='-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
 }
 
@@ -41,19 +42,26 @@ step() {
   results+=("$(printf '%-22s %s %5d s' "$name" "$verdict" $((SECONDS - start)))")
 }
 
-# beside NAME COMMAND...: starts a step that takes only the processor time that the others leave.
+beside_names=()
+beside_logs=()
+beside_pids=()
+
+# beside NICENESS NAME COMMAND...: starts a step that takes the processor time that others leave.
 beside() {
-  beside_name=$1 beside_log=$(mktemp)
-  shift
-  (renice -n 19 $BASHPID >/dev/null && "$@") >"$beside_log" 2>&1 &
-  beside_pid=$!
+  local log
+  log=$(mktemp)
+  (renice -n "$1" $BASHPID >/dev/null && "${@:3}") >"$log" 2>&1 &
+  beside_names+=("$2") beside_logs+=("$log") beside_pids+=($!)
 }
 
-# Waits for that step. Its time in the summary is the wait alone.
+# Waits for those steps. The time of each in the summary is the wait alone.
 finish_beside() {
-  step "$beside_name" wait "$beside_pid"
-  cat "$beside_log"
-  rm "$beside_log"
+  local i
+  for i in "${!beside_pids[@]}"; do
+    step "${beside_names[i]}" wait "${beside_pids[i]}"
+    cat "${beside_logs[i]}"
+    rm "${beside_logs[i]}"
+  done
 }
 
 # Lists the steps, and ends the script with their verdict.

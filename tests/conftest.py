@@ -47,8 +47,9 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_cache(tmp_path_factory):
-    """Keeps the scans of test data out of the user's cache."""
+    """Keeps the scans of test data, and built extensions, out of the user's cache."""
     os.environ["HEADRACE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+    os.environ["HEADRACE_EXTENSIONS_DIR"] = str(tmp_path_factory.mktemp("extensions"))
 
 
 @pytest.fixture(scope="session")

@@ -1,4 +1,5 @@
-/// Native errors as Python exceptions.
+#include "python/bindings/errors.h"
+
 #include <cstring>
 
 #include "python/bindings/convert.h"
@@ -18,6 +19,8 @@ void set_instance(const py::object& exception) {
   PyErr_Restore(py::type::of(exception).release().ptr(), exception.inc_ref().ptr(),
                 PyException_GetTraceback(exception.ptr()));
 }
+
+}  // namespace
 
 void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-value-param)
   try {
@@ -47,8 +50,6 @@ void translate(std::exception_ptr thrown) {  // NOLINT(performance-unnecessary-v
     set(PyExc_TypeError, error);
   }
 }
-
-}  // namespace
 
 void bind_errors() {
   py::register_local_exception_translator(translate);

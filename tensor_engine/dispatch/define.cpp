@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "tensor_engine/dispatch/table.h"
+
 namespace hr::dispatch {
 namespace {
 
@@ -18,6 +20,8 @@ std::vector<void (*)()>& pending() {
   static auto* const files = new std::vector<void (*)()>;
   return *files;
 }
+
+void (*lookup_watcher)(const Op&) = nullptr;
 
 [[noreturn]] void refuse(const Op& op, std::string_view problem) {
   throw std::logic_error(fmt::format("in the definition of '{}': {}", op.text, problem));
@@ -97,6 +101,19 @@ std::pair<Need, detail::Declared> parse_need(const Op& op, std::string_view text
     }
   }
   return {need, type};
+}
+
+void check_extension(const Op& op, std::size_t built_in) {
+  const std::string space = op.name.substr(0, op.name.find('.') + 1);
+  const auto first = table().begin();
+  if (space.size() < 2 || space[0] == '_' || !op.function ||
+      std::any_of(first, first + static_cast<std::ptrdiff_t>(built_in),
+                  [&](const Op& other) { return other.name.starts_with(space); })) {
+    refuse(op, "an extension's operator needs a space of its own, as in 'mine.twice'");
+  }
+  if (op.bodies[0].run == nullptr && op.bodies[1].run == nullptr) {
+    refuse(op, "it has no body");
+  }
 }
 
 }  // namespace
@@ -212,7 +229,7 @@ Definitions::Definitions(void (*define_all)()) {
 
 const std::deque<Op>& operators() {
   static const std::deque<Op>& filled = []() -> const std::deque<Op>& {
-    for (const auto define_all : pending()) {
+    for (const auto define_all : std::exchange(pending(), {})) {
       define_all();
     }
     return table();
@@ -220,13 +237,45 @@ const std::deque<Op>& operators() {
   return filled;
 }
 
+std::vector<const Op*> define_new_operators() {
+  static const std::size_t built_in = operators().size();
+  static std::size_t given = built_in;
+  std::deque<Op>& ops = table();
+  while (!pending().empty()) {
+    const auto define_all = pending().front();
+    pending().erase(pending().begin());
+    const std::size_t before = ops.size();
+    try {
+      define_all();
+      for (std::size_t i = before; i < ops.size(); ++i) {
+        check_extension(ops[i], built_in);
+      }
+    } catch (...) {
+      ops.erase(ops.begin() + static_cast<std::ptrdiff_t>(before), ops.end());
+      throw;
+    }
+  }
+  std::vector<const Op*> added;
+  for (; given < ops.size(); ++given) {
+    added.push_back(&ops[given]);
+  }
+  return added;
+}
+
+void watch_lookups(void (*watch)(const Op&)) {
+  lookup_watcher = watch;
+}
+
 const Op& find_operator(std::string_view schema_or_name) {
   for (const Op& op : operators()) {
     if (op.text == schema_or_name || op.name == schema_or_name) {
+      if (lookup_watcher != nullptr) {
+        lookup_watcher(op);
+      }
       return op;
     }
   }
-  throw std::out_of_range(fmt::format("there is no operator '{}'", schema_or_name));
+  throw std::out_of_range(fmt::format("this program has no operator '{}'", schema_or_name));
 }
 
 }  // namespace hr::dispatch

@@ -1,1 +1,1 @@
-sources += files('safetensors.cpp', 'saving.cpp', 'structure.cpp')
+sources += files('file.cpp', 'safetensors.cpp', 'saving.cpp', 'structure.cpp')

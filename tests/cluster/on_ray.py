@@ -6,6 +6,7 @@ import os
 import re
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -101,18 +102,28 @@ def test_the_example_of_the_manual_runs(cluster, pipe):
     assert names["loader"].stats()["samples"] == 102
 
 
-def test_the_work_of_a_lost_node_is_redone(cluster, pipe):
-    def placed(sample):
-        time.sleep(0.02)
-        return *sample, ray.get_runtime_context().get_node_id()
+def test_the_work_of_a_lost_node_is_redone(cluster, pipe, tmp_path):
+    busy, doomed = tmp_path / "busy", cluster.second.node_id
+
+    def held(sample):
+        """Nothing is finished until the second node has work, which it never finishes."""
+        if ray.get_runtime_context().get_node_id() == doomed:
+            busy.touch()
+            time.sleep(600)
+        wait_for(busy)
+        return sample
+
+    def wait_for(path):
+        deadline = time.monotonic() + 120
+        while not path.exists():
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
 
     options = {"num_cpus": 0.5, "scheduling_strategy": "SPREAD"}
-    loader = DataLoader(pipe.map(placed), 2, num_workers=3, ray_options=options)
-    batches, nodes = [], set()
-    for images, labels, places in loader:
-        batches.append((images, labels))
-        if len(nodes) < 2 and len(nodes := nodes | set(places)) == 2:
-            cluster.remove_node(cluster.second, allow_graceful=False)
-    assert len(nodes) == 2
+    loader = DataLoader(pipe.map(held), 2, num_workers=3, ray_options=options)
+    with ThreadPoolExecutor() as threads:
+        batches = threads.submit(digest, loader)
+        wait_for(busy)
+        cluster.remove_node(cluster.second, allow_graceful=False)
+    assert batches.result() == digest(hr.DataLoader(pipe, 2))
     assert loader.stats()["worker_restarts"] > 0
-    assert digest(batches) == digest(hr.DataLoader(pipe, 2))

@@ -1,5 +1,6 @@
 """What importing headrace brings into a process, and what it shows to the others there."""
 
+import re
 import subprocess
 import sys
 
@@ -32,6 +33,7 @@ print((kept[0] @ kept[0]).sum().item())
     assert float(output_of(sys.executable, "-c", program)) == 64**3
 
 
-def test_the_extension_exports_only_its_entry_point():
+def test_the_extension_exports_only_its_entry_point_and_its_own_namespace():
     symbols = output_of("nm", "--dynamic", "--defined-only", "--just-symbols", hr._C.__file__)
-    assert symbols.split() == ["PyInit__C"]
+    ours = re.compile(r"_Z(T[ISV]|Z|GVZ)?NK?2hr")
+    assert [name for name in symbols.split() if not ours.match(name)] == ["PyInit__C"]

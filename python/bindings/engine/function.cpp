@@ -11,6 +11,7 @@
 #include "python/bindings/engine/running.h"
 #include "python/bindings/engine/tensor_type.h"
 #include "python/bindings/engine/traced.h"
+#include "tensor_engine/dispatch/table.h"
 #include "tensor_engine/dispatch/modes.h"
 
 namespace hr::python {
@@ -266,6 +267,37 @@ void add_operators(const py::dict& tuple_types) {
   }
 }
 
+py::handle give_object(Function& function, PyTypeObject* type) {
+  function.object = owned(type->tp_alloc(type, 0)).release().ptr();
+  reinterpret_cast<FunctionObject*>(function.object)->call = vectorcall;
+  reinterpret_cast<FunctionObject*>(function.object)->function = &function;
+  return function.object;
+}
+
+/// The functions of the extensions that were opened since the last call. A name that is defined
+/// again gets a new function, since another thread may be running the old one.
+py::dict bind_new_operators(PyTypeObject* type) {
+  const std::vector<const Op*> ops = dispatch::define_new_operators();
+  for (const Op* op : ops) {
+    for (const char* suffix : {"", "_"}) {
+      static auto& retired = *new std::vector<decltype(registry(false).extract(""))>();
+      retired.push_back(registry(false).extract(op->name + suffix));
+    }
+  }
+  const py::dict tuple_types;
+  for (const Op* op : ops) {
+    add_forms(*op, op->name,
+              op->returns == dispatch::Returns::tuple ? tuple_type(*op, tuple_types) : nullptr);
+  }
+  py::dict functions;
+  for (auto& [name, function] : registry(false)) {
+    if (function.object == nullptr) {
+      functions[name.c_str()] = give_object(function, type);
+    }
+  }
+  return functions;
+}
+
 }  // namespace
 
 py::object Function::attempt(const Call& call) const {
@@ -356,10 +388,11 @@ void bind_functions(py::module_& module) {
   add_operators(tuple_types);
   for (const bool method : {false, true}) {
     PyTypeObject* type = make_type(method);
+    if (!method) {
+      module.def("bind_new_operators", [type] { return bind_new_operators(type); });
+    }
     for (auto& [name, function] : registry(method)) {
-      function.object = owned(type->tp_alloc(type, 0)).release().ptr();
-      reinterpret_cast<FunctionObject*>(function.object)->call = vectorcall;
-      reinterpret_cast<FunctionObject*>(function.object)->function = &function;
+      give_object(function, type);
       if (method) {
         tensor_type().attr(name.c_str()) = py::handle(function.object);
       } else {

@@ -1,5 +1,5 @@
 """Tools around training, under the names of `torch.utils`."""
 
-from . import checkpoint, mkldnn, tensorboard
+from . import checkpoint, cpp_extension, mkldnn, tensorboard
 
-__all__ = ["checkpoint", "mkldnn", "tensorboard"]
+__all__ = ["checkpoint", "cpp_extension", "mkldnn", "tensorboard"]

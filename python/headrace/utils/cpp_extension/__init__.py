@@ -1,0 +1,30 @@
+"""Builds C++ and CUDA extensions: on first use with `load`, or ahead of time from setuptools."""
+
+import typing as _typing
+
+from ._loading import get_default_build_root, load, load_inline
+from ._toolchain import CUDA_HOME, include_paths, is_ninja_available
+
+if _typing.TYPE_CHECKING:
+    from ._setuptools import BuildExtension, CppExtension, CUDAExtension
+
+__all__ = [
+    "CUDA_HOME",
+    "BuildExtension",
+    "CUDAExtension",
+    "CppExtension",
+    "get_default_build_root",
+    "include_paths",
+    "is_ninja_available",
+    "load",
+    "load_inline",
+]
+
+
+def __getattr__(name: str) -> _typing.Any:
+    # `load` works without setuptools.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import _setuptools
+
+    return getattr(_setuptools, name)

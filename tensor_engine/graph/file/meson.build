@@ -1,0 +1,1 @@
+sources += files('format.cpp', 'reader.cpp', 'writer.cpp')
