@@ -126,7 +126,10 @@ core = static_library(
   'headrace_core',
   sources,
   include_directories: includes,
+  implicit_include_directories: false,
   dependencies: libraries,
+  # The lite runtime's link drops the functions that it does not reach.
+  cpp_args: ['-ffunction-sections', '-fdata-sections'],
   cpp_pch: 'base/pch/common.h',
   pic: true,
 )

@@ -106,7 +106,9 @@ def main() -> None:
             for row in rows:
                 preload = {"LD_PRELOAD": tcmalloc} if row[2] == "TCMalloc" else {}
                 with mock.patch.dict(os.environ, preload):
-                    results[row].append(in_child(folder, *row[:2], options.threads, options.seconds))
+                    results[row].append(
+                        in_child(folder, *row[:2], options.threads, options.seconds)
+                    )
     ms = {row: [result["ms"] for result in found] for row, found in results.items()}
     table = [["ResNet-18, batch 1", "ms", "error of the logits"]]
     for row in rows:

@@ -25,6 +25,7 @@ executable(
   cli_sources,
   dependencies: core_dep,
   cpp_args: '-DHEADRACE_VERSION="@0@"'.format(meson.project_version()),
+  implicit_include_directories: false,
   cpp_pch: '../base/pch/common.h',
   override_options: ['optimization=2'],
   install: true,

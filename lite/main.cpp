@@ -36,9 +36,10 @@ void run(const std::string& path, const std::string& from, const std::string& to
     throw DataError(quote(from) + " " + error.what());
   }
   safetensors::Contents outputs;
-  graph::map_tensors(model.run({}, inputs), "output", [&](const Tensor& x, const std::string& name) {
-    return outputs.tensors.emplace_back(name, x).second;
-  });
+  graph::map_tensors(model.run({}, inputs), "output",
+                     [&](const Tensor& x, const std::string& name) {
+                       return outputs.tensors.emplace_back(name, x).second;
+                     });
   safetensors::write_file(outputs, to);
 }
 
@@ -67,7 +68,8 @@ int perform(std::string_view verb, const std::vector<std::string>& paths) {
 
 int main(int count, char** arguments) {
   try {
-    return perform(count > 1 ? arguments[1] : "", {arguments + std::min(count, 2), arguments + count});
+    return perform(count > 1 ? arguments[1] : "",
+                   {arguments + std::min(count, 2), arguments + count});
   } catch (const std::exception& error) {
     std::fprintf(stderr, "headrace-lite: %s\n", hr::printable(error.what()).c_str());
     return 1;

@@ -4,10 +4,7 @@ all_definitions = definitions
 foreach name, group : groups
   all_definitions += group
 endforeach
-lite_roots = graph_form + files(
-  '../tensor_engine/api/members.cpp',
-  '../tensor_engine/graph/file/reader.cpp',
-)
+lite_roots = graph_form + graph_reader + tensor_members
 lite_base = static_library('lite_base', 'no_autograd.cpp', include_directories: includes, pic: true)
 lite_dep = declare_dependency(
   link_whole: lite_base,

@@ -23,6 +23,7 @@ subdir('cuda')
 subdir('dnnl')
 subdir('gloo')
 subdir('lapack')
+subdir('nccl')
 plugins = []
 foreach name, plugin : engine_plugins
   plugins += plugin

@@ -29,6 +29,7 @@ binding_sources = files(
   'bindings/errors.cpp',
   'bindings/extension.cpp',
   'bindings/gil.cpp',
+  'bindings/graph/deployment.cpp',
   'bindings/graph/graph.cpp',
   'bindings/graph/terms.cpp',
   'bindings/guest.cpp',
@@ -64,6 +65,7 @@ py.extension_module(
   binding_sources,
   dependencies: [core_dep, dependency('pybind11', version: '>=3.0', include_type: 'system')],
   cpp_args: '-DHEADRACE_VERSION="@0@"'.format(meson.project_version()),
+  implicit_include_directories: false,
   cpp_pch: 'pch/bindings.h',
   link_args: [
     '-Wl,--version-script=' + exports,

@@ -28,6 +28,7 @@ USES = {
     "loader": ["datapipes", "workers"],
     "plugins": ["datapipes", "tensor_engine"],
     "cli": ["loader"],
+    "lite": ["tensor_engine/graph"],
     "include": ["loader", "tensor_engine"],
     "python": ["cli", "tensor_engine"],
 }

@@ -20,6 +20,8 @@ foreach name, suite_sources : suites
     suite_sources,
     dependencies: [core_dep, doctest],
     link_with: test_main,
+    implicit_include_directories: false,
+    cpp_pch: suite_sources.length() > 3 ? '../base/pch/common.h' : [],
     override_options: ['optimization=0'],
   )
   test(name, program, depends: plugins, timeout: 600)

@@ -61,8 +61,9 @@ bool from_python(PyObject* object, std::optional<Value>& value) noexcept {
 }
 
 bool from_python(PyObject* object, std::optional<Pipe>& pipe) noexcept {
-  return taken(
-      pipe, [&] { return helper("datapipes._pipe", "native_of")(py::handle(object)).cast<Pipe>(); });
+  return taken(pipe, [&] {
+    return helper("datapipes._pipe", "native_of")(py::handle(object)).cast<Pipe>();
+  });
 }
 
 bool from_python(PyObject* object, std::optional<TransformPtr>& transform) noexcept {

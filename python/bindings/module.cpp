@@ -31,6 +31,7 @@ PYBIND11_MODULE(_C, module) {
   bind_rpc(module);
   bind_optim(module);
   bind_graph(module);
+  bind_deployment(module);
   bind_saving(module);
   bind_collate(module);
   bind_transforms(module);

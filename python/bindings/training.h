@@ -5,6 +5,7 @@
 
 namespace hr::python {
 
+void bind_deployment(py::module_& module);
 void bind_distributions(py::module_& module);
 void bind_graph(py::module_& module);
 void bind_optim(py::module_& module);

@@ -43,7 +43,9 @@ def _attribute(keyword: str, given: Any) -> tuple[str, Any]:
     if letter == "t" and isinstance(given, Tensor):
         return name, given
     if not name or letter not in _ATTRIBUTES:
-        raise TypeError(f"the attribute {keyword!r} must end in _i, _f or _s, or in _t for a tensor")
+        raise TypeError(
+            f"the attribute {keyword!r} must end in _i, _f or _s, or in _t for a tensor"
+        )
     convert = _ATTRIBUTES[letter]
     return name, list(map(convert, given)) if isinstance(given, (list, tuple)) else convert(given)
 
@@ -56,7 +58,9 @@ class GraphContext:
     def __init__(self, add: Callable[..., list[str]]) -> None:
         self._add = add
 
-    def op(self, opname: str, *inputs: Value | Tensor | None, outputs: int = 1, **named: Any) -> Any:
+    def op(
+        self, opname: str, *inputs: Value | Tensor | None, outputs: int = 1, **named: Any
+    ) -> Any:
         """Adds a node such as "Relu" or "domain::Type", and gives its value or values.
 
         An attribute's name ends in its type, as in `axis_i=1`, `alpha_f=0.2` or `mode_s="edge"`.

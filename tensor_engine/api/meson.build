@@ -13,4 +13,5 @@ foreach name, group : {'': definitions} + groups
   sources += [written, group]
 endforeach
 alias_target('operator_headers', writers)
-sources += files('arithmetic.cpp', 'index.cpp', 'literal.cpp', 'members.cpp')
+tensor_members = files('members.cpp')
+sources += files('arithmetic.cpp', 'index.cpp', 'literal.cpp') + tensor_members

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "tensor_engine/core/thread_generator.h"
 #include "tensor_engine/autograd/history.h"
 #include "tensor_engine/core/generator.h"
 #include "tensor_engine/core/layout.h"

@@ -1,8 +1,7 @@
 sources += files('launch.cpp', 'runtime.cpp', 'streams.cpp')
-subdir('memory')
-sources += files('launch.cpp', 'runtime.cpp')
 subdir('folds')
 subdir('maps')
+subdir('memory')
 subdir('picks')
 
 # After the folders that add to `kernel_headers`.

@@ -12,5 +12,4 @@ sources += files(
   'replicas.cpp',
   'watch.cpp',
 )
-sources += files('future.cpp')
 subdir('rpc')

@@ -7,7 +7,11 @@ graph_form = files(
   'node.cpp',
   'printing.cpp',
   'signature.cpp',
+  'tensors.cpp',
   'term.cpp',
 )
 sources += graph_form
 sources += files('trace.cpp', 'tracer.cpp')
+subdir('file')
+subdir('onnx')
+subdir('passes')

@@ -19,8 +19,8 @@ namespace {
 /// A rename would replace a device or a named pipe, and opening a pipe may wait for ever.
 void require_file(const std::string& path) {
   if (!scheme_of(path).empty()) {
-    throw std::invalid_argument("the path cannot be a URL, as " +
-                                quote(public_name(path)) + " is. Pass an open file in its place.");
+    throw std::invalid_argument("the path cannot be a URL, as " + quote(public_name(path)) +
+                                " is. Pass an open file in its place.");
   }
   struct stat status{};
   if (::stat(path.c_str(), &status) != 0 || S_ISREG(status.st_mode)) {

@@ -62,7 +62,8 @@ std::string bytes_of(const graph::Graph& graph) {
 }  // namespace
 
 extern "C" int LLVMFuzzerInitialize(int* /*count*/, char*** /*arguments*/) {
-  return graph::load_from_bytes(file_of({"\0\0\0", 3}), "valid").size() == 8 ? 0 : (std::abort(), 1);
+  return graph::load_from_bytes(file_of({"\0\0\0", 3}), "valid").size() == 8 ? 0
+                                                                             : (std::abort(), 1);
 }
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -161,7 +161,9 @@ def test_what_is_no_graph_or_cannot_be_saved_is_refused(tmp_path):
         hr.jit.load(tmp_path / "checkpoint")
     with pytest.raises(FileNotFoundError):
         hr.jit.load(tmp_path / "absent")
-    noisy = hr.jit.trace(lambda x: x.clone().normal_(generator=hr.Generator()), hr.ones(1), check_trace=False)
+    noisy = hr.jit.trace(
+        lambda x: x.clone().normal_(generator=hr.Generator()), hr.ones(1), check_trace=False
+    )
     with pytest.raises(TypeError, match="%normal.* it has a Generator of its own"):
         noisy.save(tmp_path / "noisy")
     with pytest.raises(TypeError, match="trace it first"):
@@ -221,7 +223,9 @@ def test_the_lite_runtime_holds_no_python_no_autograd_and_no_loader():
     library = ROOT / "build/lite/libheadrace_lite.so"
     symbols = subprocess.check_output(["nm", "-C", library], text=True)
     assert "hr::graph::Interpreter::run" in symbols
-    assert [part for part in ("hr::autograd::", " Py", "hr::Value", "curl") if part in symbols] == []
+    assert [
+        part for part in ("hr::autograd::", " Py", "hr::Value", "curl") if part in symbols
+    ] == []
 
 
 def test_a_list_of_operators_is_checked(tmp_path):

@@ -213,7 +213,9 @@ def weight_that_changes(m, x):
         lambda m, x: (x.mean(0, keepdim=True) + x, m.conv(x) + x.amax(0, keepdim=True)),
         lambda m, x: (m.conv(m.table[None]) + x, x.sin().transpose(2, 3) + m.linear(x)),
         lambda m, x: (m.conv(x).relu() + x, m.conv(x).add(x, alpha=2), m.conv(x).clamp(2, 1)),
-        lambda m, x: (F.batch_norm(m.conv(x), m.bn.running_mean, m.bn.running_var, None, None, True),),
+        lambda m, x: (
+            F.batch_norm(m.conv(x), m.bn.running_mean, m.bn.running_var, None, None, True),
+        ),
     ],
 )
 def test_writes_views_shared_weights_and_draws_survive(function):

@@ -39,7 +39,9 @@ def quantized(model, x, mapping=None):
 
 def int8_weights(model):
     state = model.state_dict()
-    return {k.removesuffix(".weight") for k in state if state[k].ndim > 1 and state[k].dtype == hr.int8}
+    return {
+        k.removesuffix(".weight") for k in state if state[k].ndim > 1 and state[k].dtype == hr.int8
+    }
 
 
 def operators(model, x):
@@ -72,7 +74,11 @@ def test_observers_choose_what_pytorchs_do(name):
 
     for dtype in "quint8", "qint8":
         for kind in "affine", "symmetric":
-            for options in {}, {"quant_min": 0, "quant_max": 15}, {"reduce_range": kind == "affine"}:
+            for options in (
+                {},
+                {"quant_min": 0, "quant_max": 15},
+                {"reduce_range": kind == "affine"},
+            ):
                 ours, theirs = (chosen(lib, dtype, kind, **options) for lib in (hr, torch))
                 np.testing.assert_allclose(ours, theirs, rtol=1e-5)
 
@@ -161,7 +167,10 @@ EVERY = {"first", "block.0.conv", "block.1", "head"}
         ({"object_type": [(nn.Conv2d, None)]}, {"first", "block.1"}),
         ({"object_type": [(Functional, None)]}, {"block.0.conv"}),
         ({"object_type": [(F.conv2d, None)]}, {"block.0.conv"}),
-        ({"object_type": [(nn.Conv2d, None)], "module_name": [("first", q.default_qconfig)]}, {"block.1"}),
+        (
+            {"object_type": [(nn.Conv2d, None)], "module_name": [("first", q.default_qconfig)]},
+            {"block.1"},
+        ),
         ({"": None, "object_type": [(nn.Linear, q.default_qconfig)]}, EVERY - {"head"}),
         ({"": q.per_channel_dynamic_qconfig}, EVERY - {"head"}),
     ],
@@ -253,7 +262,9 @@ def test_either_dtype_serves_for_weights_and_activations_with_any_zero_point(dty
     model, x = nn.Conv1d(4, 6, 3), hr.randn(8, 4, 9)
     model.weight.detach().add_(0.2)
     observers = q.MinMaxObserver, q.PerChannelMinMaxObserver
-    converted = quantized(model, x, {"": q.QConfig(*(it.with_args(dtype=dtype) for it in observers))})
+    converted = quantized(
+        model, x, {"": q.QConfig(*(it.with_args(dtype=dtype) for it in observers))}
+    )
     assert converted.conv.weight_zero_point.all()
     assert error_of(converted(x), model(x)) < 0.02
 

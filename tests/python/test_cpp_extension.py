@@ -52,7 +52,9 @@ void refuse() { throw hr::DataError("no good"); }
 
 }
 """
-FUNCTIONS = {name: f'The "{name}".' for name in "squares odd_ones adding noise twice refuse".split()}
+FUNCTIONS = {
+    name: f'The "{name}".' for name in ["squares", "odd_ones", "adding", "noise", "twice", "refuse"]
+}
 
 
 @pytest.fixture(scope="module")
@@ -147,7 +149,9 @@ def test_files_compile_side_by_side_through_ccache_and_again_only_for_a_header(p
 
 
 def test_processes_that_load_at_once_share_one_build(project):
-    program = f"import ctypes; from headrace.utils import cpp_extension; print(ctypes.CDLL({LOAD}).b())"
+    program = (
+        f"import ctypes; from headrace.utils import cpp_extension; print(ctypes.CDLL({LOAD}).b())"
+    )
     children = [
         subprocess.Popen([sys.executable, "-c", program], stdout=subprocess.PIPE) for _ in range(3)
     ]
@@ -241,7 +245,7 @@ def test_cuda_sources_are_built_for_the_listed_architectures(tmp_path, monkeypat
     inline = cpp_extension.load_inline(
         "inline",
         "",
-        '#include <headrace/tensor_engine/core/tensor.h>\n' + KERNEL,
+        "#include <headrace/tensor_engine/core/tensor.h>\n" + KERNEL,
         extra_cuda_cflags=["-DVALUE=2"],
         build_directory=tmp_path / "inline",
         is_python_module=False,

@@ -52,13 +52,9 @@ def convolutions(count):
 def convolve(input, weight, bias, window):
     """In float64, which is exact for integers."""
     function = getattr(TF, f"conv{weight.ndim - 2}d") if window else TF.linear
-<<<<<<< Updated upstream
     return function(
         input.double(), weight.double(), None if bias is None else bias.double(), *window
     )
-=======
-    return function(input.double(), weight.double(), None if bias is None else bias.double(), *window)
->>>>>>> Stashed changes
 
 
 def layouts(tensor):
@@ -139,7 +135,6 @@ def test_the_longest_sum_that_is_allowed_does_not_overflow():
 @pytest.mark.parametrize("level", ["avx2", "baseline"])
 def test_the_layers_are_right_without_vnni(level):
     layers = "test_packed_layers_agree_with_pytorch or to_the_last_bit or longest_sum"
-<<<<<<< Updated upstream
     command = [
         sys.executable,
         "-m",
@@ -154,23 +149,15 @@ def test_the_layers_are_right_without_vnni(level):
     subprocess.run(
         command, env=os.environ | {"HEADRACE_SIMD": level, "OMP_NUM_THREADS": "1"}, check=True
     )
-=======
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", __file__, "-k", layers]
-    subprocess.run(command, env=os.environ | {"HEADRACE_SIMD": level, "OMP_NUM_THREADS": "1"}, check=True)
->>>>>>> Stashed changes
 
 
 def test_a_dynamic_layer_quantizes_its_input_by_its_range():
     torch.manual_seed(0)
     x, weight = torch.randn(3, 5, 40) + 1, torch.randint(-128, 128, (9, 40), dtype=torch.int8)
     scale = (x.max() - x.min()).item() / 255
-<<<<<<< Updated upstream
     rounded = torch.fake_quantize_per_tensor_affine(
         x, scale, round(-x.min().item() / scale), 0, 255
     )
-=======
-    rounded = torch.fake_quantize_per_tensor_affine(x, scale, round(-x.min().item() / scale), 0, 255)
->>>>>>> Stashed changes
     result = private._dynamic_linear(ours(x), ours(weight), *grid(0.01, 0), hr.ones(9))
     torch.testing.assert_close(theirs(result), rounded @ weight.float().T * 0.01 + 1)
     for zeros in hr.zeros(2, 40), hr.zeros(0, 40):
@@ -234,16 +221,12 @@ def test_sums_clamps_and_pools_round_what_floating_point_gives():
         check(private._quantized_add(*operands, *grid(1, 7), 0.0, 60.0), (x + y).clamp(0, 60), 1, 7)
         check(private._quantized_clamp(given, *grid(0.5, 100), 0.0, 6.0), x.clamp(0, 6))
         zero = hr.tensor(100)
-<<<<<<< Updated upstream
         for rank, part, floats in (
             (1, given[0], x[0]),
             (2, given, x),
             (2, given[1], x[1]),
             (3, given, x),
         ):
-=======
-        for rank, part, floats in (1, given[0], x[0]), (2, given, x), (2, given[1], x[1]), (3, given, x):
->>>>>>> Stashed changes
             for window in (2,), (3, 2, 1), (3, 2, 1, 2, True):
                 largest = getattr(TF, f"max_pool{rank}d")(floats, *window)
                 check(private._quantized_max_pool(part, rank, *window), largest)
@@ -305,7 +288,6 @@ def test_any_wrong_argument_is_an_error_and_no_crash():
     image, weight = hr.ones(1, 4, 5, 5, dtype=hr.uint8), hr.ones(6, 2, 3, 3, dtype=hr.int8)
     matrix, one, window = hr.ones(6, 5, dtype=hr.int8), grid(1, 0), ([1], [1], [1], 2)
     calls = [
-<<<<<<< Updated upstream
         (
             private._packed_conv,
             image.float(),
@@ -316,9 +298,6 @@ def test_any_wrong_argument_is_an_error_and_no_crash():
             0.0,
             1.0,
         ),
-=======
-        (private._packed_conv, image.float(), weight.float(), hr.ones(6), *window, hr.ones(1), 0.0, 1.0),
->>>>>>> Stashed changes
         (private._packed_linear, image.float(), matrix.float(), hr.ones(6), hr.ones(1), 0.0, 1.0),
         (private._quantized_conv, image, *one, weight, *one, hr.ones(6), *one, *window, 0.0, 1.0),
         (private._quantized_linear, image, *one, matrix, *one, hr.ones(6), *one, 0.0, 1.0),
@@ -331,16 +310,12 @@ def test_any_wrong_argument_is_an_error_and_no_crash():
         (private._dequantize, image, *one),
     ]
     wrong = {
-<<<<<<< Updated upstream
         hr.Tensor: [
             hr.ones(0),
             hr.ones(7, 0, 3),
             hr.ones(1, dtype=hr.float64),
             hr.ones(3, 11).bool(),
         ],
-=======
-        hr.Tensor: [hr.ones(0), hr.ones(7, 0, 3), hr.ones(1, dtype=hr.float64), hr.ones(3, 11).bool()],
->>>>>>> Stashed changes
         list: [[-1], [1 << 40], [1] * 5],
         int: [0, -1, 1 << 62],
         float: [np.nan],

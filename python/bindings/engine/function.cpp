@@ -11,8 +11,8 @@
 #include "python/bindings/engine/running.h"
 #include "python/bindings/engine/tensor_type.h"
 #include "python/bindings/engine/traced.h"
-#include "tensor_engine/dispatch/table.h"
 #include "tensor_engine/dispatch/modes.h"
+#include "tensor_engine/dispatch/table.h"
 
 namespace hr::python {
 namespace {

@@ -33,29 +33,30 @@ onnx::Translation translation_of(const py::function& translate) {
   return [&translate](const onnx::Call& call) {
     // Python may keep the function.
     const auto owner = std::make_shared<onnx::Model*>(&call.model());
-    const py::cpp_function add([model = std::weak_ptr(owner)](
-                                   const std::string& type, const onnx::Wires& inputs,
-                                   const py::dict& given, std::size_t count) {
-      if (model.expired()) {
-        throw std::invalid_argument("a node can be added only while its translation runs");
-      }
-      onnx::Attributes attributes;
-      for (const auto& [name, value] : given) {
-        using Plain = std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>,
-                                   std::vector<double>, std::vector<std::string>, Tensor>;
-        const auto convert = []<class T>(const T& plain) -> onnx::Attribute {
-          if constexpr (std::is_same_v<T, std::vector<std::int64_t>>) {
-            return Dims(plain);
-          } else {
-            return plain;
+    const py::cpp_function add(
+        [model = std::weak_ptr(owner)](const std::string& type, const onnx::Wires& inputs,
+                                       const py::dict& given, std::size_t count) {
+          if (model.expired()) {
+            throw std::invalid_argument("a node can be added only while its translation runs");
           }
-        };
-        const Tensor* tensor = tensor_in(value);
-        attributes.emplace_back(name.cast<std::string>(),
-                                tensor != nullptr ? *tensor : std::visit(convert, value.cast<Plain>()));
-      }
-      return (*model.lock())->op_with_results(type, inputs, attributes, count);
-    });
+          onnx::Attributes attributes;
+          for (const auto& [name, value] : given) {
+            using Plain = std::variant<std::int64_t, double, std::string, std::vector<std::int64_t>,
+                                       std::vector<double>, std::vector<std::string>, Tensor>;
+            const auto convert = []<class T>(const T& plain) -> onnx::Attribute {
+              if constexpr (std::is_same_v<T, std::vector<std::int64_t>>) {
+                return Dims(plain);
+              } else {
+                return plain;
+              }
+            };
+            const Tensor* tensor = tensor_in(value);
+            attributes.emplace_back(
+                name.cast<std::string>(),
+                tensor != nullptr ? *tensor : std::visit(convert, value.cast<Plain>()));
+          }
+          return (*model.lock())->op_with_results(type, inputs, attributes, count);
+        });
     return translate(add, *argument_for_python(Term::list(call.arguments()))).cast<onnx::Wires>();
   };
 }
@@ -85,8 +86,9 @@ void bind_deployment(py::module_& module) {
       write(py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
     });
   });
-  module.def("load_graph",
-             [](const std::string& path) { return without_gil([&] { return graph::load(path); }); });
+  module.def("load_graph", [](const std::string& path) {
+    return without_gil([&] { return graph::load(path); });
+  });
   module.def("load_graph_bytes", [](const py::bytes& bytes, const std::string& name) {
     return graph::load_from_bytes(std::string_view(bytes), name);
   });

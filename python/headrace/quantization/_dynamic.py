@@ -58,7 +58,9 @@ def quantize_dynamic(
             with naming(path):
                 return ObservedLayer(qconfig, module.weight, module.bias).converted()
         # Attention reads its layer's weight, and does not call it.
-        for name, child in {} if isinstance(module, MultiheadAttention) else module._modules.items():
+        for name, child in (
+            {} if isinstance(module, MultiheadAttention) else module._modules.items()
+        ):
             if child is not None:
                 swaps.append((module, name, converted(child, f"{path}.{name}".lstrip("."), types)))
         return module

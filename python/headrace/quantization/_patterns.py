@@ -37,7 +37,9 @@ def fetch(root: nn.Module, path: Any) -> Any:
 
 
 def _has_nodes(value: Any) -> bool:
-    return any(map(_has_nodes, value)) if isinstance(value, tuple | list) else isinstance(value, Node)
+    return (
+        any(map(_has_nodes, value)) if isinstance(value, tuple | list) else isinstance(value, Node)
+    )
 
 
 # These have the parameters of the functions that they stand for.
@@ -87,7 +89,9 @@ def _relu6(input: Any, inplace: bool = False) -> Operation:
     return _clamp(input, 0.0, 6.0)
 
 
-def _hardtanh(input: Any, min_val: Any = -1.0, max_val: Any = 1.0, inplace: bool = False) -> Operation:
+def _hardtanh(
+    input: Any, min_val: Any = -1.0, max_val: Any = 1.0, inplace: bool = False
+) -> Operation:
     return _clamp(input, min_val, max_val)
 
 

@@ -100,7 +100,9 @@ class Preparation:
                 self.writes[node] = None
         pending = [target for target in self.writes.values() if target is not None]
         while pending:
-            if (node := pending.pop()) not in self.changing and self.operations[node].kind != "size":
+            if (node := pending.pop()) not in self.changing and self.operations[
+                node
+            ].kind != "size":
                 self.changing.add(node)
                 pending += [user for user in node.users if self._may_share(user, node)]
                 pending += [each for each in node.all_input_nodes if self._may_share(node, each)]

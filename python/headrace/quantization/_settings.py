@@ -132,7 +132,9 @@ class QConfigMapping:
             try:
                 model.get_submodule(name)
             except AttributeError:
-                raise ValueError(f"a setting names {name!r}, but the model has no such module") from None
+                raise ValueError(
+                    f"a setting names {name!r}, but the model has no such module"
+                ) from None
 
     def _own(self, path: str, types: Iterable[Any]) -> list[QConfig | None]:
         """The settings but the global one, best first, for a call in the module at `path`."""

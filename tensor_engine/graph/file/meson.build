@@ -1,1 +1,2 @@
-sources += files('format.cpp', 'reader.cpp', 'writer.cpp')
+graph_reader = files('reader.cpp')
+sources += files('format.cpp', 'writer.cpp') + graph_reader

@@ -308,7 +308,8 @@ Graph graph_in(const safetensors::Contents& contents) {
                       version, format::kVersion));
     }
     const std::string& text = entry(format::kGraphKey);
-    if (version == 0 || entry(format::kChecksumKey) != format::checksum_of(text, contents.tensors)) {
+    if (version == 0 ||
+        entry(format::kChecksumKey) != format::checksum_of(text, contents.tensors)) {
       throw DataError("is damaged: its contents do not match their checksum.");
     }
     const dispatch::Scoped<dispatch::Observer*> unseen(dispatch::modes().observer, nullptr);

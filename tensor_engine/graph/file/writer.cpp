@@ -139,9 +139,8 @@ class Writer {
   }
 
   std::string json_of(const Node& node) {
-    std::string fields =
-        fmt::format(R"("name":{},"kind":"{}","arguments":[{}])", text(node.name()),
-                    name_of(node.kind), with_terms("", node.arguments()));
+    std::string fields = fmt::format(R"("name":{},"kind":"{}","arguments":[{}])", text(node.name()),
+                                     name_of(node.kind), with_terms("", node.arguments()));
     const auto add = [&](std::string_view key, const auto& json) {
       fields += fmt::format(R"(,"{}":{})", key, json);
     };

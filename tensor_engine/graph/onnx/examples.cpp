@@ -68,8 +68,9 @@ Examples values_at_other_sizes(const graph::Interpreter& interpreter,
     std::vector<Term> others;
     auto next = axes.begin();
     for (const Term& input : inputs) {
-      others.push_back(map_tensors(
-          input, "", [&](const Tensor& x, auto&) { return resized(detached(x), *next++, resize); }));
+      others.push_back(map_tensors(input, "", [&](const Tensor& x, auto&) {
+        return resized(detached(x), *next++, resize);
+      }));
     }
     Examples values;
     try {
@@ -79,8 +80,10 @@ Examples values_at_other_sizes(const graph::Interpreter& interpreter,
       cause = cause.empty() ? error.what() : cause;
     }
     // An expectation that fails for one size cannot be left out because it holds for another.
-    if (interpreter.graph().nodes().at(std::min(values.size(), interpreter.graph().size() - 1))->kind ==
-        graph::Kind::builtin) {
+    if (interpreter.graph()
+            .nodes()
+            .at(std::min(values.size(), interpreter.graph().size() - 1))
+            ->kind == graph::Kind::builtin) {
       break;
     }
   }

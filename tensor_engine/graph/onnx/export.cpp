@@ -152,8 +152,9 @@ class Exporter {
     if (const auto found = options_.dynamic_axes.find(name); found != options_.dynamic_axes.end()) {
       for (const auto& [axis, title] : found->second) {
         if (axis < -example.dim() || axis >= example.dim()) {
-          throw std::invalid_argument(fmt::format("dynamic_axes has axis {} of {}, whose shape is {}",
-                                                  axis, quote(name), to_string(example.shape())));
+          throw std::invalid_argument(
+              fmt::format("dynamic_axes has axis {} of {}, whose shape is {}", axis, quote(name),
+                          to_string(example.shape())));
         }
         port.shape[wrap_dim(axis, example.dim())] = title;
       }
@@ -206,7 +207,8 @@ class Exporter {
     return ports;
   }
 
-  void add_outputs(const Term& value, const Term& example, std::vector<Port>::const_iterator& next) {
+  void add_outputs(const Term& value, const Term& example,
+                   std::vector<Port>::const_iterator& next) {
     if (const auto* group = example.get_if<Group>()) {
       for (std::size_t i = 0; i < group->items.size(); ++i) {
         add_outputs(value.get_if<Group>()->items[i], group->items[i], next);
@@ -273,8 +275,8 @@ class Exporter {
     }
     static constexpr std::array kOperators{"select", "add",          "sub",       "mul",
                                            "div",    "floor_divide", "remainder", "pow"};
-    const dispatch::Op& op = dispatch::find_operator(
-        kOperators.at(static_cast<std::size_t>(node.builtin) - static_cast<std::size_t>(Builtin::size)));
+    const dispatch::Op& op = dispatch::find_operator(kOperators.at(
+        static_cast<std::size_t>(node.builtin) - static_cast<std::size_t>(Builtin::size)));
     const Call c(model_, op, {present(arguments[0]), present(arguments[1]), 1},
                  number_tensor(example.scalar()), 1);
     return fresh(node.builtin == Builtin::size ? c.add("Gather", {c.add("Shape", {c[0]}), c[1]})
@@ -318,8 +320,8 @@ class Exporter {
       }
     } catch (const Unsupported& error) {
       const std::string_view cause = error.what();
-      unsupported_[node.op->name + (cause.empty() ? "" : fmt::format(", where {}", cause))].push_back(
-          &node);
+      unsupported_[node.op->name + (cause.empty() ? "" : fmt::format(", where {}", cause))]
+          .push_back(&node);
       values.clear();
       for (std::size_t i = 0; i < results.size(); ++i) {
         values.push_back(fresh("?", results[i], others[i]));
@@ -394,7 +396,8 @@ std::string export_model(const graph::Graph& graph, const std::vector<Term>& exa
   const std::vector<Node*> nodes = graph.inputs();
   while (inputs.size() < nodes.size()) {
     const Node* input = nodes[inputs.size()];
-    const auto named = std::ranges::find(keywords, input->target, &Node::Keywords::value_type::first);
+    const auto named =
+        std::ranges::find(keywords, input->target, &Node::Keywords::value_type::first);
     if (named == keywords.end() && input->arguments().empty()) {
       throw TypeError(fmt::format("there is no example of the input {}", quote(input->target)));
     }

@@ -122,10 +122,10 @@ Wire scaled_and_shifted(C c, Wire value, const Dims& added) {
 Out group_norm(C c) {
   const Wire groups = c.vector("num_groups");
   const Wire rows = c.add("Reshape", {c[0], c.join({c.ints({0}), groups, c.ints({-1})})});
-  const Wire normal = c.add("InstanceNormalization",
-                            {rows, c.add("Expand", {c.number(1), groups}),
-                             c.add("Expand", {c.number(0), groups})},
-                            {{"epsilon", c.real("eps")}});
+  const Wire normal =
+      c.add("InstanceNormalization",
+            {rows, c.add("Expand", {c.number(1), groups}), c.add("Expand", {c.number(0), groups})},
+            {{"epsilon", c.real("eps")}});
   return scaled_and_shifted(c, c.reshape(normal, c.shape(c[0])), counting(c.rank() - 1, 1));
 }
 
@@ -134,9 +134,9 @@ Int row_axis(C c) {
 }
 
 Out rms_norm(C c) {
-  const double eps = c.has("eps")                    ? c.real("eps")
+  const double eps = c.has("eps")                  ? c.real("eps")
                      : c.dtype() == DType::float64 ? std::numeric_limits<double>::epsilon()
-                                                     : std::numeric_limits<float>::epsilon();
+                                                   : std::numeric_limits<float>::epsilon();
   const Wire mean =
       c.add("ReduceMean", {c.add("Mul", {c[0], c[0]}), c.ints(counting(c.rank(), row_axis(c)))});
   const Wire root = c.add("Sqrt", {c.add("Add", {mean, c.number(eps)})});
@@ -155,8 +155,8 @@ Out resized(C c) {
   if (c.has("size")) {
     inputs[3] = c.join({c.shape(c[0], 0, 2), c.add("Expand", {c.vector("size"), each})});
   } else {
-    inputs[2] = c.join({c.cast(c.ints({1, 1}), DType::float32),
-                        c.add("Expand", {c.as(2, DType::float32), each})});
+    inputs[2] = c.join(
+        {c.cast(c.ints({1, 1}), DType::float32), c.add("Expand", {c.as(2, DType::float32), each})});
   }
   const char* corners = c.flag("align_corners") ? "align_corners" : "half_pixel";
   return c.add("Resize", inputs,

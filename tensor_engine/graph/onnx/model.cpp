@@ -172,7 +172,8 @@ std::string Model::bytes() const {
   }
   std::vector<const Node*> kept;
   for (const Node& node : std::views::reverse(nodes_)) {
-    if (std::ranges::any_of(node.outputs, [&](const Wire& wire) { return needed.contains(wire); })) {
+    if (std::ranges::any_of(node.outputs,
+                            [&](const Wire& wire) { return needed.contains(wire); })) {
       needed.insert(node.inputs.begin(), node.inputs.end());
       kept.push_back(&node);
     }

@@ -86,8 +86,8 @@ Wire unless_integral(C c, const char* type) {
 }
 
 Wire test_of_floats(C c, const char* type) {
-  return c.add(type, {c.as(0, c.example(0).dtype() == DType::float64 ? DType::float64
-                                                                     : DType::float32)});
+  return c.add(type,
+               {c.as(0, c.example(0).dtype() == DType::float64 ? DType::float64 : DType::float32)});
 }
 
 void add_arithmetic(Translations& t) {

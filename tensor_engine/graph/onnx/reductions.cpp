@@ -43,7 +43,8 @@ Out extreme(C c) {
 Out spread(C c) {
   const Wire mean = reduced(c, "ReduceMean", c[0], true);
   const Wire squares = reduced(c, "ReduceSumSquare", c.add("Sub", {c[0], mean}), c.flag("keepdim"));
-  const Wire count = c.cast(c.add("Div", {c.add("Size", {c[0]}), c.add("Size", {mean})}), c.dtype());
+  const Wire count =
+      c.cast(c.add("Div", {c.add("Size", {c[0]}), c.add("Size", {mean})}), c.dtype());
   const Wire correction = c.has("correction")
                               ? c.promoted("correction")
                               : c.number(!c.has("unbiased") || c.flag("unbiased") ? 1 : 0);
@@ -101,8 +102,8 @@ void add_reductions(Translations& t) {
   t.add({"nn.normalize"}, [](C c) -> Out { return normalized(c, c[0], c.real("p")); });
   t.add({"nn.cosine_similarity"}, [](C c) -> Out {
     need(c.rank(0) == c.rank(1), "its inputs differ in their number of dimensions");
-    const Wire product = c.add("Mul", {normalized(c, c.promoted(0), 2),
-                                       normalized(c, c.promoted(1), 2)});
+    const Wire product =
+        c.add("Mul", {normalized(c, c.promoted(0), 2), normalized(c, c.promoted(1), 2)});
     return reduced(c, "ReduceSum", product, false);
   });
   t.add({"cumsum"}, [](C c) -> Out { return c.add("CumSum", {c.promoted(0), c["dim"]}); });
@@ -122,14 +123,12 @@ void add_reductions(Translations& t) {
                 {"bmm", "MatMul"},
                 {"mv", "MatMul"},
                 {"dot", "MatMul"}});
-  t.add({"outer"}, [](C c) -> Out {
-    return c.add("Mul", {c.unsqueeze(c.promoted(0), {1}), c.promoted(1)});
-  });
+  t.add({"outer"},
+        [](C c) -> Out { return c.add("Mul", {c.unsqueeze(c.promoted(0), {1}), c.promoted(1)}); });
   t.add({"addmm", "baddbmm"}, [](C c) -> Out {
     const Wire product = c.add("Mul", {c.add("MatMul", {c[1], c[2]}), c.promoted("alpha")});
-    return c.real("beta") == 0
-               ? product
-               : c.add("Add", {product, c.add("Mul", {c[0], c.promoted("beta")})});
+    return c.real("beta") == 0 ? product
+                               : c.add("Add", {product, c.add("Mul", {c[0], c.promoted("beta")})});
   });
   t.add({"einsum"}, [](C c) -> Out {
     Wires operands;

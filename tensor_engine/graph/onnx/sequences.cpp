@@ -123,7 +123,9 @@ Out multi_head(C c) {
 /// The rows of a weight, with its gates in ONNX's order.
 Dims gate_rows(const std::string& mode, Int hidden) {
   Dims rows;
-  for (const Int gate : mode == "LSTM" ? Dims{0, 3, 1, 2} : mode == "GRU" ? Dims{1, 0, 2} : Dims{0}) {
+  for (const Int gate : mode == "LSTM"  ? Dims{0, 3, 1, 2}
+                        : mode == "GRU" ? Dims{1, 0, 2}
+                                        : Dims{0}) {
     for (const Int row : counting((gate + 1) * hidden, gate * hidden)) {
       rows.push_back(row);
     }

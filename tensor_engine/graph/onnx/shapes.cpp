@@ -103,8 +103,8 @@ Out tiled(C c) {
   const auto given = std::ssize(c.term(1).items());
   Dims ones = counting(c.rank() - given);
   std::ranges::fill(ones, 1);
-  return c.add("Tile", {c.unsqueeze(c[0], counting(given - c.rank())),
-                        c.join({c.ints(ones), c.vector(1)})});
+  return c.add(
+      "Tile", {c.unsqueeze(c[0], counting(given - c.rank())), c.join({c.ints(ones), c.vector(1)})});
 }
 
 Out rolled(C c) {
@@ -132,10 +132,10 @@ Out padded(C c) {
   for (Int i = 1; i <= pairs; ++i) {
     axes.push_back(c.rank() - i);
   }
-  return c.add("Pad",
-               {c[0], c.add("Gather", {c.vector("pad"), c.ints(order)}), c.promoted("value"),
-                c.ints(axes)},
-               {{"mode", mode == "replicate" ? "edge" : mode}});
+  return c.add(
+      "Pad",
+      {c[0], c.add("Gather", {c.vector("pad"), c.ints(order)}), c.promoted("value"), c.ints(axes)},
+      {{"mode", mode == "replicate" ? "edge" : mode}});
 }
 
 /// `value[indices]`, for a value in the shape of the first argument.
@@ -190,9 +190,9 @@ Out scattered(C c) {
   need(!c.has("reduce"), "it has a 'reduce'");
   const Wire index = c.as("index", DType::int64);
   const Wire sizes = c.shape(index);
-  const Wire updates =
-      c.has("src") ? c.add("Slice", {c["src"], c.add("Sub", {sizes, sizes}), sizes})
-                   : c.add("Expand", {c.promoted("value"), sizes});
+  const Wire updates = c.has("src")
+                           ? c.add("Slice", {c["src"], c.add("Sub", {sizes, sizes}), sizes})
+                           : c.add("Expand", {c.promoted("value"), sizes});
   return c.add("ScatterElements", {c[0], index, updates},
                {{"axis", c.axis()}, {"reduction", c.op().name == "scatter" ? "none" : "add"}});
 }

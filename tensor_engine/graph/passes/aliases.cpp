@@ -9,15 +9,20 @@ namespace {
 /// A composite may return an argument, or a view of one, without saying so. These never do.
 bool is_fresh_composite(const Node& node) {
   constexpr std::array<std::string_view, 8> kFamilies{
-      "nn.conv",     "nn.max_pool",  "nn.avg_pool", "nn.adaptive_",
-      "nn.hard",     "nn.soft",      "_fused_",     "nn.multi_head_attention"};
+      "nn.conv", "nn.max_pool", "nn.avg_pool", "nn.adaptive_",
+      "nn.hard", "nn.soft",     "_fused_",     "nn.multi_head_attention"};
   return std::ranges::any_of(
              kFamilies, [&](std::string_view start) { return node.op->name.starts_with(start); }) ||
-         calls_any(node, {"nn.linear", "nn.batch_norm", "nn.layer_norm", "nn.group_norm",
-                          "nn.rms_norm", "nn.embedding", "nn.relu", "nn.relu6", "nn.leaky_relu",
-                          "nn.elu", "nn.gelu", "nn.silu", "nn.mish", "nn.sigmoid", "nn.tanh",
-                          "nn.scaled_dot_product_attention", "add", "sub", "mul", "div", "matmul",
-                          "cat", "stack", "sum", "mean", "softmax", "zeros", "ones", "full"});
+         calls_any(
+             node,
+             {"nn.linear",     "nn.batch_norm", "nn.layer_norm", "nn.group_norm",
+              "nn.rms_norm",   "nn.embedding",  "nn.relu",       "nn.relu6",
+              "nn.leaky_relu", "nn.elu",        "nn.gelu",       "nn.silu",
+              "nn.mish",       "nn.sigmoid",    "nn.tanh",       "nn.scaled_dot_product_attention",
+              "add",           "sub",           "mul",           "div",
+              "matmul",        "cat",           "stack",         "sum",
+              "mean",          "softmax",       "zeros",         "ones",
+              "full"});
 }
 
 bool is_set(const Node& node, std::string_view parameter, const Term& value) {

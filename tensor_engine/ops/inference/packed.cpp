@@ -7,12 +7,8 @@
 namespace hr::ops {
 namespace {
 
-<<<<<<< Updated upstream
 Tensor computed(std::string_view name, CheckedLayer call, const Tensor& residual,
                 bool may_overwrite, Limit min, Limit max) {
-=======
-Tensor computed(std::string_view name, CheckedLayer call, const Tensor& residual, bool may_overwrite, Limit min, Limit max) {
->>>>>>> Stashed changes
   cpu::Layer& layer = call.layer;
   require_dtype_of(name, "input", layer.input, DType::float32);
   require_dtype_of(name, "weight", layer.weight, DType::float32);
@@ -77,12 +73,8 @@ const Definitions kDefinitions([] {
       .mutation([](const Tensor& self, const Tensor& input, const Tensor& weight,
                    const Tensor& bias, const Dims& stride, const Dims& padding,
                    const Dims& dilation, std::int64_t groups, Limit min, Limit max) {
-<<<<<<< Updated upstream
         const CheckedLayer call(kConvolution, input, weight, bias, stride, padding, dilation,
                                 groups);
-=======
-        const CheckedLayer call(kConvolution, input, weight, bias, stride, padding, dilation, groups);
->>>>>>> Stashed changes
         become(self, computed(kConvolution, call, self, true, min, max));
       })
       .constant();

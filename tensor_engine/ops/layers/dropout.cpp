@@ -11,7 +11,6 @@
 #include "tensor_engine/cuda/picks/dropout.h"
 #include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/kit.h"
-#include "tensor_engine/core/thread_generator.h"
 
 namespace hr::ops {
 namespace {

@@ -34,8 +34,8 @@ Tensor spread(const Tensor& values, const Dims& size, const Dims& stride, std::i
   }
   const Tensor sums = device::converted(result, cpu::compute_dtype(values.dtype()));
   require(values.device().is_cpu(), "_spread has no kernel for the GPU");
-  cpu::add_overlapping(
-      view_of(sums, values.shape(), stride, offset), device::converted(values, sums.dtype()));
+  cpu::add_overlapping(view_of(sums, values.shape(), stride, offset),
+                       device::converted(values, sums.dtype()));
   return device::converted(sums, values.dtype());
 }
 
