@@ -122,12 +122,21 @@ def revive(tag: str, parts: list[Any]) -> Any:
         raise _MisfitError(f"the parts of a {tag!r} do not fit ({error})") from None
 
 
-def _is_path(f: object, method: str) -> bool:
+def is_path(f: object, method: str) -> bool:
     if isinstance(f, (str, bytes, os.PathLike)):
         return True
     if not hasattr(f, method):
         raise TypeError(f"f must be a path or a binary file, not a {type(f).__name__}")
     return False
+
+
+def whole_writer(file: IO[bytes]) -> Callable[[bytes], None]:
+    def write(piece: bytes) -> None:
+        # An unbuffered file may take only a part.
+        while (count := file.write(piece)) is not None and count < len(piece):
+            piece = piece[count:]
+
+    return write
 
 
 def save(obj: Any, f: _paths.Path | IO[bytes]) -> None:
@@ -137,16 +146,10 @@ def save(obj: Any, f: _paths.Path | IO[bytes]) -> None:
     reader of safetensors can load it.
     """
     file: Any = f
-    if _is_path(f, "write"):
+    if is_path(f, "write"):
         _C.save_file(_Lowering()(obj), _paths.encode_all(file)[0])
-        return
-
-    def write(piece: bytes) -> None:
-        # An unbuffered file may take only a part.
-        while (count := file.write(piece)) is not None and count < len(piece):
-            piece = piece[count:]
-
-    _C.save_pieces(_Lowering()(obj), write)
+    else:
+        _C.save_pieces(_Lowering()(obj), whole_writer(file))
 
 
 def load(
@@ -165,10 +168,10 @@ def load(
         if place is not None and not callable(place) and str(place).partition(":")[0] != "cpu":
             raise ValueError(f"map_location must be None or the CPU, not {map_location!r}")
     file: Any = f
-    is_path = _is_path(f, "read")
-    name = os.fsdecode(file) if is_path else str(getattr(f, "name", f"<{type(f).__name__}>"))
+    at_path = is_path(f, "read")
+    name = os.fsdecode(file) if at_path else str(getattr(f, "name", f"<{type(f).__name__}>"))
     try:
-        if is_path:
+        if at_path:
             return _C.load_file(_paths.encode_all(file)[0])
         data = file.read()
         if not isinstance(data, bytes):

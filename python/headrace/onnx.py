@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import functools
-import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import IO, Any
 
 from . import _C, _paths, jit, nn
 from ._C import Tensor
+from ._saving import is_path, whole_writer
 
 __all__ = [
     "GraphContext",
@@ -125,7 +125,7 @@ def _traced(model: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
     try:
         if isinstance(model, nn.Module):
             model.eval()
-        return _TRACE
+        return jit.trace(model, args, example_kwarg_inputs=kwargs)
     finally:
         for module, mode in zip(modules, modes, strict=True):
             module.training = mode
@@ -134,7 +134,7 @@ def _traced(model: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, 
 def export(
     model: Callable[..., Any],
     args: Any = (),
-    f: str | os.PathLike[str] | IO[bytes] | None = None,
+    f: _paths.Path | IO[bytes] | None = None,
     *,
     kwargs: Mapping[str, Any] | None = None,
     input_names: Sequence[str] | None = None,
@@ -153,15 +153,16 @@ def export(
         _traced(model, examples, named).graph._core,
         examples,
         named,
-        input_names or [],
-        output_names or [],
+        list(input_names or []),
+        list(output_names or []),
         {name: _axes(name, axes) for name, axes in (dynamic_axes or {}).items()},
         _translations,
     )
     if f is None:
         return content
-    if isinstance(f, (str, os.PathLike)):
-        _C.write_whole(_paths.encode(f), content)
+    file: Any = f
+    if is_path(f, "write"):
+        _C.write_whole(_paths.encode_all(file)[0], content)
     else:
-        f.write(content)
+        whole_writer(file)(content)
     return None

@@ -48,7 +48,7 @@ def examples(rows):
 
 def traced():
     positional, named = examples(2)
-    return TRACE(Everything(), positional, named)
+    return hr.jit.trace(Everything(), positional, example_kwarg_inputs=named)
 
 
 def plain(value):

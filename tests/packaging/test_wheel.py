@@ -18,9 +18,12 @@ def test_the_wheel_holds_the_package_and_nothing_else():
 
     sources = [path.relative_to(SOURCE) for path in SOURCE.glob("headrace/**/*") if path.is_file()]
     expected = {*map(str, filter(shipped, sources)), f"headrace/{Path(hr._C.__file__).name}"}
-    assert set(map(str, filter(shipped, distribution.files))) == {
+    files = set(map(str, filter(shipped, distribution.files)))
+    headers = {name for name in files if name.startswith("headrace/include/")}
+    assert {Path(name).suffix for name in headers} == {".h"}
+    assert files - headers == {
         *expected,
-        *(["headrace/lib/cuda.so"] if shutil.which("nvcc") else []),
+        *(["headrace/lib/cuda.so", "headrace/lib/nccl.so"] if shutil.which("nvcc") else []),
         "headrace/lib/dnnl.so",
         "headrace/lib/gemm.so",
         "headrace/lib/gloo.so",

@@ -6,6 +6,7 @@ from ._base import *
 from ._collate import *
 from ._cuda import *
 from ._datasets import *
+from ._deployment import *
 from ._distributed import *
 from ._distributions import *
 from ._futures import *

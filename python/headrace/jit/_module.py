@@ -144,6 +144,12 @@ class ScriptModule(GraphModule):
             return self._graph_function(self, *args, **kwargs)
         return self._interpreter.run(args, kwargs)
 
+    def save(self, f: Any) -> None:
+        """As `jit.save`."""
+        from ._files import save  # It needs this class.
+
+        save(self, f)
+
     def __getstate__(self) -> dict[str, Any]:
         self._follow_members()
         return super().__getstate__() | {"_interpreter": None, "_graph_members": []}

@@ -1,0 +1,37 @@
+"""Saved graphs. docs/deployment.md has the format."""
+
+from __future__ import annotations
+
+import os
+from typing import IO, Any
+
+from .. import _C, _paths, _places
+from .._saving import is_path, whole_writer
+from ._module import ScriptModule
+
+
+def save(m: ScriptModule, f: _paths.Path | IO[bytes]) -> None:
+    """Writes a traced module as one file, which at a path appears whole or not at all."""
+    if not isinstance(m, ScriptModule):
+        raise TypeError(f"a {type(m).__name__} has no graph to save: trace it first")
+    file: Any = f
+    if is_path(f, "write"):
+        _C.save_graph(m.graph._core, _paths.encode_all(file)[0])
+    else:
+        _C.save_graph_pieces(m.graph._core, whole_writer(file))
+
+
+def load(
+    f: _paths.Path | IO[bytes], map_location: _places.device | str | None = None
+) -> ScriptModule:
+    """The module that `save` wrote, with its tensors on the CPU or else at `map_location`."""
+    file: Any = f
+    if is_path(f, "read"):
+        core = _C.load_graph(_paths.encode_all(file)[0])
+    else:
+        name = str(getattr(f, "name", f"<{type(f).__name__}>"))
+        if not isinstance(content := file.read(), bytes):
+            raise TypeError(f"{name!r} must be opened in binary mode")
+        core = _C.load_graph_bytes(content, os.fsencode(name))
+    module = ScriptModule(core)
+    return module if map_location is None else module.to(map_location)
