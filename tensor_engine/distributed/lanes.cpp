@@ -67,18 +67,3 @@ void Lanes::work() {
 }
 
 }  // namespace hr::distributed
-#include "tensor_engine/cuda/streams.h"
-namespace hr::cuda {
-Stream current_stream(int) {
-  abort();
-}
-void set_stream(const Stream&) {}
-Stream Stream::reserved(int) {
-  abort();
-}
-void Stream::wait_event(const Event&) const {}
-Event::~Event() {}
-void Event::record(const Stream&) {}
-StreamGuard::StreamGuard(const Stream& s) : before_(s) {}
-StreamGuard::~StreamGuard() {}
-}  // namespace hr::cuda

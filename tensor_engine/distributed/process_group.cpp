@@ -59,7 +59,7 @@ int carry_out(Links& links, const Request& request, const Watch::Ticket& ticket,
   std::string failure;
   try {
     if (call.on_gpu) {
-      cuda::Stream::external(call.stream, call.device).wait_event(*request.ready);
+      cuda::Stream(cuda::RawStream{call.device, call.stream}).wait_event(*request.ready);
     }
     const int sender = (call.on_gpu ? links.nccl : links.gloo)->run(call);
     if (call.op == ReduceOp::avg && !call.on_gpu) {
