@@ -4,7 +4,7 @@
 
 #include "tensor_engine/elements/scalars.h"
 
-namespace hr::element {
+namespace hr::element::joins {
 
 template <class T>
 struct Sum {
@@ -63,4 +63,4 @@ struct LogOfSum {
   }
 };
 
-}  // namespace hr::element
+}  // namespace hr::element::joins

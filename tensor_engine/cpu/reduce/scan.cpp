@@ -110,7 +110,8 @@ Tensor scan(Scan kind, const Tensor& input, std::int64_t dim) {
         } else if (kind == Scan::product) {
           scan_lines<T, std::multiplies<>>(results.data<T>(), input.data<T>(), lines);
         } else if constexpr (!std::is_integral_v<T>) {
-          scan_lines<T, element::LogOfSum<Running<T>>>(results.data<T>(), input.data<T>(), lines);
+          scan_lines<T, element::joins::LogOfSum<Running<T>>>(results.data<T>(), input.data<T>(),
+                                                              lines);
         }
       });
   return results;

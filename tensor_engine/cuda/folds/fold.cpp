@@ -19,10 +19,10 @@ enum class Way : std::uint8_t { sum, squares, product, max, min, variance, first
 enum class Team : std::uint8_t { row, column, block };
 
 constexpr std::array<std::string_view, 8> kWayNames{
-    "Joined<{}, hr::element::Sum>",       "Squares<{}>",
-    "Joined<{}, hr::element::Product>",   "Joined<{}, hr::element::Greatest>",
-    "Joined<{}, hr::element::Least>",     "Variance<{}>",
-    "Located<{}, hr::element::Greatest>", "Located<{}, hr::element::Least>"};
+    "Joined<{}, hr::element::joins::Sum>",       "Squares<{}>",
+    "Joined<{}, hr::element::joins::Product>",   "Joined<{}, hr::element::joins::Greatest>",
+    "Joined<{}, hr::element::joins::Least>",     "Variance<{}>",
+    "Located<{}, hr::element::joins::Greatest>", "Located<{}, hr::element::joins::Least>"};
 constexpr std::array<std::string_view, 3> kTeamNames{"RowTeam", "ColumnTeam", "BlockTeam"};
 
 /// One reduction of a tensor with elements.

@@ -15,9 +15,9 @@ using Int = std::int64_t;
 enum class Way : std::uint8_t { sum, product, log_sum_exp, max, min, true_places };
 
 constexpr std::array<std::string_view, 6> kWayNames{
-    "Running<{}, hr::element::Sum>",      "Running<{}, hr::element::Product>",
-    "Running<{}, hr::element::LogOfSum>", "Latest<{}, hr::element::Greatest>",
-    "Latest<{}, hr::element::Least>",     "TruePlaces"};
+    "Running<{}, hr::element::joins::Sum>",      "Running<{}, hr::element::joins::Product>",
+    "Running<{}, hr::element::joins::LogOfSum>", "Latest<{}, hr::element::joins::Greatest>",
+    "Latest<{}, hr::element::joins::Least>",     "TruePlaces"};
 
 constexpr Int kTile = Int{gpu::kScanThreads} * gpu::kScanItems;
 

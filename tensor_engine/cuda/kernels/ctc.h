@@ -55,7 +55,7 @@ inline int64_t label_of(const CtcArguments& p, const CtcSample& sample, int64_t 
 /// A block for each sample. The grid's y is 1 for the paths from the end.
 template <class T>
 __global__ void __launch_bounds__(kMostCtcThreads) ctc_paths(const CtcArguments p) {
-  const element::LogOfSum<double> log_sum{};
+  const element::joins::LogOfSum<double> log_sum{};
   const bool reversed = blockIdx.y == 1;
   for (int64_t n = blockIdx.x; n < p.batch; n += gridDim.x) {
     const CtcSample sample = p.samples[n];

@@ -59,7 +59,7 @@ struct Joined {
 };
 
 template <class T>
-struct Squares : Joined<T, element::Sum> {
+struct Squares : Joined<T, element::joins::Sum> {
   static T take(T state, T x, int64_t /*place*/) { return state + x * x; }
 };
 

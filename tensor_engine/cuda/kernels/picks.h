@@ -103,7 +103,7 @@ struct Atomic {
   static void apply(T* table, T* dense) {
     using Word = Choose<sizeof(T) == 4, unsigned, unsigned long long>;
     const T value = *dense;
-    if constexpr (!kSame<Join<T>, element::Sum<T>>) {
+    if constexpr (!kSame<Join<T>, element::joins::Sum<T>>) {
       Word* const word = reinterpret_cast<Word*>(table);
       for (Word seen = *reinterpret_cast<volatile Word*>(word);;) {
         const Word wanted = std::bit_cast<Word>(Join<T>()(std::bit_cast<T>(seen), value));

@@ -25,9 +25,9 @@ constexpr const char* kHeader = "tensor_engine/cuda/kernels/picks.h";
 enum : std::uint8_t { kTable, kIndex, kDense };
 
 /// By Merge.
-constexpr std::array<std::string_view, 5> kJoinNames{"Assign", "hr::element::Sum",
-                                                     "hr::element::Product", "hr::element::Least",
-                                                     "hr::element::Greatest"};
+constexpr std::array<std::string_view, 5> kJoinNames{
+    "Assign", "hr::element::joins::Sum", "hr::element::joins::Product", "hr::element::joins::Least",
+    "hr::element::joins::Greatest"};
 
 Tensor on_gpu(const Tensor& tensor) {
   return tensor.device().is_cpu() ? packed(tensor, tensor.dtype()) : tensor;
