@@ -31,6 +31,7 @@ binding_sources = files(
   'bindings/gil.cpp',
   'bindings/graph/deployment.cpp',
   'bindings/graph/graph.cpp',
+  'bindings/graph/passes.cpp',
   'bindings/graph/terms.cpp',
   'bindings/guest.cpp',
   'bindings/json_rows.cpp',

@@ -4,6 +4,7 @@
 #include "python/bindings/distributed/futures.h"
 #include "python/bindings/distributed/groups.h"
 #include "python/bindings/distributed/rpc.h"
+#include "python/bindings/graph/passes.h"
 #include "python/bindings/python_object.h"
 #include "python/bindings/training.h"
 
@@ -32,6 +33,7 @@ PYBIND11_MODULE(_C, module) {
   bind_optim(module);
   bind_graph(module);
   bind_deployment(module);
+  bind_passes(module);
   bind_saving(module);
   bind_collate(module);
   bind_transforms(module);

@@ -15,6 +15,7 @@ from ._loader import *
 from ._media import *
 from ._open import *
 from ._optim import *
+from ._passes import *
 from ._pipes import *
 from ._records import *
 from ._relay import *

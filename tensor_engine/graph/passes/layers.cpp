@@ -8,6 +8,7 @@
 
 #include "tensor_engine/api/arithmetic.h"
 #include "tensor_engine/api/operators.h"
+#include "tensor_engine/core/promotion.h"
 #include "tensor_engine/graph/passes/aliases.h"
 #include "tensor_engine/graph/passes/layouts.h"
 #include "tensor_engine/graph/passes/passes.h"

@@ -1,0 +1,3 @@
+from ._graph import Graph
+
+def optimize_for_mobile(graph: Graph, blocklist: list[str], /) -> Graph: ...
