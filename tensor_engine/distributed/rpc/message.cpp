@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/text.h"
 #include "tensor_engine/api/sparse_operators.h"
+#include "tensor_engine/core/promotion.h"
 #include "tensor_engine/core/sparse.h"
 #include "tensor_engine/saving/structure.h"
 #include "value/wire.h"
@@ -132,7 +133,6 @@ Tensor read_sparse(const Value& parts) {
       indices.dim() != 2 || indices.size(0) > std::ssize(shape)) {
     throw DataError("the parts of a sparse tensor do not fit");
   }
-
   return sparse_coo_tensor(indices, values, shape, {}, parts[3].as_bool() && indices.size(0) > 0);
 }
 
@@ -148,8 +148,8 @@ ReferenceList pack(Message& message, std::uint64_t limit) {
 
 std::string write(Message message, std::uint64_t limit) {
   std::string frame =
-      to_wire(list_of(static_cast<int>(message.kind), std::move(message.parts), message.request,
-                      message.depth, message.context, message.send));
+      to_wire(list_of(static_cast<int>(message.kind), message.request, message.depth,
+                      message.context, message.send, std::move(message.parts)));
   check_size(frame.size(), limit);
   return frame;
 }
@@ -179,11 +179,11 @@ Message read(std::string_view frame, const std::function<Value(std::int64_t owne
       throw DataError("it is of no known kind");
     }
     message.kind = static_cast<Kind>(kind);
-    message.parts = std::move(whole[1].items());
-    message.request = whole[2].as_int();
-    message.depth = static_cast<int>(std::clamp<std::int64_t>(whole[3].as_int(), 0, kDeepestCall));
-    message.context = whole[4].as_int();
-    message.send = whole[5].as_int();
+    message.request = whole[1].as_int();
+    message.depth = static_cast<int>(std::clamp<std::int64_t>(whole[2].as_int(), 0, kDeepestCall));
+    message.context = whole[3].as_int();
+    message.send = whole[4].as_int();
+    message.parts = std::move(whole[5].items());
   } catch (const std::exception& error) {
     throw DataError(std::string("a message was refused: ") + error.what());
   }
