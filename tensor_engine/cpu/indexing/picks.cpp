@@ -278,8 +278,4 @@ Picks picks_of_all(const Tensor& table) {
   return picks;
 }
 
-void add_overlapping(const Tensor& target, const Tensor& values) {
-  write(target, picks_of_all(target), values, values.strides(), Merge::add);
-}
-
 }  // namespace hr::cpu

@@ -71,10 +71,7 @@ enum class Merge : std::uint8_t { assign, add, multiply, least, greatest };
 void write(const Tensor& table, const Picks& picks, const Tensor& values, const Dims& value_strides,
            Merge merge);
 
-/// Each element of `table` at its own position.
+/// Each element of `table` at its own position, for a merge into elements that share an address.
 Picks picks_of_all(const Tensor& table);
-
-/// Adds `values` to a `target` of their shape and dtype, of which elements may share an address.
-void add_overlapping(const Tensor& target, const Tensor& values);
 
 }  // namespace hr::cpu

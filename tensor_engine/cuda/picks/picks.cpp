@@ -261,8 +261,4 @@ void write(const Tensor& table, const cpu::Picks& picks, const Tensor& values,
   }
 }
 
-void add_overlapping(const Tensor& target, const Tensor& values) {
-  cuda::write(target, cpu::picks_of_all(target), values, values.strides(), Merge::add);
-}
-
 }  // namespace hr::cuda

@@ -14,6 +14,5 @@ cpu::Picks fold_axes(std::span<const cpu::Axis> axes, const Dims& shape);
 void read(const Tensor& out, const Tensor& table, const cpu::Picks& picks);
 void write(const Tensor& table, const cpu::Picks& picks, const Tensor& values,
            const Dims& value_strides, cpu::Merge merge);
-void add_overlapping(const Tensor& target, const Tensor& values);
 
 }  // namespace hr::cuda

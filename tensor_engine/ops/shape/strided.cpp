@@ -4,11 +4,11 @@
 
 #include "tensor_engine/core/geometry.h"
 #include "tensor_engine/cpu/dtypes.h"
-#include "tensor_engine/cpu/indexing/picks.h"
 #include "tensor_engine/dispatch/dim_names.h"
 #include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/ops/creation/unwritten.h"
 #include "tensor_engine/ops/device.h"
+#include "tensor_engine/ops/indexing/picks.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -33,9 +33,9 @@ Tensor spread(const Tensor& values, const Dims& size, const Dims& stride, std::i
     return result;
   }
   const Tensor sums = device::converted(result, cpu::compute_dtype(values.dtype()));
-  require(values.device().is_cpu(), "_spread has no kernel for the GPU");
-  cpu::add_overlapping(view_of(sums, values.shape(), stride, offset),
-                       device::converted(values, sums.dtype()));
+  const Tensor places = view_of(sums, values.shape(), stride, offset);
+  const Tensor terms = device::converted(values, sums.dtype());
+  device::write(places, cpu::picks_of_all(places), terms, terms.strides(), cpu::Merge::add);
   return device::converted(sums, values.dtype());
 }
 

@@ -95,7 +95,11 @@ std::vector<double> count_step(std::string_view optimizer, const Tensors& steps,
   counts.reserve(size);
   for (const Tensor& step : steps) {
     counts.push_back(device::load_scalar(step).to_double() + 1);
-    device::fill(step, counts.back());
+    if (step.device().is_cpu()) {
+      cpu::store_scalar(step.raw_data(), step.dtype(), counts.back());
+    } else {
+      cuda::fill(step, counts.back());
+    }
     step.storage()->bump_version();
   }
   return counts;
