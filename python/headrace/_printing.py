@@ -153,6 +153,6 @@ def _text(tensor: Tensor) -> str:
 
 
 def text_of(tensor: Tensor) -> str:
-    """An override that prints its arguments must not be called again for that."""
-    text: str = _C.call_plainly(_text, (tensor,), {})
+    """An override that prints its arguments must not be called again for that, nor a tracer."""
+    text: str = _C.call_untraced(_C.call_plainly, _text, (tensor,), {})
     return text

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <optional>
 #include <stdexcept>
 #include <vector>
@@ -121,6 +122,19 @@ Target target_of(const Tensor& tensor, std::span<const Index> indices) {
   return {geometry.of(tensor), std::move(advanced)};
 }
 
+/// How many dimensions the advanced indices give.
+std::int64_t indexed_dim(const Target& target) {
+  std::int64_t left = target.view.dim();
+  std::int64_t widest = 0;
+  for (const Tensor& index : target.advanced) {
+    if (index.defined()) {
+      left -= is_mask(index) ? index.dim() : 1;
+      widest = std::max(widest, is_mask(index) ? 1 : index.dim());
+    }
+  }
+  return left + widest;
+}
+
 /// As in NumPy, leading dimensions of size one do not count in a value.
 Tensor without_leading_ones(Tensor value, std::int64_t kept) {
   while (value.dim() > kept && value.size(0) == 1) {
@@ -157,7 +171,10 @@ void set_item(const Tensor& tensor, std::span<const Index> indices, const Operan
     if (target.advanced.empty()) {
       copy_(target.view, without_leading_ones(given, target.view.dim()));
     } else {
-      index_put_(target.view, target.advanced, without_leading_ones(given, 0));
+      // A trace must keep a batch of one.
+      const bool keeps = dispatch::modes().observer != nullptr && given.device() == tensor.device();
+      const std::int64_t kept = keeps ? indexed_dim(target) : 0;
+      index_put_(target.view, target.advanced, without_leading_ones(given, kept));
     }
   } else if (target.advanced.empty()) {
     fill_(target.view, value);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "tensor_engine/graph/tensors.h"
 
 namespace hr::graph {
 namespace {
@@ -37,21 +38,6 @@ std::string name_for(const Step& step) {
     return std::string(name_of(step.builtin));
   }
   return step.target.empty() ? std::string(name_of(step.kind)) : step.target;
-}
-
-Term with_constants(Graph& graph, const Term& term) {
-  if (const auto* tensor = term.get_if<Tensor>()) {
-    return graph.add_constant(*tensor);
-  }
-  const auto* group = term.get_if<Group>();
-  if (group == nullptr) {
-    return term;
-  }
-  Group changed{group->kind, {}, group->type};
-  for (const Term& item : group->items) {
-    changed.items.push_back(with_constants(graph, item));
-  }
-  return changed;
 }
 
 }  // namespace
@@ -188,7 +174,7 @@ Node* Graph::add_call(const dispatch::Op& op, std::vector<Term> arguments,
                             : term_of(parameter.type, parameter.default_value.get()));
   }
   for (Term& argument : arguments) {
-    argument = with_constants(*this, argument);
+    argument = map_tensors(argument, "", [&](const Tensor& x, auto&) { return add_constant(x); });
   }
   Step step{.op = &op, .in_place = !op.functional};
   if (like != nullptr) {

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "tensor_engine/api/index.h"
+#include "tensor_engine/graph/tensors.h"
 
 namespace hr::graph {
 namespace {
@@ -101,7 +102,8 @@ Node* Tracer::add(Step step, std::vector<Term> arguments) {
     std::tie(step.module_path, step.module_type) = modules_.back();
   }
   Node* node = graph_.add(std::move(step), std::move(arguments));
-  if (std::ranges::any_of(node->inputs(), [&](Node* input) { return varying_.contains(input); })) {
+  if (node->is_random() ||
+      std::ranges::any_of(node->inputs(), [&](Node* input) { return varying_.contains(input); })) {
     varying_.insert(node);
   }
   return node;
@@ -172,7 +174,6 @@ Node* Tracer::node_of(const Tensor& tensor) {
   Node* node = find(tensor);
   if (node == nullptr) {
     node = graph_.add_constant(tensor);
-    constant_memory_.insert(memory_of(tensor));
     bind(tensor, node);
   }
   return node;
@@ -188,18 +189,7 @@ bool Tracer::follows(const Tensor& tensor) {
 }
 
 Term Tracer::nodes_for(const Term& term) {
-  if (const auto* tensor = term.get_if<Tensor>()) {
-    return node_of(*tensor);
-  }
-  const auto* group = term.get_if<Group>();
-  if (group == nullptr) {
-    return term;
-  }
-  Group changed{group->kind, {}, group->type};
-  for (const Term& item : group->items) {
-    changed.items.push_back(nodes_for(item));
-  }
-  return changed;
+  return map_tensors(term, "", [&](const Tensor& tensor, auto&) { return node_of(tensor); });
 }
 
 void Tracer::announce(const dispatch::Op& op, StandIns stand_ins) {
@@ -241,7 +231,11 @@ void Tracer::begin(std::string_view name, const dispatch::Op* op, dispatch::Argu
   }
   if (!announced_.empty() && announced_.front().first == op) {
     for (const auto& [parameter, term] : announced_.front().second) {
-      call.arguments.at(parameter) = nodes_for(term);
+      // Tensors stay as they came, since autocast may have converted them.
+      if (call.arguments.at(parameter).node() == nullptr &&
+          op->parameters[parameter].type != dispatch::Type::tensors) {
+        call.arguments[parameter] = nodes_for(term);
+      }
     }
     announced_.pop_front();
   }
@@ -271,13 +265,9 @@ void Tracer::record(const Call& call, std::span<const Tensor> results) {
   displaced_ = nullptr;
   const dispatch::Op& op = *call.step.op;
   Node* node = add(call.step, call.arguments);
-  if (!node->written().empty() && !call.tensors.empty() && call.tensors[0].numel() > 0 &&
-      node->written()[0] == call.arguments[0].node() &&
-      constant_memory_.contains(memory_of(call.tensors[0]))) {
-    warnings_.push_back(
-        op.name +
-        " writes to a tensor that is no input, parameter or buffer, and that no operator "
-        "made. Each run of the graph will find it as the last run left it");
+  if (const std::vector<Node*> written = node->written();
+      !written.empty() && written[0] == call.arguments[0].node()) {
+    note_write(*node, call.tensors[0]);
   }
   if (call.step.in_place || op.returns == dispatch::Returns::tensor) {
     record_result(node, results.empty() ? Tensor() : results[0], call);
@@ -290,6 +280,27 @@ void Tracer::record(const Call& call, std::span<const Tensor> results) {
       record_result(add_builtin(Builtin::item, node, i), results[i], call);
     }
     displaced_ = nullptr;
+  }
+}
+
+void Tracer::note_write(const Node& writer, const Tensor& target) {
+  const auto found = places_.find(memory_of(target));
+  if (target.numel() == 0 || found == places_.end()) {
+    return;
+  }
+  for (const Place& place : found->second) {
+    if (place.node == nullptr || place.storage.expired()) {
+      continue;
+    }
+    if (place.node->kind == Kind::constant) {
+      warnings_.push_back(
+          writer.op->name +
+          " writes to a tensor that is no input, parameter or buffer, and that no operator made. "
+          "Each run of the graph will find it as the last run left it");
+    }
+    if (varying_.contains(&writer)) {
+      varying_.insert(place.node);
+    }
   }
 }
 
@@ -308,6 +319,7 @@ void Tracer::record_result(Node* node, const Tensor& result, const Call& call) {
       // No operator gives back another tensor, unless it was told to write there.
       node->example = {result.dtype(), result.shape()};
       node = copy_into(result, node);
+      note_write(*node, result);
     }
   }
   bind(result, node);

@@ -49,7 +49,7 @@ class Tracer final : public dispatch::Observer {
   void enter(std::string path, std::string type);
   void leave();
 
-  /// Whether the tensor was computed from an input, and whether it is other than a constant.
+  /// Whether the tensor depends on an input or a draw, and whether it is other than a constant.
   bool varies(const Tensor& tensor);
   bool follows(const Tensor& tensor);
 
@@ -119,6 +119,7 @@ class Tracer final : public dispatch::Observer {
   Term unpack(Node* node, const Term& example, const NumberMaker& number);
   Node* copy_into(const Tensor& target, Node* value);
   void record(const Call& call, std::span<const Tensor> results);
+  void note_write(const Node& writer, const Tensor& target);
   void record_result(Node* node, const Tensor& result, const Call& call);
 
   Graph graph_;
@@ -127,7 +128,6 @@ class Tracer final : public dispatch::Observer {
   std::unordered_map<const TensorImpl*, Known> known_;
   std::unordered_map<const std::byte*, std::vector<Place>> places_;
   std::unordered_set<const Node*> varying_;
-  std::unordered_set<const std::byte*> constant_memory_;
   std::deque<std::pair<const dispatch::Op*, StandIns>> announced_;
   bool writes_out_ = false;
 

@@ -61,6 +61,9 @@ py::object data_of(const Tensor& self) {
     std::shared_ptr<Storage> real;
     void operator()(Storage* alias) const { delete alias; }
   };
+  if (is_tracing()) {
+    return method_named("detach")({wrap(self).ptr()});
+  }
   // An alias of an alias holds the real one, so that no chain of them grows.
   const auto* holder = std::get_deleter<Holder>(self.storage());
   const std::shared_ptr<Storage>& real = holder != nullptr ? holder->real : self.storage();
@@ -80,6 +83,7 @@ int set_data(PyObject* object, PyObject* given, void* /*closure*/) {
     if (self.requires_grad() && is_integral(tensor_of(given).dtype())) {
       throw Error("the data of a tensor that requires grad must be floating or complex");
     }
+    note_value_read(tensor_of(given));
     wait_until_unused(self);
     const Tensor source = detached(tensor_of(given));
     // After `t.data += 1` this is its own alias, and it must keep the version that its views have.
@@ -108,7 +112,9 @@ py::object converted(Arguments arguments) {
   static const Function& to = method_named("to");
   const py::object self = wrap(self_of(arguments));
   if (arguments[1] == nullptr) {
-    return self_of(arguments).dtype() == kDType ? self : to({self.ptr(), object_of(kDType).ptr()});
+    // A graph may be given another dtype than its example had.
+    const bool idle = self_of(arguments).dtype() == kDType && !is_tracing();
+    return idle ? self : to({self.ptr(), object_of(kDType).ptr()});
   }
   const py::object format = object_of(argument<MemoryFormat>(arguments, 1));
   return py::handle(to.object)(self, object_of(kDType), py::arg("memory_format") = format);

@@ -3,6 +3,8 @@
 
 #include <pybind11/stl.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "python/bindings/convert.h"
 #include "python/bindings/engine/objects.h"
@@ -11,6 +13,7 @@
 #include "python/bindings/graph/terms.h"
 #include "python/bindings/training.h"
 #include "tensor_engine/graph/interpreter.h"
+#include "tensor_engine/graph/tensors.h"
 #include "tensor_engine/graph/tracer.h"
 
 namespace hr::python {
@@ -223,27 +226,18 @@ void bind_form(py::module_& module) {
   });
 }
 
-void gather_tensors(const Term& term, std::vector<const TensorImpl*>& found) {
-  if (const auto* tensor = term.get_if<Tensor>()) {
-    found.push_back(tensor->impl().get());
-  } else if (const auto* group = term.get_if<graph::Group>()) {
-    for (const Term& item : group->items) {
-      gather_tensors(item, found);
-    }
-  }
-}
-
 py::object run_graph(const graph::Interpreter& interpreter, const py::tuple& positional,
                      const py::dict& named) {
   std::vector<Term> arguments = arguments_for({.kind = Kind::input}, positional);
   const Node::Keywords keywords = keywords_from(named);
   std::vector<const TensorImpl*> used;
-  for (const Term& argument : arguments) {
-    gather_tensors(argument, used);
-  }
-  for (const auto& [name, argument] : keywords) {
-    gather_tensors(argument, used);
-  }
+  const auto use = [&](const Term& argument) {
+    for (const Tensor& tensor : tensors_in(argument)) {
+      used.push_back(tensor.impl().get());
+    }
+  };
+  std::ranges::for_each(arguments, use);
+  std::ranges::for_each(keywords, use, &Node::Keywords::value_type::second);
   for (const Node* node = interpreter.graph().first(); node != nullptr; node = node->next()) {
     if (node->tensor.defined()) {
       used.push_back(node->tensor.impl().get());
@@ -271,6 +265,11 @@ void bind_tracer(py::module_& module) {
     traced_number_type = reinterpret_cast<PyTypeObject*>(type.release().ptr());
   });
   module.def("note_value_read", note_value_read);
+  module.def("call_untraced", [](const py::function& function, const py::args& arguments) {
+    dispatch::Observer*& observer = dispatch::modes().observer;
+    const dispatch::Scoped paused(observer, is_tracing() ? nullptr : observer);
+    return function(*arguments);
+  });
   module.def("current_tracer", &Tracer::current, kBorrowed);
   py::class_<Tracer>(module, "Tracer")
       .def(py::init<>())

@@ -18,6 +18,7 @@ from .. import _C
 from .._C import Tensor
 from ..nn._containers import Sequential
 from ..nn._module import Module
+from ..nn.parameter import Parameter
 from . import _members, _targets
 from ._graph import Graph
 from ._interception import intercepted
@@ -88,6 +89,8 @@ class Tracer(Recorder):
     """
 
     root: Module
+    # If false, only parameters become proxies, and what is computed from other tensors is constant.
+    proxy_buffer_attributes = True
 
     def __init__(
         self,
@@ -185,7 +188,8 @@ class Tracer(Recorder):
 
     def _read(self, original: Callable[..., Any], module: Module, name: str) -> Any:
         value = original(module, name)
-        if isinstance(value, Tensor) and id(value) in self._tensors:
+        proxied = Tensor if self.proxy_buffer_attributes else Parameter
+        if isinstance(value, proxied) and id(value) in self._tensors:
             return self._attribute(self._tensors[id(value)][0])
         return value
 

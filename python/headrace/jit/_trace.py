@@ -32,12 +32,14 @@ def trace(
     check_trace: bool = True,
     check_inputs: Iterable[Any] | None = None,
     check_tolerance: float = 1e-5,
+    strict: bool = True,
 ) -> ScriptModule:
     """Runs a module or a function once, and gives a module with its graph and its parameters.
 
     `example_inputs` is one tensor or dict, or a tuple of arguments. Those may be nested lists,
     tuples and dicts. With `check_trace`, it warns if `func` and the graph disagree on one of
-    `check_inputs`, each of which is like `example_inputs`.
+    `check_inputs`, each of which is like `example_inputs`. `strict` changes nothing, since lists
+    and dicts are always allowed.
     """
     if not callable(func):
         raise TypeError(f"only a module or a function can be traced, not {func!r}")
