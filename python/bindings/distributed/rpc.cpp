@@ -1,5 +1,4 @@
-#include "python/bindings/distributed/rpc.h"
-
+/// Remote calls. headrace/distributed/rpc/_values.py takes Python's own types apart.
 #include <pybind11/stl.h>
 
 #include "python/bindings/convert.h"
@@ -131,9 +130,10 @@ auto caller(Finish finish) {
                   const py::tuple& args, const py::dict& kwargs, MaybeSeconds timeout) {
     Value positional = sendable(args);
     Value named = sendable(kwargs);
+    const rpc::Worker& worker = self;
     return finish(without_gil([&] {
-      return (self.*kStart)(to, function, std::move(positional.items()),
-                            {std::move(named.fields()), timeout_of(timeout)});
+      return (worker.*kStart)(to, function, std::move(positional.items()),
+                              {std::move(named.fields()), timeout_of(timeout)});
     }));
   };
 }
