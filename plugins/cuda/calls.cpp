@@ -5,16 +5,32 @@
 namespace hr::cuda {
 namespace {
 
+/// From the driver that the runtime has opened, in the form that it had in CUDA 12.0.
+template <class Function>
+Function* driver_function(const char* name) {
+  void* function = nullptr;
+  HR_CUDA(cudaGetDriverEntryPointByVersion, name, &function, 12000, cudaEnableDefault, nullptr);
+  if (function == nullptr) {
+    throw Failure(std::string("NVIDIA's driver has no ") + name);
+  }
+  return reinterpret_cast<Function*>(function);
+}
+
 bool has_context() {
-  static const auto kCurrentContext = [] {
-    void* function = nullptr;
-    HR_CUDA(cudaGetDriverEntryPointByVersion, "cuCtxGetCurrent", &function, 12000,
-            cudaEnableDefault, nullptr);
-    return reinterpret_cast<CUresult (*)(CUcontext*)>(function);
-  }();
+  static auto* const kCurrent = driver_function<decltype(cuCtxGetCurrent)>("cuCtxGetCurrent");
   CUcontext context = nullptr;
-  return kCurrentContext != nullptr && kCurrentContext(&context) == CUDA_SUCCESS &&
-         context != nullptr;
+  return kCurrent(&context) == CUDA_SUCCESS && context != nullptr;
+}
+
+bool is_in_use(int ordinal) {
+  static auto* const kDevice = driver_function<decltype(cuDeviceGet)>("cuDeviceGet");
+  static auto* const kState =
+      driver_function<decltype(cuDevicePrimaryCtxGetState)>("cuDevicePrimaryCtxGetState");
+  CUdevice device = 0;
+  unsigned flags = 0;
+  int active = 0;
+  return kDevice(&device, ordinal) == CUDA_SUCCESS &&
+         kState(device, &flags, &active) == CUDA_SUCCESS && active != 0;
 }
 
 }  // namespace
@@ -46,6 +62,20 @@ OnDevice::~OnDevice() {
   if (previous_ >= 0) {
     // A failure stays pending, for the next check.
     (void)cudaSetDevice(previous_);
+  }
+}
+
+void join_any_device() {
+  if (has_context()) {
+    return;
+  }
+  int count = 0;
+  HR_CUDA(cudaGetDeviceCount, &count);
+  for (int device = 0; device < count; ++device) {
+    if (is_in_use(device)) {
+      HR_CUDA(cudaSetDevice, device);
+      return;
+    }
   }
 }
 

@@ -35,6 +35,10 @@ class OnDevice {
   int previous_ = -1;
 };
 
+/// Before a call that needs a context, but no device in particular. A thread that has none would
+/// make one on device 0, so it takes one that the process has already, be that PyTorch's.
+void join_any_device();
+
 /// The Status of the exception that is being handled.
 Status caught();
 

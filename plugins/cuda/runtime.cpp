@@ -34,6 +34,20 @@ Status poll(int device, const char* call, const Query& query) {
   return waiting ? Status{Status::Code::not_ready, "the work is not finished"} : status;
 }
 
+template <class Work>
+Status attempt_on_host(const Work& work) {
+  return attempt([&] {
+    join_any_device();
+    work();
+  });
+}
+
+bool lies_in_pinned(const void* memory) {
+  cudaPointerAttributes attributes{};
+  HR_CUDA(cudaPointerGetAttributes, &attributes, memory);
+  return attributes.type == cudaMemoryTypeHost;
+}
+
 int attribute(cudaDeviceAttr which, int device) {
   int value = 0;
   HR_CUDA(cudaDeviceGetAttribute, &value, which, device);
@@ -52,6 +66,11 @@ class CudaRuntime final : public Runtime {
       HR_CUDA(cudaDriverGetVersion, &driver);
       if (driver == 0) {
         throw Failure("no NVIDIA driver is installed on this machine");
+      }
+      if (driver / 1000 < CUDART_VERSION / 1000) {
+        throw Failure("NVIDIA's driver supports CUDA " + std::to_string(driver / 1000) +
+                      ", and headrace was built for CUDA " + std::to_string(CUDART_VERSION / 1000) +
+                      ". Install a newer driver");
       }
       HR_CUDA(cudaGetDeviceCount, &count);
     });
@@ -100,31 +119,26 @@ class CudaRuntime final : public Runtime {
   }
 
   Status allocate_pinned(std::size_t size, void*& memory) override {
-    return attempt([&] {
+    return attempt_on_host([&] {
       HR_CUDA(cudaHostAlloc, &memory, size, cudaHostAllocPortable | cudaHostAllocMapped);
     });
   }
 
   Status free_pinned(void* memory) override {
-    return attempt([&] { HR_CUDA(cudaFreeHost, memory); });
+    return attempt_on_host([&] { HR_CUDA(cudaFreeHost, memory); });
   }
 
   Status register_host(void* memory, std::size_t size) override {
-    return attempt([&] { HR_CUDA(cudaHostRegister, memory, size, cudaHostRegisterPortable); });
+    return attempt_on_host(
+        [&] { HR_CUDA(cudaHostRegister, memory, size, cudaHostRegisterPortable); });
   }
 
   Status unregister_host(void* memory) override {
-    return attempt([&] { HR_CUDA(cudaHostUnregister, memory); });
+    return attempt_on_host([&] { HR_CUDA(cudaHostUnregister, memory); });
   }
 
   Status is_pinned(const void* memory, bool& pinned) override {
-    return attempt([&] {
-      cudaPointerAttributes attributes{};
-      if (memory != nullptr) {
-        HR_CUDA(cudaPointerGetAttributes, &attributes, memory);
-      }
-      pinned = attributes.type == cudaMemoryTypeHost;
-    });
+    return attempt_on_host([&] { pinned = memory != nullptr && lies_in_pinned(memory); });
   }
 
   Status create_stream(int device, int priority, RawStream& stream) override {
@@ -190,8 +204,13 @@ class CudaRuntime final : public Runtime {
     const cudaMemcpyKind kind = direction == Direction::to_device ? cudaMemcpyHostToDevice
                                 : direction == Direction::to_host ? cudaMemcpyDeviceToHost
                                                                   : cudaMemcpyDeviceToDevice;
-    return attempt(stream.device,
-                   [&] { HR_CUDA(cudaMemcpyAsync, to, from, size, kind, native(stream)); });
+    return attempt(stream.device, [&] {
+      HR_CUDA(cudaMemcpyAsync, to, from, size, kind, native(stream));
+      // CUDA says only that such a copy "might be synchronous".
+      if (direction == Direction::to_host && size > 0 && !lies_in_pinned(to)) {
+        HR_CUDA(cudaStreamSynchronize, native(stream));
+      }
+    });
   }
 
   Status copy_peer(void* to, int to_device, const void* from, int from_device, std::size_t size,

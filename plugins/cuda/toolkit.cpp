@@ -4,16 +4,77 @@
 
 #include <cstdlib>
 #include <filesystem>
+#include <string_view>
 
 #include "plugins/cuda/calls.h"
 
 namespace hr::cuda {
+namespace {
+
+namespace fs = std::filesystem;
+
+void* open_file(const fs::path& path) {
+  return ::dlopen(path.c_str(), RTLD_LAZY | RTLD_LOCAL);
+}
+
+/// From NVIDIA's wheels, where they are installed beside the package that holds this plugin.
+void* open_from_wheels(const char* library) {
+  Dl_info self{};
+  if (::dladdr(reinterpret_cast<const void*>(&open_file), &self) == 0) {
+    return nullptr;
+  }
+  const fs::path package = fs::path(self.dli_fname).parent_path().parent_path();
+  if (package.filename() != "headrace") {
+    return nullptr;
+  }
+  for (const char* wheel : {"cu13", "cudnn", "nccl"}) {
+    if (void* opened = open_file(package.parent_path() / "nvidia" / wheel / "lib" / library)) {
+      return opened;
+    }
+  }
+  return nullptr;
+}
+
+void* open_from_toolkit(const char* library) {
+  for (const char* name : {"lib64", "lib"}) {
+    const fs::path folder = fs::path(toolkit_folder()) / name;
+    if (void* opened = open_file(folder / library)) {
+      // NVRTC opens this by its bare name, and does not look beside itself.
+      if (std::string_view(library).starts_with("libnvrtc.")) {
+        open_file(folder / "libnvrtc-builtins.so");
+      }
+      return opened;
+    }
+  }
+  return nullptr;
+}
+
+/// A process holds one library of each name, and PyTorch may work only with that of its wheels.
+void* open_library(const char* library) {
+  if (void* opened = ::dlopen(library, RTLD_LAZY | RTLD_NOLOAD)) {
+    return opened;
+  }
+  if (void* opened = open_from_wheels(library)) {
+    return opened;
+  }
+  if (void* opened = open_file(library)) {
+    return opened;
+  }
+  const std::string problem = ::dlerror();
+  if (void* opened = open_from_toolkit(library)) {
+    return opened;
+  }
+  throw Failure(problem + ". Set CUDA_HOME to the toolkit, or add the folder of " + library +
+                " to LD_LIBRARY_PATH");
+}
+
+}  // namespace
 
 std::string toolkit_folder() {
   for (const char* folder : std::initializer_list<const char*>{
            std::getenv("CUDA_HOME"), std::getenv("CUDA_PATH"), HR_CUDA_TOOLKIT}) {
     std::error_code ignored;
-    if (folder != nullptr && std::filesystem::is_directory(folder, ignored)) {
+    if (folder != nullptr && fs::is_directory(folder, ignored)) {
       return folder;
     }
   }
@@ -21,19 +82,7 @@ std::string toolkit_folder() {
 }
 
 void* find_symbol(const char* library, const char* name) {
-  // By its bare name first, which shares a copy that the process has already.
-  void* opened = ::dlopen(library, RTLD_LAZY | RTLD_LOCAL);
-  const std::string problem = opened == nullptr ? ::dlerror() : "";
-  for (const char* folder : {"/lib64/", "/lib/"}) {
-    if (opened == nullptr) {
-      opened = ::dlopen((toolkit_folder() + folder + library).c_str(), RTLD_LAZY | RTLD_LOCAL);
-    }
-  }
-  if (opened == nullptr) {
-    throw Failure(problem + ". Set CUDA_HOME to the toolkit, or add the folder of " + library +
-                  " to LD_LIBRARY_PATH");
-  }
-  void* address = ::dlsym(opened, name);
+  void* address = ::dlsym(open_library(library), name);
   if (address == nullptr) {
     throw Failure(std::string(library) + " has no " + name + ", and may be too old");
   }

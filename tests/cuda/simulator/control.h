@@ -60,6 +60,9 @@ void hr_sim_leave_pending(int code);
 /// What cudaMalloc will give in all. It starts as the device's total, 8 GiB.
 void hr_sim_set_memory_limit(int device, std::size_t bytes);
 
+/// Whether a call has needed a context on that device since the last reset.
+bool hr_sim_used(int device);
+
 std::int64_t hr_sim_calls(const char* function);
 std::size_t hr_sim_allocated_bytes(int device);
 

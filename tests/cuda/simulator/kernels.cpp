@@ -40,13 +40,18 @@ namespace {
 
 constexpr const char* kEntry = "hr_sim_entry";
 
+// Precompiling costs about as much as it saves in so many kernels.
+constexpr int kUsesBeforePrecompiling = 6;
+
 struct Scratch {
   Scratch() { require(::mkdtemp(path.data()) != nullptr, 1, "no temporary folder can be made"); }
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;
   ~Scratch() {
     std::error_code ignored;
-    fs::remove_all(path, ignored);
+    if (owner == ::getpid()) {
+      fs::remove_all(path, ignored);
+    }
   }
 
   std::string write(const std::string& name, std::string_view bytes) const {
@@ -57,6 +62,7 @@ struct Scratch {
   }
 
   std::string path = fs::temp_directory_path() / "headrace-kernel-XXXXXX";
+  pid_t owner = ::getpid();
 };
 
 std::string read_file(const fs::path& path) {
@@ -71,28 +77,32 @@ std::string own_path() {
   return self.dli_fname;
 }
 
-std::vector<std::string> compiler_options() {
-  std::vector<std::string> options{
-      "-std=c++20",
-      "-Og",
-      "-w",
-      "-pipe",
-      "-shared",
-      "-fPIC",
-      "-nostdlib",
-      "-nostdinc",
-      "-fvisibility=hidden",
-      "-fno-exceptions",
-      "-fno-rtti",
-      "-fno-asynchronous-unwind-tables",
-      "-fno-strict-aliasing",
-      "-fno-extern-tls-init",
-      "-fno-math-errno",
-      "-ffp-contract=off",
-      "-fmax-errors=5",
-      "-fsanitize=kernel-address,alignment",
-      "--param=asan-instrumentation-with-call-threshold=0",
-      "-Wl,--wrap=__asan_handle_no_return,--wrap=__ubsan_handle_type_mismatch_v1"};
+using Words = std::vector<std::string>;
+
+/// The sanitizers call grid.cpp at each access.
+Words compiler_options() {
+  return {"-std=c++20",
+          "-O0",
+          "-w",
+          "-pipe",
+          "-fPIC",
+          "-nostdinc",
+          "-fvisibility=hidden",
+          "-fno-exceptions",
+          "-fno-rtti",
+          "-fno-asynchronous-unwind-tables",
+          "-fno-strict-aliasing",
+          "-fno-extern-tls-init",
+          "-fno-math-errno",
+          "-ffp-contract=off",
+          "-fmax-errors=5",
+          "-fsanitize=kernel-address,alignment",
+          "--param=asan-instrumentation-with-call-threshold=0"};
+}
+
+Words linker_options() {
+  Words options{"-shared", "-nostdlib", "-lgcc", "-s",
+                "-Wl,--wrap=__asan_handle_no_return,--wrap=__ubsan_handle_type_mismatch_v1"};
   for (const std::string size : {"1", "2", "4", "8", "16", "N"}) {
     options.push_back("-Wl,--wrap=__asan_load" + size + "_noabort,--wrap=__asan_store" + size +
                       "_noabort");
@@ -100,7 +110,7 @@ std::vector<std::string> compiler_options() {
   return options;
 }
 
-bool run_program(std::vector<std::string> words, const std::string& log) {
+bool run_program(Words words, const std::string& log) {
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
   for (std::string& word : words) {
@@ -109,8 +119,8 @@ bool run_program(std::vector<std::string> words, const std::string& log) {
   arguments.push_back(nullptr);
   posix_spawn_file_actions_t actions;
   ::posix_spawn_file_actions_init(&actions);
-  ::posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(), O_WRONLY | O_CREAT,
-                                     0600);
+  ::posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, log.c_str(),
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
   pid_t child = 0;
   const int error =
       ::posix_spawnp(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
@@ -131,29 +141,55 @@ std::string description_of(const _nvrtcProgram& program) {
   return description;
 }
 
-bool compile(_nvrtcProgram& program) {
-  const Scratch scratch;
-  for (const auto& [path, text] : program.headers) {
-    scratch.write(path, text);
+/// The files of a program's text, which all its instances share while the process lasts.
+class Workshop {
+ public:
+  static Workshop& of(const _nvrtcProgram& program) {
+    static std::map<std::pair<std::string, decltype(program.headers)>, Workshop> all;
+    return all.try_emplace({program.text, program.headers}, program).first->second;
   }
-  std::ostringstream main;
-  main << program.text << "#pragma GCC visibility push(default)\nextern \"C\" {\n"
-       << "void " << kEntry << "(const void* p) { hr_sim_call(&" << program.name << ", p); }\n"
-       << "size_t hr_sim_argument_size = hr_sim_size_of(&" << program.name << ");\n"
-       << "char hr_sim_description[] = R\"-(" << description_of(program) << ")-\";\n"
-       << "thread_local char hr_sim_anchor;\n}\n";
-  std::vector<std::string> words = compiler_options();
-  words.insert(words.begin(), "g++");
-  words.insert(words.end(), {"-I", scratch.path, "-I", HR_SIM_HEADERS, "-include", "builtins.h",
-                             scratch.write("kernel.cpp", main.str()), own_path(), "-lgcc", "-o",
-                             scratch.path + "/kernel.so"});
-  const bool compiled = run_program(words, scratch.path + "/log");
-  program.log = read_file(scratch.path + "/log");
-  const std::string library = read_file(scratch.path + "/kernel.so");
-  const std::size_t size = library.size();
-  program.image = std::string(reinterpret_cast<const char*>(&size), sizeof size) + library;
-  return compiled;
-}
+
+  explicit Workshop(const _nvrtcProgram& program)
+      : header_(folder_.write("program.h", "#include <builtins.h>\n" + program.text)) {
+    for (const auto& [path, text] : program.headers) {
+      folder_.write(path, text);
+    }
+  }
+
+  bool compile(_nvrtcProgram& program) {
+    if (++uses_ == kUsesBeforePrecompiling) {
+      run_compiler({"-x", "c++-header", header_}, {});
+    }
+    std::ostringstream main;
+    main << "#pragma GCC visibility push(default)\nextern \"C\" {\n"
+         << "void " << kEntry << "(const void* p) { hr_sim_call(&" << program.name << ", p); }\n"
+         << "size_t hr_sim_argument_size = hr_sim_size_of(&" << program.name << ");\n"
+         << "char hr_sim_description[] = R\"-(" << description_of(program) << ")-\";\n"
+         << "thread_local char hr_sim_anchor;\n}\n";
+    const std::string output = folder_.path + "/kernel.so";
+    const bool compiled = run_compiler(
+        {"-include", header_, folder_.write("kernel.cpp", main.str()), own_path(), "-o", output},
+        linker_options());
+    program.log = read_file(folder_.path + "/log");
+    const std::string library = read_file(output);
+    const std::size_t size = library.size();
+    program.image = std::string(reinterpret_cast<const char*>(&size), sizeof size) + library;
+    return compiled;
+  }
+
+ private:
+  bool run_compiler(const Words& files, const Words& last) const {
+    Words words{"g++", "-I", folder_.path, "-I", HR_SIM_HEADERS};
+    for (const Words& part : {compiler_options(), files, last}) {
+      words.insert(words.end(), part.begin(), part.end());
+    }
+    return run_program(words, folder_.path + "/log");
+  }
+
+  Scratch folder_;
+  std::string header_;
+  int uses_ = 0;
+};
 
 struct Loaded {
   std::string description;
@@ -242,7 +278,7 @@ nvrtcResult nvrtcAddNameExpression(nvrtcProgram prog, const char* const name_exp
 
 nvrtcResult nvrtcCompileProgram(nvrtcProgram prog, int, const char* const*) {
   return enter_nvrtc(__func__, [&] {
-    require(compile(*prog), NVRTC_ERROR_COMPILATION, "NVRTC_ERROR_COMPILATION");
+    require(Workshop::of(*prog).compile(*prog), NVRTC_ERROR_COMPILATION, "NVRTC_ERROR_COMPILATION");
   });
 }
 

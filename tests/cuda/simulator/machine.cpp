@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <map>
 #include <optional>
@@ -28,6 +29,7 @@ struct Machine {
   std::map<std::string, Function, std::less<>> functions;
   std::optional<Refusal> failure;
   bool peers[kDevices][kDevices] = {};
+  bool has_context[kDevices] = {};
   pid_t process = ::getpid();
 };
 
@@ -46,6 +48,18 @@ void require_device(int device) {
 
 CUresult current_context(CUcontext* context) {
   *context = device_of_thread < 0 ? nullptr : reinterpret_cast<CUcontext>(&machine());
+  return CUDA_SUCCESS;
+}
+
+CUresult device_at(CUdevice* device, int ordinal) {
+  *device = ordinal;
+  return CUDA_SUCCESS;
+}
+
+CUresult context_state(CUdevice device, unsigned* flags, int* active) {
+  const std::scoped_lock lock(machine_lock());
+  *flags = 0;
+  *active = machine().has_context[device] ? 1 : 0;
   return CUDA_SUCCESS;
 }
 
@@ -102,7 +116,9 @@ void throw_if_failed() {
 }
 
 int current_device() {
-  return device_of_thread = std::max(device_of_thread, 0);
+  device_of_thread = std::max(device_of_thread, 0);
+  machine().has_context[device_of_thread] = true;
+  return device_of_thread;
 }
 
 bool reaches_peer(int device, int peer) {
@@ -149,8 +165,11 @@ cudaError_t cudaDriverGetVersion(int* driverVersion) {
 cudaError_t cudaGetDriverEntryPointByVersion(const char* symbol, void** funcPtr, unsigned,
                                              unsigned long long, cudaDriverEntryPointQueryResult*) {
   return enter_runtime(__func__, [&] {
-    const bool known = std::string(symbol) == "cuCtxGetCurrent";
-    *funcPtr = known ? reinterpret_cast<void*>(&current_context) : nullptr;
+    std::map<std::string, void*> known{
+        {"cuCtxGetCurrent", reinterpret_cast<void*>(&current_context)},
+        {"cuDeviceGet", reinterpret_cast<void*>(&device_at)},
+        {"cuDevicePrimaryCtxGetState", reinterpret_cast<void*>(&context_state)}};
+    *funcPtr = known[symbol];
   });
 }
 
@@ -166,6 +185,7 @@ cudaError_t cudaSetDevice(int device) {
   return enter_runtime(__func__, [&] {
     require_device(device);
     device_of_thread = device;
+    machine().has_context[device] = true;
   });
 }
 
@@ -215,6 +235,7 @@ void hr_sim_reset() {
   reset_memory();
   machine().functions.clear();
   machine().failure.reset();
+  std::ranges::fill(machine().has_context, false);
   last_error = cudaSuccess;
 }
 
@@ -227,6 +248,11 @@ void hr_sim_fail(const char* function, int code, int skip, int times) {
 void hr_sim_leave_pending(int code) {
   last_error = static_cast<cudaError_t>(code);
   std::snprintf(reason, sizeof reason, "a pending error (simulated error %d)", code);
+}
+
+bool hr_sim_used(int device) {
+  const std::scoped_lock lock(machine_lock());
+  return machine().has_context[device];
 }
 
 std::int64_t hr_sim_calls(const char* function) {

@@ -43,13 +43,12 @@ const char* last_reason();
 void fail_for_good(const Refusal& refusal);
 void throw_if_failed();
 
-/// The thread's.
+/// The thread's. One that has none is given device 0, and a context there.
 int current_device();
 bool reaches_peer(int device, int peer);
 
 /// The stream must be the current device's.
 void enqueue(cudaStream_t stream, std::function<void()> work);
-void finish_stream(cudaStream_t stream);
 void finish_device(int device);
 void jitter();
 void reset_streams();

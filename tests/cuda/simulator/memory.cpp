@@ -136,7 +136,6 @@ void copy_to_host(void* to, const void* from, std::size_t size, cudaStream_t str
     open_for_copy(from, size);
     std::memcpy(to, from, size);
   });
-  finish_stream(stream);
 }
 
 void sort_pairs(const hr::cuda::RadixSort& sort) {
@@ -232,6 +231,7 @@ cudaError_t cudaFree(void* devPtr) {
 
 cudaError_t cudaHostAlloc(void** pHost, std::size_t size, unsigned) {
   return enter_runtime(__func__, [&] {
+    current_device();
     require(size <= kTotalMemory, cudaErrorMemoryAllocation, "out of memory");
     *pHost = add_region(size, Kind::pinned, -1);
   });
@@ -243,6 +243,7 @@ cudaError_t cudaFreeHost(void* ptr) {
 
 cudaError_t cudaHostRegister(void* ptr, std::size_t size, unsigned) {
   return enter_runtime(__func__, [&] {
+    current_device();
     require(ptr != nullptr && size > 0, cudaErrorInvalidValue, "there is nothing to register");
     auto* start = static_cast<std::byte*>(ptr);
     for (const auto& [key, region] : memory().regions) {
