@@ -12,6 +12,7 @@ subdir('datapipes')
 subdir('workers')
 subdir('loader')
 subdir('cuda')
+subdir('distributed')
 subdir('graph')
 
 foreach name, suite_sources : suites

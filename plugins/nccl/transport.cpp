@@ -2,28 +2,35 @@
 /// at any point: this thread polls it, and then the stream.
 #include "tensor_engine/distributed/transport.h"
 
-#include <cuda_runtime_api.h>
 #include <nccl.h>
 
 #include <atomic>
 #include <chrono>
 #include <mutex>
 #include <stdexcept>
+#include <string>
 #include <thread>
 #include <utility>
+
+#include "plugins/cuda/calls.h"
+
+#define HR_NCCL(function) HR_SYMBOL("libnccl.so.2", function)
 
 namespace hr::nccl_plugin {
 namespace {
 
+using cuda::find_symbol;
 using distributed::Call;
 using distributed::ReduceOp;
 using Kind = distributed::Signature::Kind;
 
-void check(cudaError_t result) {
-  if (result != cudaSuccess) {
-    throw std::runtime_error(std::string("CUDA: ") + cudaGetErrorString(result));
-  }
-}
+using Clock = std::chrono::steady_clock;
+
+/// The first with communicators that do not block.
+constexpr int kOldestVersion = NCCL_VERSION(2, 14, 3);
+
+/// For what this rank has sent to leave it, when it closes.
+constexpr std::chrono::seconds kFlushTime(5);
 
 /// What to reduce an element as, and how many of that it is.
 std::pair<ncclDataType_t, std::size_t> type_of(DType dtype) {
@@ -74,7 +81,15 @@ ncclRedOp_t op_of(const Call& call) {
 
 class Nccl final : public distributed::Transport {
  public:
-  explicit Nccl(distributed::TransportOptions options) : options_(std::move(options)) {}
+  explicit Nccl(distributed::TransportOptions options) : options_(std::move(options)) {
+    int version = 0;
+    accept(HR_NCCL(ncclGetVersion)(&version));
+    if (version < kOldestVersion) {
+      throw std::runtime_error(
+          "collectives on a GPU need NCCL 2.14.3 or later, and found version " +
+          std::to_string(version));
+    }
+  }
   Nccl(const Nccl&) = delete;
   Nccl& operator=(const Nccl&) = delete;
   ~Nccl() override { close(); }
@@ -83,18 +98,13 @@ class Nccl final : public distributed::Transport {
     const std::lock_guard lock(mutex_);
     try {
       check_not_aborted();
-      check(cudaSetDevice(call.device));
       if (communicator_ == nullptr) {
         connect();
       }
       auto* const stream = static_cast<cudaStream_t>(call.stream);
       // The work is on the stream only when the communicator has settled.
       settle(enqueue(call, stream));
-      poll([&] {
-        const cudaError_t state = cudaStreamQuery(stream);
-        check(state == cudaErrorNotReady ? cudaSuccess : state);
-        return !is_in_progress() && state == cudaSuccess;
-      });
+      poll([&] { return !is_in_progress() && call.is_stream_idle(); });
       return call.peer;
     } catch (const std::exception&) {
       is_aborted_ = true;
@@ -106,9 +116,13 @@ class Nccl final : public distributed::Transport {
   void abort() override { is_aborted_ = true; }
 
   void close() override {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (lock && communicator_ != nullptr && !is_aborted_ && flush()) {
+      HR_NCCL(ncclCommDestroy)(std::exchange(communicator_, nullptr));
+    }
     is_aborted_ = true;
     // A call that is still running releases it.
-    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) {
+    if (lock) {
       release();
     }
   }
@@ -117,7 +131,7 @@ class Nccl final : public distributed::Transport {
   void connect() {
     ncclUniqueId id{};
     if (options_.rank == 0) {
-      accept(ncclGetUniqueId(&id));
+      accept(HR_NCCL(ncclGetUniqueId)(&id));
       for (int rank = 1; rank < options_.size; ++rank) {
         options_.courier->post(rank, {id.internal, sizeof id.internal});
       }
@@ -126,30 +140,32 @@ class Nccl final : public distributed::Transport {
     }
     ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
     config.blocking = 0;
-    settle(ncclCommInitRankConfig(&communicator_, options_.size, id, options_.rank, &config));
+    settle(
+        HR_NCCL(ncclCommInitRankConfig)(&communicator_, options_.size, id, options_.rank, &config));
   }
 
   ncclResult_t enqueue(const Call& call, cudaStream_t stream) const {
     const std::size_t bytes = call.count * call.item_size;
     switch (call.kind) {
       case Kind::broadcast:
-        return ncclBroadcast(call.output, call.output, bytes, ncclUint8, call.peer, communicator_,
-                             stream);
+        return HR_NCCL(ncclBroadcast)(call.output, call.output, bytes, ncclUint8, call.peer,
+                                      communicator_, stream);
       case Kind::all_gather:
-        return ncclAllGather(call.input, call.output, bytes, ncclUint8, communicator_, stream);
+        return HR_NCCL(ncclAllGather)(call.input, call.output, bytes, ncclUint8, communicator_,
+                                      stream);
       case Kind::send:
-        return ncclSend(call.output, bytes, ncclUint8, call.peer, communicator_, stream);
+        return HR_NCCL(ncclSend)(call.output, bytes, ncclUint8, call.peer, communicator_, stream);
       case Kind::recv:
-        return ncclRecv(call.output, bytes, ncclUint8, call.peer, communicator_, stream);
+        return HR_NCCL(ncclRecv)(call.output, bytes, ncclUint8, call.peer, communicator_, stream);
       case Kind::all_reduce: {
         const auto [type, each] = type_of(call.dtype);
-        return ncclAllReduce(call.output, call.output, call.count * each, type, op_of(call),
-                             communicator_, stream);
+        return HR_NCCL(ncclAllReduce)(call.output, call.output, call.count * each, type,
+                                      op_of(call), communicator_, stream);
       }
       case Kind::reduce_scatter: {
         const auto [type, each] = type_of(call.dtype);
-        return ncclReduceScatter(call.input, call.output, call.count * each, type, op_of(call),
-                                 communicator_, stream);
+        return HR_NCCL(ncclReduceScatter)(call.input, call.output, call.count * each, type,
+                                          op_of(call), communicator_, stream);
       }
       default:
         throw std::invalid_argument("this call is not one for NCCL");
@@ -158,14 +174,14 @@ class Nccl final : public distributed::Transport {
 
   void accept(ncclResult_t result) const {
     if (result != ncclSuccess && result != ncclInProgress) {
-      throw std::runtime_error(std::string("NCCL: ") + ncclGetErrorString(result) + ": " +
-                               ncclGetLastError(communicator_));
+      throw std::runtime_error(std::string("NCCL: ") + HR_NCCL(ncclGetErrorString)(result) + ": " +
+                               HR_NCCL(ncclGetLastError)(communicator_));
     }
   }
 
   bool is_in_progress() const {
     ncclResult_t state = ncclSuccess;
-    accept(ncclCommGetAsyncError(communicator_, &state));
+    accept(HR_NCCL(ncclCommGetAsyncError)(communicator_, &state));
     accept(state);
     return state == ncclInProgress;
   }
@@ -179,10 +195,10 @@ class Nccl final : public distributed::Transport {
   template <class IsDone>
   void poll(IsDone is_done) const {
     using namespace std::chrono_literals;
-    const auto started = std::chrono::steady_clock::now();
+    const Clock::time_point started = Clock::now();
     while (!is_done()) {
       check_not_aborted();
-      if (std::chrono::steady_clock::now() - started < 2ms) {
+      if (Clock::now() - started < 2ms) {
         std::this_thread::yield();
       } else {
         std::this_thread::sleep_for(50us);
@@ -196,10 +212,22 @@ class Nccl final : public distributed::Transport {
     }
   }
 
-  /// Unlike ncclCommDestroy, this waits for no other rank. A call that has returned is complete.
+  /// A call's last bytes may still be with NCCL's network thread when its kernel has ended.
+  bool flush() const {
+    const Clock::time_point deadline = Clock::now() + kFlushTime;
+    try {
+      accept(HR_NCCL(ncclCommFinalize)(communicator_));
+      poll([&] { return !is_in_progress() || Clock::now() > deadline; });
+      return !is_in_progress();
+    } catch (const std::exception&) {
+      return false;
+    }
+  }
+
+  /// Unlike ncclCommDestroy, this waits for no other rank.
   void release() {
     if (communicator_ != nullptr) {
-      ncclCommAbort(std::exchange(communicator_, nullptr));
+      HR_NCCL(ncclCommAbort)(std::exchange(communicator_, nullptr));
     }
   }
 

@@ -1,9 +1,7 @@
 #include "python/bindings/module.h"
 
 #include "python/bindings/cuda.h"
-#include "python/bindings/distributed/futures.h"
-#include "python/bindings/distributed/groups.h"
-#include "python/bindings/distributed/rpc.h"
+#include "python/bindings/distributed.h"
 #include "python/bindings/graph/passes.h"
 #include "python/bindings/python_object.h"
 #include "python/bindings/training.h"

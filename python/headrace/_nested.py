@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 
@@ -22,3 +22,12 @@ def map_nested(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
         changed.update(zip(value, items, strict=True))
         return changed
     return type(value)(*items) if hasattr(value, "_fields") else type(value)(items)
+
+
+def find_nested(value: Any, kind: type) -> Iterator[Any]:
+    """Each `kind` in `value`."""
+    if isinstance(value, kind):
+        yield value
+    elif isinstance(value, (tuple, list, dict)):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from find_nested(item, kind)

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -212,6 +213,7 @@ void Job::serve() {
   for (bool was_open = true;;) {
     std::unique_lock line_lock(line_mutex_);
     if (leaves_by_ != kNever && (!line_->has_unsent() || Clock::now() > leaves_by_)) {
+      line_->hang_up();
       line_.emplace(UniqueFd());
       break;
     }
@@ -220,6 +222,9 @@ void Job::serve() {
     ::poll(&polled, 1, kTickMilliseconds);
     line_lock.lock();
     std::vector<Note> notes = line_->exchange();
+    if (!line_->is_open() && leaves_by_ != kNever) {
+      continue;
+    }
     if (was_open && !line_->is_open()) {
       was_open = false;
       notes.push_back({Note::Kind::gone, 0});
@@ -257,6 +262,9 @@ void Job::leave() {
   {
     const std::lock_guard lock(line_mutex_);
     leaves_by_ = deadline;
+    if (!line_->has_unsent()) {
+      line_->hang_up();
+    }
   }
   ended_.future().wait_until(deadline + std::chrono::seconds(1));
   if (hub_ended_) {

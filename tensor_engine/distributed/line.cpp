@@ -168,6 +168,10 @@ std::vector<Note> Line::exchange() {
   return notes;
 }
 
+void Line::hang_up() {
+  ::shutdown(socket_.get(), SHUT_RDWR);
+}
+
 pollfd Line::interest() const {
   return {socket_.get(), static_cast<short>(has_unsent() ? POLLIN | POLLOUT : POLLIN), 0};
 }

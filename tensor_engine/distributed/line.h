@@ -55,6 +55,9 @@ class Line {
   /// Sends what waits, and gives the notes that have come.
   std::vector<Note> exchange();
 
+  /// Ends the connection, even if a forked child shares it, and wakes a thread that polls it.
+  void hang_up();
+
   /// What to poll for, until it is worth calling `exchange`.
   pollfd interest() const;
 

@@ -48,8 +48,10 @@ struct Request {
   Parts output;
   Tensor spare;
 
-  /// Of a GPU's tensors: the caller's stream, and the point in it at which they are ready.
+  /// Of a GPU's tensors: the caller's stream.
   std::optional<cuda::Stream> stream;
+
+  /// For NCCL: the point in that stream at which they are ready.
   std::shared_ptr<cuda::Event> ready;
 };
 
@@ -59,7 +61,10 @@ int carry_out(Links& links, const Request& request, const Watch::Ticket& ticket,
   std::string failure;
   try {
     if (call.on_gpu) {
-      cuda::Stream(cuda::RawStream{call.device, call.stream}).wait_event(*request.ready);
+      // NCCL asks CUDA for the thread's GPU.
+      cuda::set_device(request.stream->device());
+      const cuda::Stream own(cuda::RawStream{request.stream->device(), call.stream});
+      own.wait_event(*request.ready);
     }
     const int sender = (call.on_gpu ? links.nccl : links.gloo)->run(call);
     if (call.op == ReduceOp::avg && !call.on_gpu) {
@@ -182,8 +187,7 @@ class ProcessGroup::State {
     call.input = made.input.data();
     call.output = made.output.data();
     if (tensor.device().is_cuda()) {
-      call.device = tensor.device().index;
-      made.stream = cuda::current_stream(call.device);
+      made.stream = cuda::current_stream(tensor.device().index);
     }
     return made;
   }
@@ -193,7 +197,9 @@ class ProcessGroup::State {
     Call& call = request.call;
     const std::lock_guard lock(mutex_);
     if (call.on_gpu) {
-      call.stream = nccl_stream(call.device).handle();
+      const cuda::Stream own = nccl_stream(request.stream->device());
+      call.stream = own.handle();
+      call.is_stream_idle = [own] { return own.query(); };
       request.ready = std::make_shared<cuda::Event>();
       request.ready->record(*request.stream);
     }

@@ -60,9 +60,9 @@ struct Call : Signature {
   /// For Gloo: called when a message has taken its place in the order, before it is waited for.
   std::function<void()> posted;
 
-  /// For NCCL: a cudaStream_t, and its GPU.
+  /// For NCCL: a cudaStream_t of the thread's current GPU, and whether all its work is done.
   void* stream = nullptr;
-  int device = 0;
+  std::function<bool()> is_stream_idle;
 };
 
 /// Carries addresses between the ranks while a transport connects.

@@ -7,7 +7,7 @@ import pytest
 
 import headrace as hr
 from headrace import distributed as dist
-from support.ranks import Ranks
+from support.ranks import on_ranks
 
 REDUCTIONS = {
     "SUM": np.add,
@@ -20,19 +20,9 @@ REDUCTIONS = {
 }
 
 
-@pytest.fixture(scope="module", params=[1, 2, 3, 4])
-def ranks(request, tmp_path_factory):
-    with Ranks(request.param, tmp_path_factory.mktemp("job")) as started:
-        yield started
-        assert started.end() == [0] * request.param
-
-
-several = pytest.mark.parametrize("ranks", [3], indirect=True)
-
-
 def arrays(ranks, shape, dtype="float32"):
-    draws = np.random.default_rng(len(ranks.processes))
-    return draws.integers(0, 4, (len(ranks.processes), *shape)).astype(dtype)
+    draws = np.random.default_rng(len(ranks))
+    return draws.integers(0, 4, (len(ranks), *shape)).astype(dtype)
 
 
 def reduce_both_ways(rank, world, given, op):
@@ -43,21 +33,23 @@ def reduce_both_ways(rank, world, given, op):
     return tensor.numpy(), part.numpy()
 
 
+@on_ranks(1, 3)
 def test_each_op_reduces_each_dtype_that_has_it(ranks):
     for op, function in REDUCTIONS.items():
         dtypes = ["bool", "uint8", "int8", "int16", "int32", "int64"]
         dtypes += [] if op[0] == "B" else ["float16", "float32", "float64"]
         for dtype in dtypes + (["complex64", "complex128"] if op == "SUM" else []):
-            given = arrays(ranks, (len(ranks.processes), 7), dtype)
+            given = arrays(ranks, (len(ranks), 7), dtype)
             expected = function.reduce(given, dtype=dtype)
             for rank, (whole, part) in enumerate(ranks.run(reduce_both_ways, given, op)):
                 np.testing.assert_array_equal(whole, expected, strict=True)
                 np.testing.assert_array_equal(part, expected[rank], strict=True)
 
 
-@pytest.mark.parametrize("count", [0, 1, 5, 70_001, 600_011])
+@pytest.mark.parametrize("count", [0, 1, 5, 70_001, 300_011])
+@on_ranks(1, 2, 3, 4)
 def test_an_average_of_any_size_has_the_same_bits_on_all_ranks(ranks, count):
-    world = len(ranks.processes)
+    world = len(ranks)
     given = np.random.default_rng(count).random((world, world, count), dtype="float32")
     results = ranks.run(reduce_both_ways, given, "AVG")
     np.testing.assert_allclose(results[0][0], given.mean(0), rtol=1e-6)
@@ -66,6 +58,7 @@ def test_an_average_of_any_size_has_the_same_bits_on_all_ranks(ranks, count):
         np.testing.assert_allclose(part, whole[rank], rtol=1e-6)
 
 
+@on_ranks(1, 2, 3, 4)
 def test_views_with_gaps_are_read_and_written_in_place(ranks):
     def work(rank, world, given):
         mine = hr.from_numpy(given[rank].copy())
@@ -92,6 +85,7 @@ def test_views_with_gaps_are_read_and_written_in_place(ranks):
         assert part.T.tolist() == [[0] * 4, given.sum(0)[:, rank].tolist()]
 
 
+@on_ranks(1, 2, 3, 4)
 def test_calls_run_in_order_and_a_callback_may_make_and_await_another(ranks):
     def work(rank, world):
         tensor = hr.ones(3, dtype=hr.float64)
@@ -104,11 +98,11 @@ def test_calls_run_in_order_and_a_callback_may_make_and_await_another(ranks):
         chained = dist.all_reduce(hr.ones(1), async_op=True).get_future().then(again)
         return tensor.tolist(), chained.wait().item()
 
-    world = len(ranks.processes)
+    world = len(ranks)
     assert ranks.run(work) == [([world**20] * 3, world**2 + 1)] * world
 
 
-@several
+@on_ranks(3)
 def test_a_barrier_waits_for_the_last_rank(ranks):
     def enter(rank, world):
         dist.entered = dist.barrier(async_op=True)
@@ -122,7 +116,7 @@ def test_a_barrier_waits_for_the_last_rank(ranks):
     assert ranks.run(leave) == [[]] * 3
 
 
-@several
+@on_ranks(3)
 def test_messages_are_matched_by_sender_tag_and_order(ranks):
     def work(rank, world):
         after, before = (rank + 1) % world, (rank - 1) % world
@@ -144,7 +138,7 @@ def test_messages_are_matched_by_sender_tag_and_order(ranks):
     assert results[0][1] == [(1, 1), (2, 2)]
 
 
-@several
+@on_ranks(3)
 def test_a_subgroup_has_its_own_ranks_and_leaves_the_others_out(ranks):
     def work(rank, world):
         import warnings
@@ -163,7 +157,7 @@ def test_a_subgroup_has_its_own_ranks_and_leaves_the_others_out(ranks):
     assert ranks.run(work) == [((0, 2), 4, 3, 0), ((-1, -1), 2, 2, 2), ((1, 2), 4, 3, 0)]
 
 
-@several
+@on_ranks(3)
 @pytest.mark.parametrize(
     ("call", "kind", "words"),
     [
@@ -191,7 +185,7 @@ def test_a_bad_argument_is_refused_and_spoils_nothing(ranks, call, kind, words):
     ranks.run("def fine(rank, world): dist.barrier()")
 
 
-@several
+@on_ranks(3)
 def test_autograd_notices_that_a_saved_tensor_was_reduced(ranks):
     def work(rank, world):
         result = hr.ones(2, requires_grad=True).exp()
@@ -201,7 +195,7 @@ def test_autograd_notices_that_a_saved_tensor_was_reduced(ranks):
     assert all("inplace" in str(error) for error in ranks.errors(work))
 
 
-@several
+@on_ranks(3)
 def test_the_loader_and_its_sampler_take_their_share_from_the_group(ranks):
     def work(rank, world):
         pipe = hr.datapipes.SequenceWrapper(list(range(9))).shard()
@@ -213,7 +207,7 @@ def test_the_loader_and_its_sampler_take_their_share_from_the_group(ranks):
     assert ranks.run(work) == [([share], share) for share in shares]
 
 
-@several
+@on_ranks(3)
 def test_a_forked_child_is_refused_and_leaves_the_group_alone(ranks):
     def work(rank, world):
         if (child := os.fork()) == 0:

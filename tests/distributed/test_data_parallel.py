@@ -8,17 +8,7 @@ import headrace as hr
 from headrace import distributed as dist
 from headrace import nn
 from support import parallel_models as models
-from support.ranks import Ranks
-
-
-@pytest.fixture(scope="module", params=[2, 4])
-def ranks(request, tmp_path_factory):
-    with Ranks(request.param, tmp_path_factory.mktemp("job")) as started:
-        yield started
-        assert started.end() == [0] * request.param
-
-
-on_two = pytest.mark.parametrize("ranks", [2], indirect=True)
+from support.ranks import Ranks, on_ranks
 
 
 def train(rank, world, megabytes=25, set_to_none=True, hook=None, layout="contiguous_format"):
@@ -33,6 +23,7 @@ def train(rank, world, megabytes=25, set_to_none=True, hook=None, layout="contig
     "arguments",
     [(), (0.001, False), (0, True, None, "channels_last"), (0.001, False, "allreduce_hook")],
 )
+@on_ranks(2, 4)
 def test_training_has_the_gradients_of_one_process(ranks, arguments):
     expected = models.train(torch, models.convolutional(torch), 4)
     results = ranks.run(train, *arguments)
@@ -42,7 +33,7 @@ def test_training_has_the_gradients_of_one_process(ranks, arguments):
 
 
 @pytest.mark.parametrize(("hook", "dtype"), [("fp16", torch.half), ("bf16", torch.bfloat16)])
-@on_two
+@on_ranks(2)
 def test_a_compressing_hook_averages_in_its_dtype(ranks, hook, dtype):
     halves = []
     for rank in range(2):
@@ -54,6 +45,7 @@ def test_a_compressing_hook_averages_in_its_dtype(ranks, hook, dtype):
         models.assert_close(found[: len(expected)], expected)
 
 
+@on_ranks(2, 4)
 def test_no_sync_accumulates_and_the_next_pass_averages_it_all(ranks):
     def work(rank, world):
         model = nn.parallel.DistributedDataParallel(models.convolutional(hr), bucket_cap_mb=0.001)
@@ -71,11 +63,12 @@ def test_no_sync_accumulates_and_the_next_pass_averages_it_all(ranks):
     sum(models.loss(torch, whole, step) for step in range(3)).backward()
     for rank, (alone, together) in enumerate(ranks.run(work)):
         own = models.convolutional(torch)
-        models.loss(torch, own, 0, rank, len(ranks.processes)).backward()
+        models.loss(torch, own, 0, rank, len(ranks)).backward()
         models.assert_close(alone, models.gradients(own))
         models.assert_close(together, models.gradients(whole))
 
 
+@on_ranks(2, 4)
 def test_ranks_may_use_different_parameters_or_none(ranks):
     def work(rank, world, schedule):
         model = nn.parallel.DistributedDataParallel(
@@ -90,7 +83,7 @@ def test_ranks_may_use_different_parameters_or_none(ranks):
         return seen
 
     schedule = [[0, 1, 0, 0], [2, None, None, 2], [1, 1, 1, 1], [None, 0, 2, 1]]
-    world, model, expected = len(ranks.processes), models.branches(torch), []
+    world, model, expected = len(ranks), models.branches(torch), []
     for step, arms in enumerate(schedule):
         model.zero_grad()
         for rank in range(world):
@@ -101,7 +94,7 @@ def test_ranks_may_use_different_parameters_or_none(ranks):
         models.assert_close(found, expected)
 
 
-@on_two
+@on_ranks(2)
 def test_an_unused_parameter_is_named_unless_it_is_allowed(ranks):
     def work(rank, world):
         model = nn.parallel.DistributedDataParallel(models.branches(hr))
@@ -112,7 +105,7 @@ def test_an_unused_parameter_is_named_unless_it_is_allowed(ranks):
         assert "find_unused_parameters" in str(error)
 
 
-@on_two
+@on_ranks(2)
 def test_buckets_leave_while_the_pass_runs_in_the_order_of_its_gradients(ranks):
     def work(rank, world):
         # The layers run in the opposite order to that of their parameters.
@@ -138,7 +131,7 @@ def test_buckets_leave_while_the_pass_runs_in_the_order_of_its_gradients(ranks):
     assert ranks.run(work) == [([(0, 1, False), (1, 2, False), (2, 3, True)], [0, 1, 2])] * 2
 
 
-@on_two
+@on_ranks(2)
 def test_a_gradient_that_was_kept_is_not_overwritten_by_the_next_pass(ranks):
     def work(rank, world):
         model = nn.parallel.DistributedDataParallel(models.convolutional(hr))
@@ -153,7 +146,7 @@ def test_a_gradient_that_was_kept_is_not_overwritten_by_the_next_pass(ranks):
     ranks.run(work)
 
 
-@on_two
+@on_ranks(2)
 @pytest.mark.parametrize("broadcast", [True, False])
 def test_buffers_follow_rank_0(ranks, broadcast):
     def work(rank, world, broadcast):
@@ -180,6 +173,7 @@ def test_buffers_follow_rank_0(ranks, broadcast):
         ("nn.Linear(2, 3).requires_grad_(False)", "rank 1 has 'weight', float32 [3, 2]"),
     ],
 )
+@on_ranks(2, 4)
 def test_a_model_that_differs_is_named_on_every_rank(ranks, odd, words):
     model = f"{odd} if rank == 1 else nn.Linear(2, 3)"
     for error in ranks.errors(f"def f(rank, world): nn.parallel.DistributedDataParallel({model})"):
@@ -187,7 +181,7 @@ def test_a_model_that_differs_is_named_on_every_rank(ranks, odd, words):
         assert words in str(error)
 
 
-@on_two
+@on_ranks(2)
 @pytest.mark.parametrize(
     ("body", "kind", "words"),
     [
@@ -225,11 +219,12 @@ def power_sgd(rank, world, gradients, passes, options):
     return seen
 
 
+@on_ranks(2, 4)
 def test_power_sgd_converges_to_the_best_approximation_of_its_rank(ranks):
     draws = np.random.default_rng(0)
     left, _, right = np.linalg.svd(draws.normal(size=(20, 30)), full_matrices=False)
     sizes = 0.5 ** np.arange(20)
-    noise = draws.normal(size=(len(ranks.processes), 20, 30))
+    noise = draws.normal(size=(len(ranks), 20, 30))
     gradients = (left * sizes) @ right + noise - noise.mean(0)
     options = {"matrix_approximation_rank": 2, "use_error_feedback": False}
     for seen in ranks.run(power_sgd, gradients, 24, options):
@@ -238,7 +233,7 @@ def test_power_sgd_converges_to_the_best_approximation_of_its_rank(ranks):
         models.assert_close(seen[-1], [best, gradients.mean(0)[:, 0]], tolerance=1e-8)
 
 
-@on_two
+@on_ranks(2)
 def test_power_sgds_error_feedback_loses_nothing_in_the_long_run(ranks):
     gradients = np.random.default_rng(0).normal(size=(2, 20, 30))
     for seen in ranks.run(power_sgd, gradients, 200, {"matrix_approximation_rank": 4}):
@@ -247,7 +242,7 @@ def test_power_sgds_error_feedback_loses_nothing_in_the_long_run(ranks):
         assert np.linalg.norm(lost) < 0.05 * np.linalg.norm(gradients.mean(0))
 
 
-@on_two
+@on_ranks(2)
 def test_a_pipe_can_be_replicated(ranks):
     def work(rank, world):
         sync = dist.pipeline.sync
@@ -285,14 +280,15 @@ def train_on_shards(rank, world, folder, stop):
                 return steps, [p.detach().numpy() for p in model.parameters()]
 
 
-def test_a_run_goes_on_with_another_number_of_ranks(ranks, tmp_path):
+@pytest.mark.parametrize("count", [2, 4])
+def test_a_run_goes_on_with_another_number_of_ranks(pool, tmp_path, count):
     rows = np.random.default_rng(0).normal(size=(60, 4))
     with hr.ShardWriter(tmp_path / "shards", shard_samples=25) as writer:
         for index, row in enumerate(rows):
             writer.write({"npy": row, "cls": index})
     with Ranks(3, tmp_path) as killed:
         before = killed.run(train_on_shards, str(tmp_path), 3)
-    after = ranks.run(train_on_shards, str(tmp_path), 10)
+    after = pool.first(count).join(tmp_path).run(train_on_shards, str(tmp_path), 10)
     steps = [
         sorted(np.concatenate(shares).tolist())
         for run in (before, after)

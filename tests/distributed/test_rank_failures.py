@@ -14,11 +14,9 @@ from support.ranks import Ranks, free_port
 SOON = 30
 
 
-@pytest.fixture(scope="module")
-def three():
-    with Ranks(3) as ranks:
-        yield ranks
-        assert ranks.end() == [0, 0, 0]
+@pytest.fixture
+def three(pool, tmp_path):
+    return pool.first(3).join(tmp_path)
 
 
 def assert_all_say(errors, words):
@@ -51,16 +49,14 @@ def test_a_killed_rank_is_named_on_all_others_long_before_the_deadline(tmp_path,
             assert ranks.end(others) == [0, 0, 0]
 
 
-def test_a_rank_that_does_not_call_is_named_at_the_deadline(three, tmp_path):
-    three.join(tmp_path)
+def test_a_rank_that_does_not_call_is_named_at_the_deadline(three):
     with takes(0.5, SOON):
         assert_all_say(three.errors(meet, 0.5, on=[0, 2]), "rank 1 did not make the call")
     assert_all_say(three.errors(meet, on=[1]), "rank 1 did not make the call")
 
 
 @pytest.mark.parametrize("stopped", [0, 1])
-def test_a_stopped_rank_is_named_at_the_deadline(three, tmp_path, stopped):
-    three.join(tmp_path)
+def test_a_stopped_rank_is_named_at_the_deadline(three, stopped):
     process = psutil.Process(three.processes[stopped].pid)
     process.suspend()
     try:
@@ -71,41 +67,37 @@ def test_a_stopped_rank_is_named_at_the_deadline(three, tmp_path, stopped):
     assert_all_say(errors, f"rank {stopped} did not answer")
 
 
-def test_a_rank_that_has_left_is_named(three, tmp_path):
-    three.join(tmp_path)
+def test_a_rank_that_has_left_is_named(three):
     three.run("def leave(rank, world): dist.destroy_process_group()", on=[1])
     with takes(0, SOON):
         assert_all_say(three.errors(meet, on=[0, 2]), "rank 1 left the group")
 
 
-def test_a_rank_may_leave_as_soon_as_its_part_is_done(three, tmp_path):
+def test_a_rank_may_leave_as_soon_as_its_part_is_done(three):
     def work(rank, world):
         tensor = hr.full((3_000_000,), rank + 1.0)
         dist.broadcast(tensor, 0)
         dist.destroy_process_group()
         return tensor.max().item()
 
-    three.join(tmp_path)
     assert three.run(work) == [1, 1, 1]
 
 
-def test_ranks_that_disagree_about_a_call_are_told_so_and_do_not_crash(three, tmp_path):
-    three.join(tmp_path)
+def test_ranks_that_disagree_about_a_call_are_told_so_and_do_not_crash(three):
     with takes(0, SOON):
         errors = three.errors("def work(rank, world): dist.all_reduce(hr.ones(4 + rank // 2))")
     assert_all_say(errors, "of 4 float32")
     assert_all_say(errors, "of 5 float32")
 
 
-def test_a_message_that_does_not_fit_is_refused(three, tmp_path):
+def test_a_message_that_does_not_fit_is_refused(three):
     def work(rank, world):
         dist.send(hr.ones(9), 0) if rank else dist.recv(hr.ones(2), 2)
 
-    three.join(tmp_path)
     assert_all_say(three.errors(work, on=[0, 2]), "rank 2 sent 9 float32")
 
 
-def test_a_message_that_never_comes_names_its_sender(three, tmp_path):
+def test_a_message_that_never_comes_names_its_sender(three):
     def work(rank, world):
         group = dist.new_group([0, 1], timeout=3)
         if rank == 1:
@@ -118,22 +110,19 @@ def test_a_message_that_never_comes_names_its_sender(three, tmp_path):
         # Another group is none the worse.
         dist.barrier()
 
-    three.join(tmp_path)
     three.run(work)
 
 
-def test_a_rank_that_does_not_make_a_new_group_is_named(three, tmp_path):
-    three.join(tmp_path)
+def test_a_rank_that_does_not_make_a_new_group_is_named(three):
     errors = three.errors("def work(rank, world): dist.new_group(timeout=0.3)", on=[0])
     assert_all_say(errors, "ranks 1 and 2 did not make the call")
 
 
-def test_ranks_that_never_join_are_named(three):
+def test_ranks_that_never_join_are_named(pool):
     def join(rank, world, port, seconds):
-        if dist.is_initialized():
-            dist.destroy_process_group()
         dist.init_process_group("gloo", f"tcp://127.0.0.1:{port}", seconds, world, rank)
 
+    three = pool.first(3)
     with takes(0.6, SOON):
         assert_all_say(three.errors(join, free_port(), 0.3, on=[1]), "rank 0 was not found")
         assert_all_say(three.errors(join, free_port(), 0.3, on=[0]), "ranks 1 and 2 did not join")

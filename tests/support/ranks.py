@@ -5,6 +5,7 @@ use the names in `_names`, and its arguments and result are pickled.
 """
 
 import contextlib
+import copy
 import inspect
 import os
 import pickle
@@ -23,30 +24,51 @@ def free_port():
         return server.getsockname()[1]
 
 
+def on_ranks(*counts):
+    """Runs a test with the fixture `ranks` as a job of each of these sizes."""
+    import pytest
+
+    return pytest.mark.parametrize("ranks", counts, indirect=True)
+
+
 class Ranks(contextlib.AbstractContextManager):
     """With a `folder`, they have joined a job through a file in it."""
 
-    def __init__(self, count, folder=None, variables=lambda rank: {}, **options):
+    def __init__(self, count, folder=None, variables=(), **options):
+        self.job = None
         self.processes = [
             subprocess.Popen(
-                [sys.executable, "-m", "support.ranks", str(rank), str(count)],
+                [sys.executable, "-m", "support.ranks"],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
-                env=os.environ | {"OMP_NUM_THREADS": "1"} | variables(rank),
+                env=os.environ | {"OMP_NUM_THREADS": "1"} | dict(variables),
             )
-            for rank in range(count)
+            for _ in range(count)
         ]
         if folder is not None:
             self.join(folder, **options)
 
+    def __len__(self):
+        return len(self.processes)
+
+    def first(self, count):
+        """Some of these processes, after all have left their job."""
+        self.run(_LEAVE)
+        self.job = None
+        part = copy.copy(self)
+        part.processes = self.processes[:count]
+        return part
+
     def join(self, folder, **options):
         options = {"init_method": f"file://{folder}/meeting", "timeout": PATIENCE / 2} | options
         self.run(_JOIN, options)
+        return self
 
     def start(self, function, *arguments, on=None):
         source = function if isinstance(function, str) else inspect.getsource(function)
         for rank in self._chosen(on):
-            pickle.dump((textwrap.dedent(source), arguments), self.processes[rank].stdin)
+            request = textwrap.dedent(source), (rank, len(self), *arguments)
+            pickle.dump(request, self.processes[rank].stdin)
             self.processes[rank].stdin.flush()
 
     def outcomes(self, on=None):
@@ -79,7 +101,7 @@ class Ranks(contextlib.AbstractContextManager):
         return [self.processes[rank].wait(PATIENCE) for rank in self._chosen(on)]
 
     def _chosen(self, on):
-        return range(len(self.processes)) if on is None else on
+        return range(len(self)) if on is None else on
 
     def __exit__(self, *exception):
         for process in self.processes:
@@ -87,10 +109,13 @@ class Ranks(contextlib.AbstractContextManager):
                 process.kill()
 
 
-_JOIN = """
-def join(rank, world, options):
+_LEAVE = """
+def leave(rank, world):
     if dist.is_initialized():
         dist.destroy_process_group()
+"""
+_JOIN = """
+def join(rank, world, options):
     dist.init_process_group(rank=rank, world_size=world, **options)
 """
 
@@ -105,7 +130,7 @@ def _names():
     return {"hr": hr, "nn": nn, "dist": distributed, "np": np, "os": os, "models": parallel_models}
 
 
-def _serve(rank, world):
+def _serve():
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     names = _names()
@@ -114,13 +139,13 @@ def _serve(rank, world):
         defined = {}
         exec(source, names, defined)
         try:
-            result = defined.popitem()[1](rank, world, *arguments)
+            result = defined.popitem()[1](*arguments)
         except BaseException as error:
-            error.add_note(f"On rank {rank}:\n{traceback.format_exc()}")
+            error.add_note(f"On rank {arguments[0]}:\n{traceback.format_exc()}")
             result = error
         pickle.dump(result, answers)
         answers.flush()
 
 
 if __name__ == "__main__":
-    _serve(*map(int, sys.argv[1:]))
+    _serve()

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "python/bindings/convert.h"
+#include "python/bindings/distributed.h"
 
 namespace hr::python {
 namespace {

@@ -42,6 +42,4 @@ py::object wrap_future(const distributed::Future<T>& future, Convert convert) {
 /// Throws TypeError unless `object` is a headrace.futures.Future.
 ObjectFuture future_in(py::handle object);
 
-void bind_futures(py::module_& module);
-
 }  // namespace hr::python

@@ -1,7 +1,7 @@
-#include "python/bindings/distributed/groups.h"
-
+/// Process groups and their calls.
 #include <pybind11/stl.h>
 
+#include "python/bindings/distributed.h"
 #include "python/bindings/distributed/futures.h"
 #include "tensor_engine/distributed/process_group.h"
 

@@ -2,8 +2,8 @@
 #include <pybind11/stl.h>
 
 #include "python/bindings/autograd/callbacks.h"
+#include "python/bindings/distributed.h"
 #include "python/bindings/distributed/futures.h"
-#include "python/bindings/distributed/groups.h"
 #include "tensor_engine/distributed/compression.h"
 #include "tensor_engine/distributed/pipeline.h"
 #include "tensor_engine/distributed/replicas.h"

@@ -164,10 +164,14 @@ def reduce_scatter_tensor(
 def barrier(
     group: ProcessGroup | None = None,
     async_op: bool = False,
+    device_ids: Sequence[int] | None = None,
     *,
     timeout: timedelta | float | None = None,
 ) -> Work | None:
-    """Waits until all ranks have called it, and have finished their earlier collectives."""
+    """Waits until all ranks have called it, and have finished their earlier collectives.
+
+    It needs no GPU, so `device_ids` changes nothing.
+    """
     seconds = None if timeout is None else seconds_of(timeout, 0)
     return _work(native_of(group).barrier(seconds, not async_op))
 

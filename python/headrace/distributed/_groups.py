@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from datetime import timedelta
 from typing import Final
 
-from .. import _C
+from .. import _C, empty
+from .._places import device
 
 _DEFAULT_SECONDS = 1800.0
 _BACKENDS = ("gloo", "nccl", "cpu:gloo,cuda:nccl")
@@ -84,17 +85,22 @@ def init_process_group(
     timeout: timedelta | float | None = None,
     world_size: int = -1,
     rank: int = -1,
+    *,
+    device_id: device | int | None = None,
 ) -> None:
     """Joins the job, and waits for its other ranks. `timeout` also bounds each later call.
 
     By default the rank, world size and address are those that torchrun, mpirun or Slurm gave.
-    `init_method` may be "tcp://HOST:PORT" or "file:///PATH".
+    `init_method` may be "tcp://HOST:PORT" or "file:///PATH". With the rank's GPU as `device_id`,
+    NCCL connects now, and not in the first call on a GPU.
     """
     if is_initialized():
         raise ValueError("init_process_group was called twice. Call destroy_process_group first.")
     name, seconds = _backend_of(backend, _BACKENDS[-1]), seconds_of(timeout, _DEFAULT_SECONDS)
     place = operator.index(rank), operator.index(world_size)
     native = _C.ProcessGroup(name != "gloo", seconds, init_method or "env://", *place)
+    if device_id is not None:
+        native.all_reduce(empty(0, device=device_id), 0, True)
     GroupMember.WORLD = ProcessGroup(native, name, seconds)
 
 

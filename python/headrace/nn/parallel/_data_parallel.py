@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ... import _C
-from ..._nested import map_nested
+from ..._nested import find_nested, map_nested
 from ..._places import device
 from .._module import Module
 
@@ -76,8 +76,7 @@ class DistributedDataParallel(Module):
         output = self.module(*args, **kwargs)
         self._takes_buffers = _C.is_grad_enabled() and self.require_backward_grad_sync
         if _C.is_grad_enabled():
-            outputs: list[_C.Tensor] = []
-            map_nested(output, _C.Tensor, lambda each: outputs.append(each) or each)  # type: ignore[func-returns-value]
+            outputs = list(find_nested(output, _C.Tensor))
             self._reducer.after_forward(outputs, self.require_backward_grad_sync)
         return output
 
