@@ -312,6 +312,21 @@ def test_a_tracer_chooses_leaves_and_a_transformer_rewrites():
     assert Swapped(module).transform()(x).equal(model[0](x).sigmoid() * 2)
 
 
+def test_buffers_may_be_read_as_constants():
+    class Repeated(nn.Module):
+        def forward(self, x):
+            return sum(x * weight for weight in self.weights.tolist()) + self.weights
+
+    model, tracer = Repeated(), fx.Tracer()
+    model.register_buffer("weights", hr.tensor([2.0, 3.0]))
+    with pytest.raises(fx.TraceError, match="cannot be iterated"):
+        tracer.trace(model)
+    tracer.proxy_buffer_attributes = False
+    module = fx.GraphModule(model, tracer.trace(model), "Repeated")
+    assert module(hr.ones(())).tolist() == [7, 8] and list(module.state_dict()) == ["weights"]
+    assert module.print_readable().startswith("class Repeated(headrace.nn.Module):\n    def forw")
+
+
 def test_annotations_become_signatures():
     def program(batch: dict[str, list[hr.Tensor]], *, limit: int | None) -> tuple[hr.Tensor, set]:
         return batch["x"][0][:limit], None

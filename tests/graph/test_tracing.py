@@ -16,7 +16,6 @@ import torch
 
 import headrace as hr
 from headrace import nn
-from headrace.nn import functional as F
 from support import operators
 from support.examples import ROOT, models_in
 from support.operators import assert_same, to_headrace, to_torch
@@ -90,7 +89,7 @@ def test_nodes_are_whole_operators_with_their_modules_and_shapes():
         ("batch_norm", "0.1", "BatchNorm2d"),
         ("relu", "1", "ReLU"),
     ]
-    assert calls[0].meta == {"shape": (4, 2, 3, 3), "dtype": hr.float32}
+    assert calls[0].example == ((4, 2, 3, 3), hr.float32)
     assert "%relu : float32[4, 2, 3, 3] = nn.relu(%batch_norm)  # 1 (ReLU)" in str(traced.graph)
     with pytest.raises(RuntimeError, match=r"at %conv2d in the module '0\.0'"):
         traced(hr.randn(4, 3, 5, 5))
@@ -119,6 +118,7 @@ def test_a_traced_module_follows_conversions_assignments_and_copies():
     x = hr.randn(2, 3)
     traced, expected = hr.jit.trace(model, x), model(x)
     twins = copy.deepcopy(traced), pickle.loads(pickle.dumps(traced))
+    assert all(str(twin.graph) == str(traced.graph) for twin in twins)
     assert traced.double()(x.double()).allclose(expected.double(), atol=1e-6)
     getattr(traced, "1").weight = nn.Parameter(hr.zeros(3, dtype=hr.float64))
     assert not traced(x.double()).any()
@@ -151,14 +151,26 @@ def into(lib, x):
 
 def through_data(lib, x):
     y = x * 2
+    first = y[:1]
     y.data.add_(1)
-    return y, (x + 1).data
+    return y, first, (x + 1).data
+
+
+def counted_after_a_write(lib, x):
+    flags = lib.zeros(4)
+    flags[1:] = x[0, 0, 1:] > 0
+    return lib.arange(flags.nonzero().size(0))
 
 
 def unchanged_at_first(lib, x):
     y = x[:1]
-    wide = y.repeat_interleave(x.size(0), 0), F.pad if lib is hr else torch.nn.functional.pad
-    return wide[0], wide[1](y, (0, x.size(0) - 1)), y.sum_to_size(y.shape), y
+    padded = lib.nn.functional.pad(y, (0, x.size(0) - 1))
+    return y.repeat_interleave(x.size(0), 0), padded, y.sum_to_size(y.shape), y
+
+
+def resized(lib, x):
+    pooled = lib.nn.functional.avg_pool1d(x.transpose(0, 2), x.size(0))
+    return pooled, lib.nn.functional.interpolate(x[None], size=x.shape[:2])
 
 
 PROGRAMS = [
@@ -177,7 +189,9 @@ PROGRAMS = [
     literal,
     into,
     through_data,
+    counted_after_a_write,
     unchanged_at_first,
+    resized,
 ]
 
 
@@ -283,6 +297,26 @@ def test_a_tensor_that_is_given_twice_is_two_inputs():
     assert traced(hr.tensor([5.0]), hr.tensor([1.0])).tolist() == [3]
 
 
+def test_calls_that_had_nothing_to_do_on_the_example_are_kept():
+    traced = hr.jit.trace(lambda x: (x.float() / 2, x.contiguous().view(-1), x), hr.ones(2, 2))
+    given = hr.arange(4, dtype=hr.float64).view(2, 2).t()
+    halves, flat, same = traced(given)
+    assert halves.dtype == hr.float32 and flat.tolist() == [0, 2, 1, 3] and same is given
+
+
+def test_a_batch_of_one_is_written_whole():
+    traced = hr.jit.trace(
+        lambda x, y: x.__setitem__((..., [0, 2]), y), (hr.ones(1, 3), hr.ones(1, 2))
+    )
+    assert called(traced) == ["clone", "index_put_"]
+
+
+def test_printing_leaves_no_nodes_and_no_warning(capsys):
+    traced = hr.jit.trace(lambda x: print(x, x.shape) or x.sin(), hr.ones(2000))
+    assert called(traced) == ["sin"]
+    assert capsys.readouterr().out.endswith("1., 1.]) headrace.Size([2000])\n")
+
+
 def test_no_grad_inside_the_program_is_kept():
     def program(x):
         with hr.no_grad():
@@ -338,6 +372,7 @@ def test_a_loop_over_the_batch_refuses_another_size():
         lambda x: x * float(x.numpy().sum()),
         lambda x: x if x.equal(x) else -x,
         lambda x: x[x.sum() > 0],
+        lambda x: setattr(hr.ones(2), "data", x) or x,
         lambda x: x.view(len(x), 1),
         lambda x: x if x.size(0) > 1 else -x,
         lambda x: x * sum(range(x.size(0))),
@@ -383,20 +418,49 @@ def test_check_inputs_find_a_graph_that_does_not_generalise():
         hr.jit.trace(lambda x: x + next(state), hr.ones(2), check_inputs=[hr.zeros(3)])
 
 
-@pytest.mark.parametrize(
-    "make",
-    [
-        lambda: nn.LSTM(4, 3, 2, batch_first=True),
-        lambda: nn.GRU(4, 3, bidirectional=True, batch_first=True),
-        lambda: nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 8, batch_first=True), 2),
-        lambda: nn.Sequential(nn.InstanceNorm1d(3, affine=True), nn.Upsample(scale_factor=2)),
-        lambda: nn.Sequential(nn.ConvTranspose1d(3, 2, 2), nn.GroupNorm(1, 2), nn.Dropout()),
-    ],
-)
-def test_layers_trace_without_a_warning(make):
-    layer, x = make().eval(), hr.randn(5, 3, 4)
-    traced = hr.jit.trace(layer, hr.randn(1, 3, 4))
-    assert_same(traced(x), hr.fx.map_aggregate(layer(x), to_torch), tol=0)
+LAYERS = {
+    "lstm": lambda nn: nn.LSTM(4, 3, 2, batch_first=True),
+    "gru": lambda nn: nn.GRU(4, 3, bidirectional=True),
+    "encoder": lambda nn: nn.TransformerEncoder(
+        nn.TransformerEncoderLayer(4, 2, 8, batch_first=True), 2
+    ),
+    "instance norm": lambda nn: nn.Sequential(
+        nn.InstanceNorm1d(3, affine=True), nn.Upsample(scale_factor=2)
+    ),
+    "group norm": lambda nn: nn.Sequential(
+        nn.ConvTranspose1d(3, 2, 2), nn.GroupNorm(1, 2), nn.Dropout()
+    ),
+}
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_layers_trace_without_a_warning(name):
+    theirs, ours = (LAYERS[name](lib.nn).eval() for lib in (torch, hr))
+    ours.load_state_dict(theirs.state_dict())
+    x = torch.randn(5, 3, 4)
+    assert_same(hr.jit.trace(ours, hr.randn(1, 3, 4))(to_headrace(x)), theirs(x))
+
+
+def test_attention_and_recurrence_follow_their_masks_and_lengths():
+    attention, transformer = nn.MultiheadAttention(4, 2), nn.Transformer(4, 2, 1, 1, 8).eval()
+    lstm = nn.LSTM(4, 3)
+
+    def program(x, mask, padding, lengths):
+        packed = nn.utils.rnn.pack_padded_sequence(x, lengths, enforce_sorted=False)
+        output, state = lstm(packed)
+        return [
+            *attention(x, x, x, padding, attn_mask=mask),
+            transformer(x, x, tgt_mask=mask, src_key_padding_mask=padding),
+            *nn.utils.rnn.pad_packed_sequence(output),
+            *state,
+        ]
+
+    causal = hr.ones(2, 2, dtype=hr.bool).triu(1)
+    example = hr.randn(2, 1, 4), causal, hr.zeros(1, 2, dtype=hr.bool), hr.tensor([2])
+    traced, lengths = hr.jit.trace(program, example), hr.tensor([2, 5, 3])
+    mask = hr.eye(5, dtype=hr.bool).flip(0)
+    inputs = hr.randn(5, 3, 4), mask, hr.arange(5) >= lengths[:, None], lengths
+    assert all(a.equal(b) for a, b in zip(traced(*inputs), program(*inputs), strict=True))
 
 
 def test_dropout_and_autocast_are_recorded():
@@ -405,7 +469,11 @@ def test_dropout_and_autocast_are_recorded():
     layer, x = nn.Linear(3, 2), hr.randn(4, 3)
     with hr.autocast("cpu"):
         traced, expected = hr.jit.trace(layer, x[:1]), layer(x)
+    plain = hr.jit.trace(layer, x)
+    with hr.autocast("cpu"):
+        again = hr.jit.trace(plain, x)
     assert expected.dtype == hr.bfloat16 and traced(x).equal(expected)
+    assert again(x).equal(expected)
 
 
 def test_an_edited_graph_runs_and_is_made_native_by_another_trace():
@@ -424,6 +492,7 @@ def test_an_edited_graph_runs_and_is_made_native_by_another_trace():
     pattern, replacement = (hr.jit.trace(it, x) for it in (hr.tanh, lambda y: y.sin() * 2))
     assert len(hr.fx.replace_pattern(again, pattern, replacement)) == 1
     again.graph._core.check()
+    assert again.graph.output_node().args[0].example is None
     assert again(x).equal(model[0](x).sin() * 2)
     again.graph.find_nodes(op="call_function")[0].update_arg(1, "weight")
     with pytest.raises(RuntimeError, match="argument 'weight': expected a tensor"):

@@ -71,6 +71,20 @@ py::object target_of(const Node& node) {
   }
 }
 
+py::object example_of(const Node& node) {
+  if (!node.example) {
+    return py::none();
+  }
+  return py::make_tuple(size_of(node.example->shape), object_of(node.example->dtype));
+}
+
+void set_example(Node& node, const std::optional<std::pair<std::vector<std::int64_t>, DType>>& to) {
+  node.example.reset();
+  if (to) {
+    node.example = {to->second, Dims(std::span(to->first))};
+  }
+}
+
 TensorOptions options_from(const py::dict& given) {
   TensorOptions options;
   for (const auto& [key, value] : given) {
@@ -166,14 +180,7 @@ void bind_node(py::module_& module) {
       .def_property(
           "signature", [](const Node& self) { return to_string(self.signature); },
           [](Node& self, std::string_view text) { self.signature = Signature::parse(text); })
-      .def_property_readonly("example",
-                             [](const Node& self) -> py::object {
-                               if (!self.example) {
-                                 return py::none();
-                               }
-                               return py::make_tuple(size_of(self.example->shape),
-                                                     object_of(self.example->dtype));
-                             })
+      .def_property("example", example_of, set_example)
       .def_property_readonly("erased", &Node::erased)
       .def_property_readonly("previous", &Node::previous, kBorrowed)
       .def_property_readonly("next", &Node::next, kBorrowed)

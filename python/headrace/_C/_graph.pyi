@@ -10,12 +10,11 @@ class GraphNode:
     module_path: str
     module_type: str
     signature: str
+    example: tuple[Size, dtype] | None
     @property
     def kind(self) -> str: ...
     @property
     def target(self) -> Any: ...
-    @property
-    def example(self) -> tuple[Size, dtype] | None: ...
     @property
     def erased(self) -> bool: ...
     @property

@@ -17,7 +17,7 @@ from ._members import attribute_at
 from ._node import Node, lowered, map_aggregate, map_arg, native_target
 
 # What a pickle keeps of a node beside its target and its arguments.
-_FIELDS = "tensor", "signature", "no_grad", "module_path", "module_type"
+_FIELDS = "tensor", "signature", "example", "no_grad", "module_path", "module_type"
 
 
 @dataclasses.dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import textwrap
 import types
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -87,6 +88,15 @@ class GraphModule(Module):
     def recompile(self) -> None:
         """Makes `forward` follow the graph as it is now."""
         self._graph_code, self._graph_function = _code.compiled(self._graph)
+
+    def print_readable(self, print_output: bool = True) -> str:
+        """`code` as the source of a class, which is also printed."""
+        text = (
+            f"class {self._get_name()}(headrace.nn.Module):\n{textwrap.indent(self.code, '    ')}"
+        )
+        if print_output:
+            print(text)
+        return text
 
     def add_submodule(self, target: str, m: Module) -> bool:
         """Puts `m` at a dotted name. Returns False if something other than a module is in the way."""

@@ -95,8 +95,6 @@ class Node:
         # An op that was assigned, and waits for a target of its sort.
         self._next_op: str | None = None
         self._next_target: Any = None
-        if (example := core.example) is not None:
-            self.meta["shape"], self.meta["dtype"] = example
 
     @property
     def name(self) -> str:
@@ -128,13 +126,9 @@ class Node:
         kind, target = self._core.kind, self._core.target
         if kind == "call":
             return Operator(*target)
-        return (
-            _targets.BUILTINS[target]
-            if kind == "builtin"
-            else "output"
-            if kind == "output"
-            else target
-        )
+        if kind == "builtin":
+            return _targets.BUILTINS[target]
+        return "output" if kind == "output" else target
 
     @target.setter
     def target(self, target: Any) -> None:
@@ -169,6 +163,11 @@ class Node:
     def module_type(self) -> str:
         """The name of that module's class."""
         return self._core.module_type
+
+    @property
+    def example(self) -> tuple[_C.Size, _C.dtype] | None:
+        """The shape and the dtype of its tensor when `jit.trace` recorded it, or else None."""
+        return self._core.example
 
     @property
     def args(self) -> tuple[Any, ...]:

@@ -120,7 +120,7 @@ class RNNBase(_Recurrent):
     def _reordered(self, state: list[Tensor], order: Tensor | None) -> list[Tensor]:
         if order is None:
             return state
-        if any(each.ndim != 3 or each.shape[1] != len(order) for each in state):
+        if any(each.ndim != 3 or each.size(1) != order.size(0) for each in state):
             raise Error(f"{type(self).__name__}: the state must be that of {len(order)} sequences")
         return [each.index_select(1, order) for each in state]
 

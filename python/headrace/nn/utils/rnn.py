@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple, Self
 
-from ..._C import Tensor, dtype
+from ..._C import Tensor, call_untraced, dtype
 from ..._creation import as_tensor
 from ..._errors import Error
 from ..._operators import arange, cat, stack
@@ -64,9 +64,21 @@ class PackedSequence(_Fields):
         return self.to(dtype.float64)
 
 
-def _below(counts: Tensor, limit: int) -> Tensor:
+def _below(counts: Tensor, limit: Tensor) -> Tensor:
     """A row for each count, whose first `count` of `limit` flags are true."""
     return arange(limit) < counts.unsqueeze(1)
+
+
+def _check_lengths(input: Tensor, steps: Tensor, counts: Tensor, enforce_sorted: bool) -> None:
+    if input.ndim < 2 or input.numel() == 0 or counts.shape != steps.shape[1:2]:
+        raise Error(
+            f"pack_padded_sequence: lengths of shape {list(counts.shape)} are not those of "
+            f"a batch of shape {list(input.shape)}"
+        )
+    if counts.min() < 1 or counts.max() > len(steps):
+        raise Error(f"pack_padded_sequence: every length must be from 1 to {len(steps)}")
+    if enforce_sorted and (counts.diff() > 0).any():
+        raise Error("pack_padded_sequence: sort the longest first, or pass enforce_sorted=False")
 
 
 def pack_padded_sequence(
@@ -78,21 +90,13 @@ def pack_padded_sequence(
     """Packs (T, B, *), or (B, T, *). With `enforce_sorted`, the longest must come first."""
     counts = as_tensor(lengths, dtype=dtype.int64)
     steps = input.transpose(0, 1) if batch_first and input.ndim > 1 else input
-    if input.ndim < 2 or input.numel() == 0 or counts.shape != steps.shape[1:2]:
-        raise Error(
-            f"pack_padded_sequence: lengths of shape {list(counts.shape)} are not those of "
-            f"a batch of shape {list(input.shape)}"
-        )
-    if counts.min() < 1 or counts.max() > len(steps):
-        raise Error(f"pack_padded_sequence: every length must be from 1 to {len(steps)}")
+    call_untraced(_check_lengths, input, steps, counts, enforce_sorted)
     order = None
     if not enforce_sorted:
         counts, order = counts.sort(descending=True, stable=True)
         steps = steps.index_select(1, order)
-    elif (counts.diff() > 0).any():
-        raise Error("pack_padded_sequence: sort the longest first, or pass enforce_sorted=False")
-    present = _below(counts, int(counts[0])).t()
-    return PackedSequence(steps[: len(present)][present], present.sum(1), order)
+    present = _below(counts, counts[0]).t()
+    return PackedSequence(steps[: present.size(0)][present], present.sum(1), order)
 
 
 def pad_packed_sequence(
@@ -103,12 +107,13 @@ def pad_packed_sequence(
 ) -> tuple[Tensor, Tensor]:
     """The padded batch, in its first order, and the length of each sequence."""
     data, sizes, _, back = sequence
-    length = len(sizes) if total_length is None else total_length
-    if length < len(sizes):
-        raise ValueError(f"total_length is {length}, but a sequence has {len(sizes)} steps")
-    present = _below(sizes, int(sizes[0]))
+    steps = sizes.size(0)
+    length = steps if total_length is None else total_length
+    if length < steps:
+        raise ValueError(f"total_length is {length}, but a sequence has {steps} steps")
+    present = _below(sizes, sizes[0])
     padded = data.new_full((length, present.shape[1], *data.shape[1:]), padding_value)
-    padded[: len(sizes)][present] = data
+    padded[:steps][present] = data
     padded, lengths = padded.transpose(0, 1) if batch_first else padded, present.sum(0)
     if back is None:
         return padded, lengths

@@ -12,6 +12,8 @@ from ._module import GraphModule
 from ._node import Node, leaves_of, map_arg
 from ._tracer import symbolic_trace
 
+__all__ = ["Match", "replace_pattern"]
+
 _Found = dict[Node, Any]
 
 
@@ -193,5 +195,7 @@ def _inserted(new: GraphModule, values: _Found, members: dict[str, str], like: N
         if source.op != "placeholder":
             node._core.module_path, node._core.module_type = like.module_path, like.module_type
             node._core.no_grad |= like._core.no_grad
+            # The replacement may have been traced at other shapes, and the passes trust these.
+            node._core.example = None
     results: list[Any] = map_arg(_results(new), values.__getitem__)
     return results
