@@ -49,6 +49,7 @@ bool reaches_peer(int device, int peer);
 
 /// The stream must be the current device's.
 void enqueue(cudaStream_t stream, std::function<void()> work);
+void finish_stream(cudaStream_t stream);
 void finish_device(int device);
 void jitter();
 void reset_streams();

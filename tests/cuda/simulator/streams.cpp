@@ -157,6 +157,10 @@ void enqueue(cudaStream_t stream, std::function<void()> work) {
   push(found, {std::move(work)});
 }
 
+void finish_stream(cudaStream_t stream) {
+  wait_for(stream_of(stream, current_device()).end());
+}
+
 void finish_device(int device) {
   // By number, since streams may be added during a wait.
   for (std::size_t i = 0, count = streams().all.size(); i < count; ++i) {
@@ -217,7 +221,7 @@ cudaError_t cudaStreamQuery(cudaStream_t stream) {
 }
 
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return enter_runtime(__func__, [&] { wait_for(stream_of(stream, current_device()).end()); });
+  return enter_runtime(__func__, [&] { finish_stream(stream); });
 }
 
 cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned) {
