@@ -308,7 +308,7 @@ std::unique_ptr<Column> make_column(const Table& table, const Site& site, const 
       break;
   }
   if (sample.object_if<LazyTensor>() != nullptr) {
-    return tensor_column(table, site.path, sample);
+    return lazy_column(table, site.path, sample);
   }
   if (sample.as_object()->collates_itself()) {
     return std::make_unique<CustomColumn>(table, site.path);
@@ -330,6 +330,10 @@ Collator::Collator(std::size_t capacity, const Collate& options, Allocator& allo
 }
 
 Collator::~Collator() = default;
+
+void Collator::keep_levels(Splitter split) {
+  state_->table.split = split;
+}
 
 void Collator::add(const Value& sample, std::size_t number) {
   Table& table = state_->table;

@@ -36,6 +36,8 @@ struct Collate {
   std::vector<std::string> optional = {};
 };
 
+struct SplitImage;
+
 /// Builds one batch a sample at a time, so that each can be freed, or a lazy image rendered,
 /// as it arrives.
 class Collator {
@@ -43,9 +45,15 @@ class Collator {
   /// Says which sample was added under `number`, for messages.
   using Namer = std::function<std::string(std::size_t number)>;
 
+  /// See collate/levels.h.
+  using Splitter = std::optional<SplitImage> (*)(const Value&);
+
   /// `options` and `allocator` must outlive it. At most `capacity` samples may be added.
   Collator(std::size_t capacity, const Collate& options, Allocator& allocator, Namer namer = {});
   ~Collator();
+
+  /// Before the first sample: has a field of images that `split` takes apart become `Levels`.
+  void keep_levels(Splitter split);
 
   /// If this throws, the batch is as it was before, and more samples can be added.
   void add(const Value& sample, std::size_t number);

@@ -17,6 +17,7 @@ struct Table {
   Collator::Namer namer;
   /// The number of the sample in each row, with the one being added last.
   std::vector<std::size_t> numbers;
+  Collator::Splitter split = nullptr;
 
   std::string name(std::size_t row) const;
 };
@@ -64,6 +65,10 @@ std::string advice(Remedy remedy, const std::string& path);
 std::unique_ptr<Column> number_column(const Table& table, std::string path, const Value& first);
 std::unique_ptr<Column> tensor_column(const Table& table, std::string path, const Value& first);
 std::unique_ptr<Column> padded_column(const Table& table, const Pad& pad);
+
+/// A `tensor_column`, or one of `Levels` where the table splits the LazyTensor `first`.
+std::unique_ptr<Column> lazy_column(const Table& table, const std::string& path,
+                                    const Value& first);
 
 /// `value`, or what it lowers to, which `holder` then keeps. A lazy tensor stays lazy.
 const Value& plain(const Value& value, Value& holder);

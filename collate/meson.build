@@ -2,6 +2,7 @@ sources += files(
   'collate.cpp',
   'column.cpp',
   'gather.cpp',
+  'levels.cpp',
   'padded_column.cpp',
   'stacked_columns.cpp',
 )

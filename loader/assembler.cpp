@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/stage_clock.h"
 #include "base/text.h"
+#include "loader/split_image.h"
 #include "sampler/permutation.h"
 #include "value/error_value.h"
 #include "value/object.h"
@@ -30,6 +31,7 @@ class Assembler {
     if (recipe.form == Recipe::Form::collated) {
       collator_.emplace(samples.size(), recipe.collate, context.allocator(),
                         [this](std::size_t i) { return name(i); });
+      collator_->keep_levels(recipe.keeps_levels ? split_image : nullptr);
     }
   }
 

@@ -34,6 +34,7 @@ std::shared_ptr<Epoch> Driver::start(Plan plan, Key epoch, Position from, HostKe
   if (plan.recipe->pipe != nullptr) {
     check_even(*plan.recipe->pipe);
   }
+  std::unique_ptr<Courier> courier = Courier::hire(plan.options, pins_);
   std::shared_ptr<Pool> pool;
   std::shared_ptr<const Plan> previous;
   std::vector<std::weak_ptr<Epoch>> superseded;
@@ -63,7 +64,7 @@ std::shared_ptr<Epoch> Driver::start(Plan plan, Key epoch, Position from, HostKe
                                             pool_executor(pool, *shared, epoch, pass, probe), pass);
   std::shared_ptr<Epoch> started = share_in_this_process(
       std::make_unique<Epoch>(Epoch::Parts{shared, pool, std::move(order), ledger_, pass, steady,
-                                           epoch, std::move(from), probe, std::move(governor)}));
+                                           epoch, std::move(from), probe, std::move(governor), std::move(courier)}));
   probe->started();
 
   const std::scoped_lock lock(mutex_);
@@ -114,6 +115,7 @@ void Driver::close() {
   if (pool != nullptr) {
     pool->close();
   }
+  pins_->sweep();
 }
 
 std::shared_ptr<Governor> Driver::governor_for(const Plan& plan) {

@@ -51,6 +51,7 @@ class Driver {
   std::shared_ptr<Ledger> ledger_;
   std::shared_ptr<Meter> meter_;
   std::shared_ptr<Allocator> allocator_;
+  std::shared_ptr<SlabPins> pins_ = std::make_shared<SlabPins>();
   mutable std::mutex mutex_;  // never held while a Value dies, which may need Python's lock
   std::shared_ptr<const Plan> persistent_plan_;
   std::shared_ptr<Pool> persistent_pool_;

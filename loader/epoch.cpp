@@ -52,6 +52,7 @@ Epoch::Epoch(Parts parts)
       pool_(std::move(parts.pool)),
       ledger_(std::move(parts.ledger)),
       governor_(std::move(parts.governor)),
+      courier_(std::move(parts.courier)),
       group_(parts.group),
       steady_(parts.steady),
       workers_(governor_ && steady_ ? std::min(plan_->options.num_workers, kMostSteadyWorkers)
@@ -75,13 +76,13 @@ Epoch::Epoch(Parts parts)
   }
 }
 
-std::optional<Value> Epoch::next() {
+std::optional<Value> Epoch::next(std::optional<void*> stream) {
   const std::scoped_lock lock(consuming_);
   if (std::exchange(advancing_, true)) {
     throw Error("this iterator is already making a batch, and cannot be advanced from inside that");
   }
   try {
-    std::optional<Value> batch = advance();
+    std::optional<Value> batch = advance(stream);
     advancing_ = false;
     return batch;
   } catch (const std::exception&) {
@@ -90,7 +91,7 @@ std::optional<Value> Epoch::next() {
   }
 }
 
-std::optional<Value> Epoch::advance() {
+std::optional<Value> Epoch::advance(std::optional<void*> stream) {
   if (fatal_) {
     std::rethrow_exception(fatal_);
   }
@@ -117,6 +118,9 @@ std::optional<Value> Epoch::advance() {
       last_bad_ = result.bad.empty() ? std::move(last_bad_) : result.bad.back();
       ledger_->add_restarts(pool_->take_restarts());
       check_error_share(!entry);
+      if (courier_ && entry && result.batch) {
+        result.batch = placed(std::move(*result.batch), *entry, stream);
+      }
     } catch (const std::exception&) {
       give_up(std::current_exception());
     }
@@ -143,6 +147,17 @@ std::optional<Value> Epoch::advance() {
   }
   close();
   return std::nullopt;
+}
+
+Value Epoch::placed(Value batch, Window::Entry& entry, std::optional<void*> stream) {
+  batch = courier_->deliver(std::move(batch), std::move(entry.parcel), stream);
+  if (courier_->sends()) {
+    window_->send_ahead([this](Value result) {
+      std::optional<Value> next = BatchResult::unpack(std::move(result)).batch;
+      return next ? courier_->send(std::move(*next)) : nullptr;
+    });
+  }
+  return batch;
 }
 
 BatchResult Epoch::result_of(Window::Entry& entry) {
@@ -206,6 +221,9 @@ void Epoch::close() {
     order_thread_->join_by(deadline_in(Seconds(0.25)));
   }
   ledger_->add_restarts(pool_->take_restarts());
+  if (courier_) {
+    courier_->finish();
+  }
 }
 
 std::optional<Window::Entry> Epoch::await_entry() {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <optional>
 
+#include "loader/courier.h"
 #include "loader/feeder.h"
 #include "loader/governor.h"
 #include "loader/ledger.h"
@@ -32,6 +33,8 @@ class Epoch {
     std::shared_ptr<Probe> probe;
     /// Null unless the plan is tuned.
     std::shared_ptr<Governor> governor;
+    /// Null if batches stay where they are made.
+    std::unique_ptr<Courier> courier;
   };
 
   /// With workers, prefetching starts at once.
@@ -42,7 +45,8 @@ class Epoch {
 
   /// The next batch, or nothing at the end. After an error of one batch it can go on. After a
   /// worker's death or timeout, or an interruption, the workers are gone and it throws again.
-  std::optional<Value> next();
+  /// So it is after an error of the GPU's. For `stream`, see `Courier::deliver`.
+  std::optional<Value> next(std::optional<void*> stream = {});
 
   /// Stops this epoch's work, and its workers unless they are persistent.
   void close();
@@ -53,7 +57,8 @@ class Epoch {
   Probe& probe() const { return window_->probe(); }
 
  private:
-  std::optional<Value> advance();
+  std::optional<Value> advance(std::optional<void*> stream);
+  Value placed(Value batch, Window::Entry& entry, std::optional<void*> stream);
   BatchResult result_of(Window::Entry& entry);
   BatchResult perform(BatchTask task);
   void deliver(Window::Entry& entry, BatchResult& result);
@@ -68,6 +73,7 @@ class Epoch {
   std::shared_ptr<Pool> pool_;
   std::shared_ptr<Ledger> ledger_;
   std::shared_ptr<Governor> governor_;
+  std::unique_ptr<Courier> courier_;
   std::uint64_t group_;
   bool steady_;
   /// The most workers that it may use.

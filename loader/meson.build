@@ -1,6 +1,7 @@
 sources += files(
   'assembler.cpp',
   'bookmark.cpp',
+  'courier.cpp',
   'data_loader.cpp',
   'diagnosis.cpp',
   'driver.cpp',
@@ -17,6 +18,7 @@ sources += files(
   'recipe.cpp',
   'reports.cpp',
   'schedule.cpp',
+  'split_image.cpp',
   'stand_in.cpp',
   'state.cpp',
   'task.cpp',

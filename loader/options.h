@@ -36,6 +36,8 @@ struct LoaderOptions {
   int num_workers = 0;
   /// Makes a batch of a list of samples, in place of `collate`.
   std::function<Value(List)> collate_fn = {};
+  /// Has the tensors of each batch lie in pinned memory. Without a GPU it only warns.
+  bool pin_memory = false;
   bool drop_last = false;
   /// For each task, each worker's start and each read on the order side; 0 for none.
   double timeout = 0;
@@ -52,6 +54,9 @@ struct LoaderOptions {
   std::function<OnError(const std::exception_ptr&)> on_each_error = {};
   /// The share of an epoch's samples that may be skipped or replaced before it raises after all.
   double max_error_share = 0.5;
+  /// Where the tensors arrive. On a GPU they are ready for the stream that is current when the
+  /// iterator is advanced, and `Device::cuda()` is the GPU that is current when the epoch begins.
+  Device device = {};
   Collate collate = {};
   /// With no timeout, how long to wait for a batch before warning of it.
   double stall_warning = 60;

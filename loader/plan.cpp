@@ -99,6 +99,7 @@ Plan make_plan(StagePtr pipe, LoaderOptions options, Host host) {
                 .replace_from_dataset = !sampled || host.samples_everything};
   recipe.even = recipe.pipe != nullptr && is_evenly_sharded(*recipe.pipe);
   recipe.keeps_state = recipe.pipe == nullptr || host.keeps_state;
+  recipe.keeps_levels = options.device.is_cuda();
   recipe.timed = host.timed;
   if (host.tuned && recipe.keeps_state) {
     // The batches or the state would depend on the number.
@@ -209,7 +210,12 @@ std::string Plan::explain() const {
                                   : fmt::format("in {}{} {}", tuned ? "up to " : "", count,
                                                 processes ? (count == 1 ? "process" : "processes")
                                                           : (count == 1 ? "thread" : "threads"));
-  return "order, once:\n" + order + "work, " + workers + ":\n" + work;
+  const std::string delivery =
+      options.device.is_cpu()
+          ? ""
+          : fmt::format("delivery, in the caller's thread:\n  send to {}, one batch ahead\n",
+                        to_string(options.device));
+  return "order, once:\n" + order + "work, " + workers + ":\n" + work + delivery;
 }
 
 }  // namespace hr

@@ -55,6 +55,8 @@ struct Recipe {
   bool even = false;
   /// Whether each worker's dataset has a state of its own, which ties batches to workers in turn.
   bool keeps_state = false;
+  /// Whether collation leaves the floats of images for a GPU to compute.
+  bool keeps_levels = false;
   /// False only in order to measure what timing costs.
   bool timed = true;
 };

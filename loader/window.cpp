@@ -78,6 +78,26 @@ std::optional<Window::Entry> Window::take(Seconds patience, bool feeding) {
   return std::move(held.entry);
 }
 
+void Window::send_ahead(const std::function<std::shared_ptr<Parcel>(Value)>& send) {
+  std::shared_ptr<Parcel> parcel;
+  std::unique_lock lock(mutex_);
+  if (!ready()) {
+    return;
+  }
+  const auto& [first, next] = *done_.begin();
+  if (next.entry.parcel != nullptr || !next.entry.outcome.error.is_none()) {
+    return;
+  }
+  const std::uint64_t number = first;
+  Value result = next.entry.outcome.result;
+  lock.unlock();
+  parcel = send(std::move(result));
+  lock.lock();
+  if (const auto found = done_.find(number); found != done_.end()) {
+    found->second.entry.parcel.swap(parcel);
+  }
+}
+
 bool Window::all_done() const {
   const std::scoped_lock lock(mutex_);
   return ended_ && taken_ + done_.size() == issued_;

@@ -3,6 +3,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -13,6 +14,8 @@
 #include "workers/pool.h"
 
 namespace hr {
+
+struct Parcel;
 
 /// Shared by the consumer, the order side and the pool. Normally `size` tasks are outstanding:
 /// issued and not yet taken. While the consumer waits for a slow one and workers would be idle,
@@ -29,6 +32,8 @@ class Window {
     std::uint64_t first = 0;
     std::optional<Mark> mark;
     Tally tally;
+    /// See `send_ahead`.
+    std::shared_ptr<Parcel> parcel = {};
   };
 
   struct Bounds {
@@ -60,6 +65,9 @@ class Window {
   /// The next entry, if it comes within `patience`. With `feeding`, the consumer is the order
   /// side too, and this returns early when there is room.
   std::optional<Entry> take(Seconds patience, bool feeding);
+
+  /// If the next entry has come, and has no parcel, gives it the one that `send` makes of its result.
+  void send_ahead(const std::function<std::shared_ptr<Parcel>(Value)>& send);
 
   /// No task is left to do; and no entry to take, either.
   bool all_done() const;

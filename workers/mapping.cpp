@@ -61,6 +61,7 @@ Mapping::Mapping(int fd, std::size_t size) : data_(map(fd, size)), size_(size), 
 }
 
 Mapping::~Mapping() {
+  pin_ = nullptr;
   munmap(data_, size_);
   --live_mappings;
 }

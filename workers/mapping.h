@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
+#include <utility>
 
 #include "base/unique_fd.h"
 
@@ -26,6 +28,10 @@ class Mapping {
   /// each page.
   void populate(std::size_t size) const;
 
+  /// Holds what keeps it pinned until it is unmapped. See `SlabPins`.
+  void keep_pin(std::shared_ptr<void> pin) { pin_ = std::move(pin); }
+  bool is_pinned() const { return pin_ != nullptr; }
+
   /// How many exist in this process. The kernel allows some 65,000.
   static int count();
 
@@ -33,6 +39,7 @@ class Mapping {
   std::byte* data_;
   std::size_t size_;
   bool shared_;
+  std::shared_ptr<void> pin_;
 };
 
 }  // namespace hr

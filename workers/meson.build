@@ -9,6 +9,7 @@ sources += files(
   'procfs.cpp',
   'relay_pool.cpp',
   'slab_allocator.cpp',
+  'slab_pins.cpp',
   'stoppable_thread.cpp',
   'supervisor.cpp',
   'template_process.cpp',

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "value/wire.h"
-#include "workers/mapping.h"
 #include "workers/origin.h"
+#include "workers/slab_pins.h"
 
 namespace hr {
 namespace {
@@ -118,7 +118,7 @@ std::shared_ptr<Storage> SlabAllocator::allocate(std::size_t size) {
     return heap_allocator().allocate(size);
   }
   slab = fresh ? state_->create(size) : slab;
-  auto storage = std::make_shared<Storage>(slab->memory.data(), size,
+  auto storage = slab_storage({slab, &slab->memory}, size,
                                            [state = state_, slab] { state->take_back(slab); });
   slab->storage = storage.get();
   state_->used[storage.get()] = slab.get();

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "value/wire.h"
-#include "workers/mapping.h"
 #include "workers/origin.h"
+#include "workers/slab_pins.h"
 
 namespace hr {
 namespace {
@@ -143,8 +143,8 @@ void ResultReceiver::give_back(Channel& channel) {
 
 std::shared_ptr<Storage> ResultReceiver::lease(std::int64_t number, std::int64_t slab,
                                                std::size_t size) {
-  const std::shared_ptr<Mapping> memory = slabs_.at(slab);
-  auto release = [memory, number, origin = Origin(), weak = std::weak_ptr(returns_)] {
+  const std::shared_ptr<Mapping>& memory = slabs_.at(slab);
+  auto release = [number, origin = Origin(), weak = std::weak_ptr(returns_)] {
     const std::shared_ptr<Returns> returns = origin.is_here() ? weak.lock() : nullptr;
     if (returns != nullptr) {
       // A child forked meanwhile still sees this batch, and must not see it change.
@@ -152,7 +152,7 @@ std::shared_ptr<Storage> ResultReceiver::lease(std::int64_t number, std::int64_t
       returns->leases.push_back(list_of(number, !origin.forked_since()));
     }
   };
-  return std::make_shared<Storage>(memory->data(), std::min(size, memory->size()), release);
+  return slab_storage(memory, std::min(size, memory->size()), release);
 }
 
 }  // namespace hr

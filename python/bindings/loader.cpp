@@ -80,10 +80,12 @@ std::function<OnError(const std::exception_ptr&)> policy_of(const py::object& po
 }
 
 LoaderOptions options_of(const py::dict& given) {
+  const auto gpu = given["gpu"].cast<std::optional<int>>();
   LoaderOptions options{
       .batch_size = given["batch_size"].cast<std::optional<std::int64_t>>(),
       // No number means `kAutoWorkers` in Python.
       .num_workers = std::max(given["num_workers"].cast<int>(), -1),
+      .pin_memory = given["pin_memory"].cast<bool>(),
       .drop_last = given["drop_last"].cast<bool>(),
       .timeout = given["timeout"].cast<double>(),
       .prefetch_factor = given["prefetch_factor"].cast<int>(),
@@ -94,6 +96,7 @@ LoaderOptions options_of(const py::dict& given) {
       .join_timeout = given["join_timeout"].cast<double>(),
       .max_worker_restarts = given["max_worker_restarts"].cast<int>(),
       .max_error_share = given["max_error_share"].cast<double>(),
+      .device = gpu ? Device::cuda(*gpu) : Device::cpu(),
       .stall_warning = given["stall_warning"].cast<double>(),
   };
   options.on_each_error = policy_of(given["on_error"]);
@@ -160,7 +163,7 @@ EpochHandle start(const Owner<Driver>& driver, const Plan& plan, std::uint64_t s
 }
 
 /// Unless `then` is None, it is given the batch, as part of the wait for that.
-py::object next_batch(const EpochHandle& handle, py::handle then) {
+py::object next_batch(const EpochHandle& handle, py::handle then, std::optional<void*> stream) {
   if (handle.origin.forked_since() && !handle.origin.is_here()) {
     throw std::runtime_error("an iterator cannot be used in a forked child; call iter() there");
   }
@@ -168,7 +171,7 @@ py::object next_batch(const EpochHandle& handle, py::handle then) {
   std::optional<Value> batch;
   {
     const NoGil released;
-    batch = handle.epoch->next();
+    batch = handle.epoch->next(stream);
   }
   if (!batch) {
     call.is_last();
@@ -248,7 +251,13 @@ void bind_loader(py::module_& module) {
       .def("explain", [](const Plan& self) { return to_text(self.explain()); });
   bind_state(module);
   py::class_<EpochHandle>(module, "Epoch")
-      .def("next", &next_batch)
+      .def("next",
+           [](const EpochHandle& self, py::handle then) { return next_batch(self, then, {}); })
+      .def("next_for",
+           [](const EpochHandle& self, py::handle then, std::uintptr_t stream) {
+             // NOLINTNEXTLINE(performance-no-int-to-ptr)
+             return next_batch(self, then, reinterpret_cast<void*>(stream));
+           })
       .def("bookmark", [](const EpochHandle& self) { return self.epoch->bookmark(); });
   py::class_<Owner<Driver>>(module, "Driver")
       .def(py::init([] { return Owner(share_in_this_process(std::make_unique<Driver>())); }))

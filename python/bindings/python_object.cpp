@@ -2,6 +2,7 @@
 
 #include "collate/named_items.h"
 #include "python/bindings/exchange.h"
+#include "value/holds_tensors.h"
 #include "value/wire.h"
 
 namespace hr::python {
@@ -10,7 +11,7 @@ namespace {
 bool any_custom_collation = false;  // guarded by the GIL
 
 /// A collated container, which gets its first sample's type when it reaches Python.
-class Rebuilt final : public Object, public HasPythonForm, public NamedItems {
+class Rebuilt final : public Object, public HasPythonForm, public NamedItems, public HoldsTensors {
  public:
   Rebuilt(Value model, Value parts) : model_(std::move(model)), parts_(std::move(parts)) {}
 
@@ -24,6 +25,7 @@ class Rebuilt final : public Object, public HasPythonForm, public NamedItems {
     const auto* named = model_.object_if<NamedItems>();
     return named != nullptr ? named->item_names() : std::vector<std::string>();
   }
+  Value moved(const Mover& mover) const override { return rebuild(mover.value(parts_)); }
   std::string_view wire_name() const override { return "python.rebuilt"; }
   Value to_wire() const override { return list_of(model_, parts_); }
 
@@ -37,7 +39,7 @@ class Rebuilt final : public Object, public HasPythonForm, public NamedItems {
   Value parts_;
 };
 
-class PythonObject final : public Object, public HasPythonForm, public NamedItems {
+class PythonObject final : public Object, public HasPythonForm, public NamedItems, public HoldsTensors {
  public:
   explicit PythonObject(py::handle object) : object_(object) {}
   explicit PythonObject(Value pickle) : pickle_(std::move(pickle)) {}
@@ -95,6 +97,16 @@ class PythonObject final : public Object, public HasPythonForm, public NamedItem
   Value collate(const List& column) const override {
     return with_python([&] {
       return opaque(helper("_samples", "collator_of")(get())(python::to_python(column)));
+    });
+  }
+
+  Value moved(const Mover& mover) const override {
+    mover.prepare(pickle_);
+    return with_python([&] {
+      const py::cpp_function move(mover.tensor);
+      const py::object device =
+          mover.device.is_cpu() ? py::object(py::none()) : to_text(to_string(mover.device));
+      return opaque(helper("_placing", "moved")(get(), move, device));
     });
   }
 

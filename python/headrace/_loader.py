@@ -43,7 +43,7 @@ class DataLoader(Loading, Generic[T_co]):
     max_worker_restarts: How many workers may be replaced after a death or a timeout.
     on_error: "raise", "skip", "replace", or a function of the exception that returns one.
     max_error_share: The share of an epoch's samples past which skipping raises after all.
-    device: Where batches arrive. Only the CPU is supported.
+    device: Where tensors arrive. On a GPU they are ready for the stream that is current then.
     """
 
     def __init__(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import atexit
 import contextlib
 import copy
+import functools
 import operator
 import os
 import sys
@@ -12,7 +13,7 @@ import weakref
 from collections.abc import Callable
 from typing import Any, Self
 
-from . import _C, _collate, _errors, _keys, _lightning, _paths, _samples, _worker_count
+from . import _C, _collate, _errors, _keys, _lightning, _paths, _placing, _samples, _worker_count
 from ._dataset import is_iterable_dataset
 from ._job import Job
 from ._peers import (
@@ -52,19 +53,26 @@ def _load_withheld_states() -> None:
             _errors.warn(f"the loader starts from its first epoch, since {error}")
 
 
+def _next_on(epoch: _C.Epoch, gpu: int, then: _placing.Then | None) -> Any:
+    stream = _placing.stream_of_torch(gpu)
+    return epoch.next(then) if stream is None else epoch.next_for(then, stream)
+
+
 class Iterator:
     """One epoch. Dropping it stops its workers, unless they are persistent."""
 
-    def __init__(self, loader: Loading, epoch: _C.Epoch, pin: Callable[[Any], Any] | None) -> None:
+    def __init__(
+        self, loader: Loading, epoch: _C.Epoch, then: _placing.Then | None, gpu: int | None
+    ) -> None:
         self._loader = loader
-        self._next = epoch.next
-        self._pin = pin
+        self._next = epoch.next if gpu is None else functools.partial(_next_on, epoch, gpu)
+        self._then = then
 
     def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Any:
-        return self._next(self._pin)
+        return self._next(self._then)
 
     def __len__(self) -> int:
         return len(self._loader)
@@ -119,8 +127,6 @@ class Loading:
     ) -> None:
         if seed is not None and self.generator is not None:
             raise ValueError("seed and generator exclude each other")
-        if device is not None and str(device) != "cpu":
-            raise ValueError(f"batches can be delivered on the CPU only, not on {device}")
         self.seed = None if seed is None else operator.index(seed)
         self.output = output
         self.worker_type = worker_type
@@ -153,6 +159,7 @@ class Loading:
         return {
             "batch_size": None if self.batch_sampler is None else batch_size or 1,
             "num_workers": operator.index(self.num_workers),
+            "pin_memory": bool(self.pin_memory),
             "drop_last": bool(drop_last or self.drop_last),
             "timeout": float(self.timeout),
             "prefetch_factor": 2 if self.prefetch_factor is None else self.prefetch_factor,
@@ -163,6 +170,7 @@ class Loading:
             "max_worker_restarts": operator.index(self.max_worker_restarts),
             "on_error": self.on_error,
             "max_error_share": float(self.max_error_share),
+            "gpu": _placing.gpu_of(self.device),
             "stall_warning": STALL_WARNING,
             "tuned": isinstance(self.num_workers, _worker_count.Auto),
             "cgroup": _worker_count.CGROUP,
@@ -286,16 +294,6 @@ class Loading:
         if pipe is not None and (warning := _C.unsharded_warning(pipe, ranks)):
             _errors.warn(warning)
 
-    def _pinner(self, output: str) -> Callable[[Any], Any] | None:
-        if not self.pin_memory:
-            return None
-        torch = sys.modules.get("torch")
-        if output == "torch" and torch is not None and torch.accelerator.is_available():
-            pin: Callable[[Any], Any] = torch.utils.data._utils.pin_memory.pin_memory
-            return pin
-        _errors.warn("pin_memory has no effect: it needs torch tensors and an accelerator")
-        return None
-
     def _plan(self, job: Job, starter: Any = None) -> _C.Plan:
         plan = job.plan(starter)
         unseeded = job.replicated or not job.seeded
@@ -307,6 +305,7 @@ class Loading:
             _load_withheld_states()
         driver, progress = self._own_driver(), self._progress
         job = self._job()
+        then = _placing.settle(job.options, job.output)
         plan = self._plan(job, self._starter(job) if self.num_workers > 0 else None)
         if not self._checked_ranks:
             self._checked_ranks = True
@@ -328,15 +327,14 @@ class Loading:
         keys = None
         if job.samples or (job.all_python and not job.replicated):
             keys = _keys.keys_of(self, sampling, lap, seed, epoch, as_index=not job.all_python)
-        pin = self._pinner(job.output)
         if "shared" in lap.notes:
             started = driver.start(plan, lap.notes["shared"], None, keys, job.output, lap.restored)
         else:
             started = driver.start(plan, seed, epoch, keys, job.output, lap.restored)
         progress.started(lap, started.bookmark())
         if not (under_lightning and length_of(self) is None):
-            return Iterator(self, started, pin)
-        trailed = _TrailedIterator(self, started, pin)
+            return Iterator(self, started, then, job.options["gpu"])
+        trailed = _TrailedIterator(self, started, then, job.options["gpu"])
         trailed.lap = lap
         return trailed
 
