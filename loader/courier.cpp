@@ -46,7 +46,7 @@ class Journey {
 
  private:
   Tensor moved(const Tensor& tensor) const {
-    if (!tensor.defined() || (shipment_ == nullptr && tensor.device().is_cuda())) {
+    if (!tensor.defined() || tensor.device().is_cuda()) {
       return tensor;
     }
     pins_.pin(tensor.storage());

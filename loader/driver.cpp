@@ -62,9 +62,9 @@ std::shared_ptr<Epoch> Driver::start(Plan plan, Key epoch, Position from, HostKe
   const bool steady = keys.steady;
   std::unique_ptr<Order> order = make_order(*shared, epoch, from, std::move(keys),
                                             pool_executor(pool, *shared, epoch, pass, probe), pass);
-  std::shared_ptr<Epoch> started = share_in_this_process(
-      std::make_unique<Epoch>(Epoch::Parts{shared, pool, std::move(order), ledger_, pass, steady,
-                                           epoch, std::move(from), probe, std::move(governor), std::move(courier)}));
+  std::shared_ptr<Epoch> started = share_in_this_process(std::make_unique<Epoch>(
+      Epoch::Parts{shared, pool, std::move(order), ledger_, pass, steady, epoch, std::move(from),
+                   probe, std::move(governor), std::move(courier)}));
   probe->started();
 
   const std::scoped_lock lock(mutex_);

@@ -66,7 +66,8 @@ class Window {
   /// side too, and this returns early when there is room.
   std::optional<Entry> take(Seconds patience, bool feeding);
 
-  /// If the next entry has come, and has no parcel, gives it the one that `send` makes of its result.
+  /// If the next entry has come, and has no parcel, gives it the one that `send` makes of its
+  /// result.
   void send_ahead(const std::function<std::shared_ptr<Parcel>(Value)>& send);
 
   /// No task is left to do; and no entry to take, either.

@@ -118,8 +118,8 @@ std::shared_ptr<Storage> SlabAllocator::allocate(std::size_t size) {
     return heap_allocator().allocate(size);
   }
   slab = fresh ? state_->create(size) : slab;
-  auto storage = slab_storage({slab, &slab->memory}, size,
-                                           [state = state_, slab] { state->take_back(slab); });
+  auto storage =
+      slab_storage({slab, &slab->memory}, size, [state = state_, slab] { state->take_back(slab); });
   slab->storage = storage.get();
   state_->used[storage.get()] = slab.get();
   lock.unlock();

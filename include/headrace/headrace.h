@@ -34,6 +34,7 @@
 #include "tensor_engine/nn/nn.h"
 #include "tensor_engine/optim/autocast.h"
 #include "tensor_engine/optim/clip.h"
+#include "tensor_engine/optim/grad_scaler.h"
 #include "tensor_engine/optim/lr_scheduler.h"
 #include "tensor_engine/optim/optimizers.h"
 #include "tensor_engine/saving/saving.h"

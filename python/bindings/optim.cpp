@@ -1,9 +1,10 @@
-/// What training needs beside the operators: autocast, and the checks and formulas of optim/.
+/// What training needs beside the operators: mixed precision, and the formulas of optim/.
 #include <pybind11/stl.h>
 
 #include "python/bindings/training.h"
 #include "tensor_engine/optim/autocast.h"
 #include "tensor_engine/optim/clip.h"
+#include "tensor_engine/optim/grad_scaler.h"
 #include "tensor_engine/optim/optimizer.h"
 #include "tensor_engine/optim/rates.h"
 
@@ -23,11 +24,43 @@ void bind_rate(py::module_& module, const char* name,
   });
 }
 
+void bind_mixed_precision(py::module_& module) {
+  using amp::GradScaler;
+  using Tensors = std::vector<Tensor>;
+  static constexpr auto kType = [](bool gpu) {
+    return (gpu ? Device::cuda() : Device::cpu()).type;
+  };
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  static constexpr auto kAddress = [](std::uintptr_t id) { return reinterpret_cast<void*>(id); };
+  module.def("autocast_dtype", [](bool gpu) { return get_autocast_dtype(kType(gpu)); });
+  module.def("set_autocast_dtype",
+             [](std::optional<DType> dtype, bool gpu) { set_autocast_dtype(dtype, kType(gpu)); });
+  using Numbers = std::tuple<double, double, double, std::int64_t, std::int64_t>;
+  py::class_<GradScaler>(module, "GradScaler")
+      .def(py::init([] { return GradScaler(); }))
+      .def_property(
+          "scaling",
+          [](const GradScaler& self) {
+            const auto& [scale, growth, backoff, interval, tracker] = self.scaling();
+            return Numbers(scale, growth, backoff, interval, tracker);
+          },
+          [](GradScaler& self, const Numbers& numbers) {
+            self.set_scaling(std::apply([](auto... all) { return amp::Scaling{all...}; }, numbers));
+          })
+      .def("scale", &GradScaler::scale)
+      .def("unscale", [](GradScaler& self, std::uintptr_t id,
+                         const Tensors& parameters) { self.unscale_(kAddress(id), parameters); })
+      .def("admits_step",
+           [](GradScaler& self, std::uintptr_t id, const Tensors& parameters) {
+             return without_gil([&] { return self.admits_step(kAddress(id), parameters); });
+           })
+      .def("update", &GradScaler::update);
+}
+
 }  // namespace
 
 void bind_optim(py::module_& module) {
-  module.def("autocast_dtype", get_autocast_dtype);
-  module.def("set_autocast_dtype", set_autocast_dtype);
+  bind_mixed_precision(module);
   module.def("check_optimizer_options", optim::check_options);
   module.def("parameters_to_vector", nn::utils::parameters_to_vector);
   module.def("vector_to_parameters", nn::utils::vector_to_parameters);

@@ -39,7 +39,10 @@ class Rebuilt final : public Object, public HasPythonForm, public NamedItems, pu
   Value parts_;
 };
 
-class PythonObject final : public Object, public HasPythonForm, public NamedItems, public HoldsTensors {
+class PythonObject final : public Object,
+                           public HasPythonForm,
+                           public NamedItems,
+                           public HoldsTensors {
  public:
   explicit PythonObject(py::handle object) : object_(object) {}
   explicit PythonObject(Value pickle) : pickle_(std::move(pickle)) {}

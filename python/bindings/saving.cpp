@@ -6,6 +6,18 @@
 #include "tensor_engine/saving/structure.h"
 
 namespace hr::python {
+namespace {
+
+MapLocation map_location_of(py::handle place) {
+  if (place.is_none()) {
+    return {};
+  }
+  return [place](const Tensor& tensor, Device device) {
+    return with_python([&] { return place(tensor, to_string(device)).cast<Tensor>(); });
+  };
+}
+
+}  // namespace
 
 void bind_saving(py::module_& module) {
   // `from_python` would hide a tensor that is sparse, requires grad or is of a subclass.
@@ -26,12 +38,14 @@ void bind_saving(py::module_& module) {
       write(py::bytes(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
     });
   });
-  module.def("load_file", [](const std::string& path) {
-    return to_python(without_gil([&] { return load(path); }));
+  module.def("load_file", [](const std::string& path, py::handle place) {
+    const MapLocation map = map_location_of(place);
+    return to_python(without_gil([&] { return load(path, map); }));
   });
-  module.def("load_bytes", [](const py::bytes& bytes, const std::string& name) {
+  module.def("load_bytes", [](const py::bytes& bytes, const std::string& name, py::handle place) {
+    const MapLocation map = map_location_of(place);
     const std::string_view view = bytes;
-    return to_python(without_gil([&] { return load_from_bytes(view, name); }));
+    return to_python(without_gil([&] { return load_from_bytes(view, name, map); }));
   });
 }
 

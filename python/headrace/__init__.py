@@ -122,6 +122,7 @@ _LATE_MODULES = (
     "utils",
 )
 _LATE_NAMES = {
+    "GradScaler": "amp",
     "autocast": "amp",
     "get_autocast_dtype": "amp",
     "is_autocast_enabled": "amp",
@@ -151,7 +152,7 @@ if _typing.TYPE_CHECKING:
         utils,
     )
     from ._saving import load, save
-    from .amp import autocast, get_autocast_dtype, is_autocast_enabled
+    from .amp import GradScaler, autocast, get_autocast_dtype, is_autocast_enabled
 else:
 
     def __getattr__(name: str) -> _typing.Any:
@@ -177,6 +178,7 @@ __all__ = [
     "DistributedSampler",
     "Error",
     "Generator",
+    "GradScaler",
     "IterableDataset",
     "NetworkError",
     "OutOfMemoryError",

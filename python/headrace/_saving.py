@@ -152,6 +152,28 @@ def save(obj: Any, f: _paths.Path | IO[bytes]) -> None:
         _C.save_pieces(_Lowering()(obj), whole_writer(file))
 
 
+def _placer(map_location: Any) -> Callable[[Tensor, str], Tensor]:
+    def name_of(place: Any) -> str:
+        try:
+            return str(_places.device(str(place)))
+        except RuntimeError:
+            raise ValueError(f"map_location must name devices, not {place!r}") from None
+
+    def by_function(tensor: Tensor, saved_on: str) -> Tensor:
+        placed = map_location(tensor, saved_on)
+        if not isinstance(placed, Tensor | None):
+            raise TypeError(f"map_location returned a {type(placed).__name__}, and not a tensor")
+        return tensor.to(saved_on) if placed is None else placed
+
+    if callable(map_location):
+        return by_function
+    if isinstance(map_location, Mapping):
+        moves = {str(old): name_of(new) for old, new in map_location.items()}
+        return lambda tensor, saved_on: tensor.to(moves.get(saved_on, saved_on))
+    everywhere = name_of(map_location)
+    return lambda tensor, _: tensor.to(everywhere)
+
+
 def load(
     f: _paths.Path | IO[bytes],
     map_location: _Place | Mapping[Any, _Place] | Callable[..., Any] | None = None,
@@ -161,21 +183,20 @@ def load(
 ) -> Any:
     """What `save` wrote, or a dict of tensors from any other safetensors file.
 
-    It never runs code and always copies, whatever `weights_only` and `mmap` say. All tensors are on
-    the CPU, so a function for `map_location` is not called.
+    It never runs code and always copies, whatever `weights_only` and `mmap` say. Tensors go back to
+    their devices, unless `map_location` is another device, a dict such as {"cuda:1": "cuda:0"}, or
+    a function of a tensor on the CPU and its device's name that returns the tensor or None.
     """
-    for place in map_location.values() if isinstance(map_location, Mapping) else [map_location]:
-        if place is not None and not callable(place) and str(place).partition(":")[0] != "cpu":
-            raise ValueError(f"map_location must be None or the CPU, not {map_location!r}")
+    place = None if map_location is None else _placer(map_location)
     file: Any = f
     at_path = is_path(f, "read")
     name = os.fsdecode(file) if at_path else str(getattr(f, "name", f"<{type(f).__name__}>"))
     try:
         if at_path:
-            return _C.load_file(_paths.encode_all(file)[0])
+            return _C.load_file(_paths.encode_all(file)[0], place)
         data = file.read()
         if not isinstance(data, bytes):
             raise TypeError(f"{name!r} must be opened in binary mode")
-        return _C.load_bytes(data, os.fsencode(name))
+        return _C.load_bytes(data, os.fsencode(name), place)
     except _MisfitError as error:
         raise DataError(f"{name!r} is damaged: {error}.") from None

@@ -1,6 +1,8 @@
 #include "tensor_engine/dispatch/autocast.h"
 
 #include <algorithm>
+#include <string_view>
+#include <unordered_set>
 
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/dispatch/modes.h"
@@ -20,9 +22,28 @@ Tensor converted(const Tensor& tensor, DType dtype) {
 
 }  // namespace
 
-Results call_autocast(const Op& op, Arguments arguments, DType low) {
+Precision precision_on_gpu(const Op& op) {
+  // float16 has too little range for their results, or for what they sum on the way.
+  static const auto& single = *new std::unordered_set<std::string_view>{
+      "acos",        "asin",       "cosh",       "cosine_similarity",
+      "cumprod",     "cumsum",     "dist",       "erfinv",
+      "exp",         "expm1",      "group_norm", "layer_norm",
+      "log",         "log10",      "log1p",      "log2",
+      "log_softmax", "logsumexp",  "norm",       "normalize",
+      "pow",         "reciprocal", "renorm",     "rsqrt",
+      "sinh",        "softmax",    "softmin",    "softplus",
+      "sum",         "tan"};
+  if (op.precision != Precision::given) {
+    return op.precision;
+  }
+  if (op.name == "mv" || op.name == "addmv" || op.name == "addr") {
+    return Precision::low;
+  }
+  return single.contains(op.name) ? Precision::single : Precision::given;
+}
+
+Results call_autocast(const Op& op, Arguments arguments, DType dtype) {
   const Scoped off(modes().autocast, {});
-  const DType dtype = op.precision == Precision::low ? low : DType::float32;
   std::array<const void*, kMaxParameters> list{};
   std::copy_n(arguments, op.parameters.size(), list.begin());
   std::array<std::vector<Tensor>, kMaxParameters> kept;

@@ -5,8 +5,10 @@
 
 namespace hr::dispatch {
 
-/// Calls `op`, whose precision is not `given`, with its floating arguments in that precision.
-/// `low` is the dtype that autocast has for their device.
-Results call_autocast(const Op& op, Arguments arguments, DType low);
+/// An operator's own precision is the CPU's. On a GPU, more of them have one, as in PyTorch.
+Precision precision_on_gpu(const Op& op);
+
+/// Calls `op` with its floating arguments in `dtype`, but for those of float64.
+Results call_autocast(const Op& op, Arguments arguments, DType dtype);
 
 }  // namespace hr::dispatch

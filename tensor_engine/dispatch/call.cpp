@@ -438,10 +438,11 @@ bool is_followed(const Tensor& tensor) {
 Results call(const Op& op, Arguments arguments) {
   Modes& mode = modes();
   const Needs needs = needs_of(op, arguments, mode);
-  if (op.precision != Precision::given && !mode.in_kernel) {
-    if (const std::optional<DType> low =
-            mode.autocast[static_cast<std::size_t>(needs.device.type)]) {
-      return call_autocast(op, arguments, *low);
+  const std::optional<DType> low = mode.autocast[static_cast<std::size_t>(needs.device.type)];
+  if (low && !mode.in_kernel) [[unlikely]] {
+    const Precision precision = needs.device.is_cpu() ? op.precision : precision_on_gpu(op);
+    if (precision != Precision::given) {
+      return call_autocast(op, arguments, precision == Precision::low ? *low : DType::float32);
     }
   }
   return attended(op, arguments, needs, mode, false,

@@ -29,7 +29,8 @@ inline void set_autocast_dtype(std::optional<DType> dtype, Device::Type type = D
 /// Sets this thread's autocast until the end of the scope. `std::nullopt` turns it off.
 class [[nodiscard]] AutocastGuard {
  public:
-  explicit AutocastGuard(std::optional<DType> dtype = DType::bfloat16, Device::Type type = Device::Type::cpu) {
+  explicit AutocastGuard(std::optional<DType> dtype = DType::bfloat16,
+                         Device::Type type = Device::Type::cpu) {
     set_autocast_dtype(dtype, type);
   }
   AutocastGuard(const AutocastGuard&) = delete;

@@ -14,6 +14,7 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "tensor_engine/core/accelerator.h"
 #include "tensor_engine/dispatch/modes.h"
 
 namespace hr::safetensors {
@@ -226,7 +227,7 @@ void write(const Contents& contents, const Sink& sink) {
   }
   const NoGradGuard unrecorded;
   for (const std::size_t i : order) {
-    in_chunks(contents.tensors[i].second.contiguous(),
+    in_chunks(on_host(contents.tensors[i].second).contiguous(),
               [&](std::size_t /*offset*/, std::span<std::uint8_t> bytes) { sink(bytes); });
   }
 }

@@ -2,15 +2,33 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "tensor_engine/api/operators.h"
+#include "tensor_engine/core/accelerator.h"
 #include "tensor_engine/saving/file.h"
 #include "tensor_engine/saving/structure.h"
 
 namespace hr {
 namespace {
 
-Value load_from(const std::function<safetensors::Contents()>& read, const std::string& name) {
+Tensor as_saved(const Tensor& tensor, Device device, const std::string& name) {
+  if (device.is_cpu()) {
+    return tensor;
+  }
   try {
-    return saving::unflatten(read());
+    accelerator().resolve(device);
+  } catch (const Error& error) {
+    throw Error(quote(name) + " has tensors of " + to_string(device) +
+                ". Load them elsewhere with map_location, since " + error.what());
+  }
+  return to(tensor, device, tensor.dtype());
+}
+
+Value load_from(const std::function<safetensors::Contents()>& read, const std::string& name,
+                const MapLocation& map_location) {
+  try {
+    return saving::unflatten(read(), [&](const Tensor& tensor, Device device) {
+      return map_location ? map_location(tensor, device) : as_saved(tensor, device, name);
+    });
   } catch (const DataError& error) {
     throw DataError(quote(name) + " " + error.what());
   }
@@ -30,12 +48,13 @@ void save(const Value& value, const safetensors::Sink& sink) {
   safetensors::write(saving::flatten(value), sink);
 }
 
-Value load(const std::string& path) {
-  return load_from([&] { return safetensors::read_file(path); }, path);
+Value load(const std::string& path, const MapLocation& map_location) {
+  return load_from([&] { return safetensors::read_file(path); }, path, map_location);
 }
 
-Value load_from_bytes(std::string_view bytes, const std::string& name) {
-  return load_from([&] { return safetensors::read_bytes(bytes); }, name);
+Value load_from_bytes(std::string_view bytes, const std::string& name,
+                      const MapLocation& map_location) {
+  return load_from([&] { return safetensors::read_bytes(bytes); }, name, map_location);
 }
 
 Value to_value(const NamedTensors& state) {

@@ -4,6 +4,7 @@
 ///   model.load_state_dict(hr::to_named_tensors(hr::load(path)["model"]));
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -21,12 +22,18 @@ void save(const NamedTensors& state, const std::string& path);
 /// The same bytes, piece by piece. A value that is refused gives none.
 void save(const Value& value, const safetensors::Sink& sink);
 
+/// Is given each tensor of a file, on the CPU, and the device that it was saved from. It returns
+/// the tensor where it is wanted.
+using MapLocation = std::function<Tensor(const Tensor&, Device)>;
+
 /// What was saved, or a dict of tensors for a safetensors file of another program. The tensors have
-/// their own memory. Throws FileError, or a DataError that names the file.
-Value load(const std::string& path);
+/// their own memory, by default on the devices that they were saved from. Throws FileError, or a
+/// DataError that names the file.
+Value load(const std::string& path, const MapLocation& map_location = {});
 
 /// The same for a file in memory. `name` is for messages.
-Value load_from_bytes(std::string_view bytes, const std::string& name);
+Value load_from_bytes(std::string_view bytes, const std::string& name,
+                      const MapLocation& map_location = {});
 
 /// A `state_dict` as a dict, and back. The second throws TypeError for anything else.
 Value to_value(const NamedTensors& state);

@@ -27,6 +27,9 @@ using safetensors::json_string;
 constexpr const char* kVersionKey = "headrace.version";
 constexpr const char* kStructureKey = "headrace.structure";
 
+/// With a tensor's name after it, the key of the index of its GPU.
+constexpr const char* kGpuKey = "headrace.gpu.";
+
 /// The tags of leaves. Their parts are no level of nesting.
 constexpr std::array<std::string_view, 7> kLeafTags{
     "tensor", "complex128", "sparse_coo", "requires_grad", "bytes", "text", "float"};
@@ -167,10 +170,44 @@ class Flattener {
   std::set<std::string> taken_{std::string(safetensors::kMetadataKey)};
 };
 
+/// All of `text`, if that is a number.
+std::optional<int> number_in(const std::string& text) {
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  const bool whole = error == std::errc() && end == text.data() + text.size();
+  return whole ? std::optional(number) : std::nullopt;
+}
+
+/// Takes what a `Placer` throws past the handlers for damage.
+struct Misplaced {
+  std::exception_ptr error;
+};
+
+Tensor placed(const Tensor& tensor, const std::string& name, const safetensors::Contents& contents,
+              const Placer& place) {
+  try {
+    const auto gpu = contents.metadata.find(kGpuKey + name);
+    if (gpu == contents.metadata.end()) {
+      return place(tensor, Device::cpu());
+    }
+    const int index = number_in(gpu->second).value_or(-1);
+    if (index < 0) {
+      throw DataError(
+          fmt::format("is damaged: the GPU of {} is {}.", quote(name), quote(gpu->second)));
+    }
+    return place(tensor, Device::cuda(index));
+  } catch (const std::exception&) {
+    throw Misplaced{std::current_exception()};
+  }
+}
+
 /// It throws DataError, and lets through what operators and Values throw for parts that misfit.
 class Unflattener {
  public:
-  explicit Unflattener(const NamedTensors& tensors) : unused_(tensors.begin(), tensors.end()) {}
+  Unflattener(const safetensors::Contents& contents, const Placer& place)
+      : contents_(contents),
+        place_(place),
+        unused_(contents.tensors.begin(), contents.tensors.end()) {}
 
   Value whole(simdjson::dom::element root) {
     Value result = value(root, 0);
@@ -263,15 +300,16 @@ class Unflattener {
     if (tag == "sparse_coo") {
       return sparse(given);
     }
-    const Tensor stored = take(given[0].as_string());
+    const std::string& name = given[0].as_string();
+    const Tensor stored = take(name);
     if (tag == "tensor") {
-      return stored;
+      return placed(stored, name, contents_, place_);
     }
     if (stored.dtype() != (tag == "complex128" ? DType::float64 : DType::uint8)) {
       throw DataError(fmt::format("{} is stored as {}", quote(tag), name_of(stored.dtype())));
     }
     if (tag == "complex128") {
-      return clone(view_as_complex(stored));
+      return placed(clone(view_as_complex(stored)), name, contents_, place_);
     }
     const std::string_view bytes(reinterpret_cast<const char*>(stored.raw_data()), stored.nbytes());
     return tag == "text" ? Value(std::string(bytes)) : Value(Buffer::copy_of(bytes));
@@ -305,6 +343,8 @@ class Unflattener {
     return std::move(found.mapped());
   }
 
+  const safetensors::Contents& contents_;
+  const Placer& place_;
   std::map<std::string, Tensor> unused_;
 };
 
@@ -318,15 +358,53 @@ bool is_plain(const Value& value, const NamedTensors& tensors) {
 }
 
 void check_version(const std::string& text) {
-  int version = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), version);
-  if (error != std::errc() || end != text.data() + text.size() || version < 1) {
+  const int version = number_in(text).value_or(0);
+  if (version < 1) {
     throw DataError(fmt::format("is damaged: its {} is {}.", kVersionKey, quote(text)));
   }
   if (version > kFormatVersion) {
     throw DataError(fmt::format(
         "is a checkpoint of version {}, and this headrace reads up to version {}. Upgrade it.",
         version, kFormatVersion));
+  }
+}
+
+Value rebuilt(const safetensors::Contents& contents, const Placer& place) {
+  const auto version = contents.metadata.find(kVersionKey);
+  const auto structure = contents.metadata.find(kStructureKey);
+  const bool nested = structure != contents.metadata.end();
+  if (nested || version != contents.metadata.end()) {
+    check_version(version == contents.metadata.end() ? "" : version->second);
+  }
+  if (!nested) {
+    Dict fields;
+    for (const auto& [name, tensor] : contents.tensors) {
+      fields.emplace_back(name, placed(tensor, name, contents, place));
+    }
+    return fields;
+  }
+  const auto damaged = [](const char* cause) {
+    return DataError(fmt::format("is damaged: in its {}, {}.", kStructureKey, cause));
+  };
+  // A level takes an object and a list, and the deepest leaf is a few of those.
+  constexpr std::size_t kDeepestJson = 2 * kDeepestNesting + 16;
+  simdjson::dom::parser parser;
+  simdjson::dom::element root;
+  simdjson::error_code error = parser.allocate(structure->second.size(), kDeepestJson);
+  if (error == simdjson::SUCCESS) {
+    error = parser.parse(structure->second).get(root);
+  }
+  if (error != simdjson::SUCCESS) {
+    throw damaged(error == simdjson::DEPTH_ERROR ? "it is nested too deep" : "the JSON is invalid");
+  }
+  try {
+    return Unflattener(contents, place).whole(root);
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error& misfit) {
+    throw damaged(misfit.what());
+  } catch (const std::logic_error& misfit) {
+    throw damaged(misfit.what());
   }
 }
 
@@ -345,41 +423,19 @@ safetensors::Contents flatten(const Value& value) {
   if (!is_plain(value, contents.tensors)) {
     contents.metadata[kStructureKey] = std::move(structure);
   }
+  for (const auto& [name, tensor] : contents.tensors) {
+    if (tensor.device().is_cuda()) {
+      contents.metadata[kGpuKey + name] = std::to_string(tensor.device().index);
+    }
+  }
   return contents;
 }
 
-Value unflatten(const safetensors::Contents& contents) {
-  const auto version = contents.metadata.find(kVersionKey);
-  const auto structure = contents.metadata.find(kStructureKey);
-  const bool nested = structure != contents.metadata.end();
-  if (nested || version != contents.metadata.end()) {
-    check_version(version == contents.metadata.end() ? "" : version->second);
-  }
-  if (!nested) {
-    return Dict(contents.tensors.begin(), contents.tensors.end());
-  }
-  const auto damaged = [](const char* cause) {
-    return DataError(fmt::format("is damaged: in its {}, {}.", kStructureKey, cause));
-  };
-  // A level takes an object and a list, and the deepest leaf is a few of those.
-  constexpr std::size_t kDeepestJson = 2 * kDeepestNesting + 16;
-  simdjson::dom::parser parser;
-  simdjson::dom::element root;
-  simdjson::error_code error = parser.allocate(structure->second.size(), kDeepestJson);
-  if (error == simdjson::SUCCESS) {
-    error = parser.parse(structure->second).get(root);
-  }
-  if (error != simdjson::SUCCESS) {
-    throw damaged(error == simdjson::DEPTH_ERROR ? "it is nested too deep" : "the JSON is invalid");
-  }
+Value unflatten(const safetensors::Contents& contents, const Placer& place) {
   try {
-    return Unflattener(contents.tensors).whole(root);
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error& misfit) {
-    throw damaged(misfit.what());
-  } catch (const std::logic_error& misfit) {
-    throw damaged(misfit.what());
+    return rebuilt(contents, place);
+  } catch (const Misplaced& misplaced) {
+    std::rethrow_exception(misplaced.error);
   }
 }
 

@@ -1,6 +1,7 @@
 /// A nested value as named tensors and metadata, and back. docs/checkpoints.md has the format.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -35,7 +36,10 @@ class Tagged final : public Object {
 /// It shares the tensors of `value`. Throws as `save` does.
 safetensors::Contents flatten(const Value& value);
 
-/// Throws a DataError whose message lacks its subject.
-Value unflatten(const safetensors::Contents& contents);
+/// See `MapLocation`.
+using Placer = std::function<Tensor(const Tensor&, Device)>;
+
+/// Throws what `place` does, or a DataError whose message lacks its subject.
+Value unflatten(const safetensors::Contents& contents, const Placer& place);
 
 }  // namespace hr::saving

@@ -241,7 +241,7 @@ def test_what_is_not_a_file_is_refused(tmp_path):
 def test_map_location_takes_each_of_pytorchs_ways_to_name_the_cpu():
     for way in (hr.device("cpu"), {"cuda:0": "cpu"}, lambda storage, _: storage):
         assert hr.load(io.BytesIO(encoded(7)), way) == 7
-    for way in ("cuda", {"cpu": "cuda:0"}):
+    for way in ("gpu", {"cpu": 1.5}):
         with pytest.raises(ValueError, match="map_location"):
             hr.load(GOLDEN, way)
 

@@ -1,6 +1,7 @@
 """GPUs, their streams and their memory, under the names of `torch.cuda`."""
 
 from .._errors import OutOfMemoryError
+from . import amp
 from ._devices import (
     current_device,
     device,
@@ -47,6 +48,7 @@ __all__ = [
     "ExternalStream",
     "OutOfMemoryError",
     "Stream",
+    "amp",
     "current_device",
     "current_stream",
     "default_stream",

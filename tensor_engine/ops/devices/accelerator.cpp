@@ -82,7 +82,7 @@ class CudaShipment final : public Shipment {
  private:
   /// From other memory than pinned, CUDA would wait for the copies before this one.
   Tensor arriving(const Tensor& tensor) const {
-    return copied_to(device_, tensor.device().is_cpu() ? pinned_plainly(tensor) : tensor, true);
+    return copied_to(device_, pinned_plainly(tensor), true);
   }
 
   Tensor kept(const Tensor& tensor) {
