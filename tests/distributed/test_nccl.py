@@ -39,11 +39,8 @@ def simulated(folder):
     return {
         "FAKE_NCCL_FOLDER": folder / "exchange",
         "HEADRACE_CUDA_LIBRARY": LIBRARY,
-        "HEADRACE_KERNEL_CACHE": os.environ.get(
-            "HEADRACE_KERNEL_CACHE", LIBRARY.parent / "kernels"
-        ),
+        "HEADRACE_KERNEL_CACHE": LIBRARY.parent / "kernels",
         "HEADRACE_NCCL_PLUGIN": shutil.copy(plugin, folder / "headrace/lib"),
-        "LD_LIBRARY_PATH": LIBRARY.parent,
     }
 
 
