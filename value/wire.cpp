@@ -95,6 +95,8 @@ class Writer {
       text.copy(room_for(text.size()), text.size());
     } else {
       bytes_.resize(used_);
+      // With room for what follows, which would otherwise move it all once more.
+      bytes_.reserve(used_ + text.size() + 2 * kStep);
       used_ = bytes_.append(text).size();
     }
   }

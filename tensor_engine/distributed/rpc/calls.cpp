@@ -182,13 +182,14 @@ void serve_call(Core& core, const Asker& asker, Message message) {
                      kept = std::move(kept)] {
     List events;
     const Future<Value> result = invoke(name, call, profiling, events);
-    if (kept) {
-      kept->follow(result);
-    }
     result.on_done([core = call.worker.core(), asker, is_kept = call.is_kept,
                     events = std::move(events)](const Future<Value>& done) {
       core->answer(asker, [&] { return List{is_kept ? Value() : done.value(), events}; });
     });
+    // After the answer, so that a profile has this call by the time that `to_here` returns.
+    if (kept) {
+      kept->follow(result);
+    }
   });
 }
 

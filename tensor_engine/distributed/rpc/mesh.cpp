@@ -180,7 +180,9 @@ void Mesh::meet(const std::shared_ptr<Link>& link, const Value& hello) {
   link->rank = static_cast<int>(hello["rank"].as_int());
   const std::lock_guard lock(mutex_);
   peers_[link->rank] = {hello["name"].as_string(), link, port};
-  last_trouble_.clear();
+  if (link->dialled) {
+    last_trouble_.clear();
+  }
 }
 
 void Mesh::advance() {
@@ -219,6 +221,11 @@ void Mesh::dial_failed(const Endpoint& endpoint, const std::string& why, bool fi
   }
   const std::lock_guard lock(mutex_);
   last_trouble_ = "; " + trouble;
+}
+
+void Mesh::turned_away(const Endpoint& remote) {
+  const std::lock_guard lock(mutex_);
+  last_trouble_ = fmt::format("; {} was turned away: it has another secret", to_string(remote));
 }
 
 std::string Mesh::absentees() const {

@@ -64,6 +64,7 @@ class Mesh final : private Transport::Events {
   void received(const std::shared_ptr<Link>& link, std::string_view frame) override;
   void closed(Link& link, const std::string& why) override;
   void dial_failed(const Endpoint& endpoint, const std::string& why, bool final) override;
+  void turned_away(const Endpoint& remote) override;
   void woken() override { events_.woken(); }
 
   Value hello() const;

@@ -1,9 +1,8 @@
 /// One optimiser for parameters that several workers own.
 ///
 ///   rpc::register_optimizer("sgd", [](std::vector<Tensor> parameters, const rpc::Call& call) {
-///     auto sgd = std::make_shared<optim::SGD>(std::move(parameters),
-///                                             optim::SGDOptions{.lr =
-///                                             call.args.at(0).as_double()});
+///     const optim::SGDOptions options{.lr = call.args.at(0).as_double()};
+///     auto sgd = std::make_shared<optim::SGD>(std::move(parameters), options);
 ///     return [sgd] { sgd->step(); };
 ///   });
 ///   const rpc::DistributedOptimizer optimizer(agent, "sgd", references, {0.1});

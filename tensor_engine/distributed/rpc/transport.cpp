@@ -199,6 +199,8 @@ class Transport::Connection final : public Link, public std::enable_shared_from_
       if (!final) {
         loop_.later([&loop = loop_, to = remote] { loop.dial(to); });
       }
+    } else if (handshake_.state() == Handshake::State::refused) {
+      loop_.events.turned_away(remote);
     }
   }
 

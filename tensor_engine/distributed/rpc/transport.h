@@ -52,6 +52,9 @@ class Transport {
 
     /// Dialling is tried again and again, unless the failure is `final`.
     virtual void dial_failed(const Endpoint& endpoint, const std::string& why, bool final) = 0;
+
+    /// Whoever dialled from `remote` gave a wrong proof.
+    virtual void turned_away(const Endpoint& remote) = 0;
     virtual void woken() = 0;
   };
 

@@ -3,15 +3,29 @@
 from . import functions
 from ._calls import RRef, remote, rpc_async, rpc_sync
 from ._registry import register
-from ._worker import RpcBackendOptions, WorkerInfo, get_worker_info, init_rpc, shutdown
+from ._worker import (
+    Holdings,
+    RpcBackendOptions,
+    TensorPipeRpcBackendOptions,
+    WorkerInfo,
+    get_worker_info,
+    holdings,
+    init_rpc,
+    is_available,
+    shutdown,
+)
 
 __all__ = [
+    "Holdings",
     "RRef",
     "RpcBackendOptions",
+    "TensorPipeRpcBackendOptions",
     "WorkerInfo",
     "functions",
     "get_worker_info",
+    "holdings",
     "init_rpc",
+    "is_available",
     "register",
     "remote",
     "rpc_async",

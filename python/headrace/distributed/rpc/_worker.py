@@ -6,6 +6,7 @@ import atexit
 import dataclasses
 import os
 import urllib.parse
+from typing import NamedTuple
 
 from ... import _C
 from ..._errors import Error
@@ -31,6 +32,17 @@ class RpcBackendOptions:
     init_method: str = "env://"
     secret: str | bytes | None = dataclasses.field(default=None, repr=False)
     max_message_bytes: int = 1 << 30
+
+
+TensorPipeRpcBackendOptions = RpcBackendOptions
+
+
+class Holdings(NamedTuple):
+    """How many values of RRefs, autograd contexts and backward passes a worker keeps."""
+
+    values: int
+    contexts: int
+    passes: int
 
 
 def agent() -> _C.RpcAgent:
@@ -113,6 +125,16 @@ def shutdown(graceful: bool = True, timeout: float = 0) -> None:
 def get_worker_info(worker_name: str | None = None) -> WorkerInfo:
     """Of the worker of that name, or of this one."""
     return WorkerInfo(*(agent().own_info() if worker_name is None else agent().info(worker_name)))
+
+
+def holdings() -> Holdings:
+    """What this worker keeps now, by which to find a leak."""
+    return Holdings(*agent().holdings())
+
+
+def is_available() -> bool:
+    """Always true: every build has RPC."""
+    return True
 
 
 @atexit.register
