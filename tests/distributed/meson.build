@@ -1,4 +1,4 @@
-suites += {'distributed': files('group_test.cpp')}
+suites += {'distributed': files('group_test.cpp', 'rpc_test.cpp')}
 
 if nvcc.found() and has_nccl and host_machine.cpu_family() == 'x86_64'
   shared_library(

@@ -2,6 +2,7 @@
 #include <pybind11/stl.h>
 
 #include "python/bindings/convert.h"
+#include "python/bindings/distributed.h"
 #include "python/bindings/distributed/futures.h"
 #include "python/bindings/engine/objects.h"
 #include "tensor_engine/distributed/rpc/autograd.h"
