@@ -177,7 +177,7 @@ PROGRAMS = [
     lambda lib, x: x.view(x.size(0), -1),
     lambda lib, x: x.reshape(x.shape[0] * x.shape[1], x.shape[-1]),
     lambda lib, x: x.view(*x.shape[:-1], 2, x.size(-1) // 2).view(x.size()),
-    lambda lib, x: x.view(x.shape[:1] + (12,)) / x.numel() * x.size(0) ** -0.5,
+    lambda lib, x: x.view(x.shape[:1] + lib.Size([12])) / x.numel() * x.size(0) ** -0.5,
     lambda lib, x: lib.arange(x.size(0))[:, None, None] + (x.size(0) + 1) % 2 - x,
     lambda lib, x: lib.ones(size=(2 * x.size(0), 1)).sum() + 0.5 * -x.size(0),
     lambda lib, x: (x[:2], x[x.size(0) - 1 :], x[:: x.size(0)], x[-x.size(0), ..., None, 1]),
@@ -254,39 +254,39 @@ def cases_of_operators(monkeypatch):
     return {c.name: c for c in reversed(cases)}.values()
 
 
+def tensors_in(value):
+    return [leaf for leaf in hr.fx._node.leaves_of(value) if hr.is_tensor(leaf)]
+
+
+def traced_on_its_tensors(call, inputs):
+    def program(*given):
+        rest = iter(given)
+        filled = hr.fx.map_aggregate(inputs, lambda it: next(rest) if hr.is_tensor(it) else it)
+        return call(hr, *filled)
+
+    with warnings.catch_warnings(action="ignore"):
+        return hr.jit.trace(program, tensors_in(inputs))
+
+
 def test_every_operator_is_recorded_with_its_arguments(monkeypatch):
     checked = 0
     for c in cases_of_operators(monkeypatch):
-        inputs = operators._Inputs(
-            (c.args, c.kwargs), "float32" if "float32" in c.dtypes else c.dtypes[-1]
-        )
+        dtype = "float32" if "float32" in c.dtypes else c.dtypes[-1]
+        inputs = operators._Inputs((c.args, c.kwargs), dtype)
         for call in operators._callers(c).values():
             try:
                 hr.manual_seed(0)
                 expected = call(hr, *inputs.of(hr))
             except operators.ERRORS:
                 continue
-
-            def tensors(inputs=inputs):
-                return [it for it in hr.fx._node.leaves_of(inputs.of(hr)) if hr.is_tensor(it)]
-
-            def program(*given, call=call, inputs=inputs):
-                rest = iter(given)
-                filled = hr.fx.map_aggregate(
-                    inputs.of(hr), lambda it: next(rest) if hr.is_tensor(it) else it
-                )
-                return call(hr, *filled)
-
-            with warnings.catch_warnings(action="ignore"):
-                traced = hr.jit.trace(program, tuple(tensors()))
-                hr.manual_seed(0)
-                found = traced(*tensors())
-            pairs = zip(*map(hr.fx._node.leaves_of, (found, expected)), strict=True)
-            for a, b in pairs if "empty" not in c.name else ():
-                if hr.is_tensor(a):
-                    np.testing.assert_array_equal(
-                        *(to_torch(it.to_dense()) for it in (a, b)), str(c)
-                    )
+            traced = traced_on_its_tensors(call, inputs.of(hr))
+            hr.manual_seed(0)
+            found = traced(*tensors_in(inputs.of(hr)))
+            for a, b in zip(tensors_in(found), tensors_in(expected), strict=True):
+                assert (a.shape, a.dtype) == (b.shape, b.dtype), c
+                pair = (to_torch(it.to_dense()) for it in (a, b))
+                if "empty" not in c.name:
+                    torch.testing.assert_close(*pair, rtol=0, atol=0, equal_nan=True, msg=str(c))
             checked += 1
     assert checked > 700
 

@@ -91,15 +91,14 @@ class GraphModule(Module):
 
     def print_readable(self, print_output: bool = True) -> str:
         """`code` as the source of a class, which is also printed."""
-        text = (
-            f"class {self._get_name()}(headrace.nn.Module):\n{textwrap.indent(self.code, '    ')}"
-        )
+        body = textwrap.indent(self.code, "    ")
+        text = f"class {self._get_name()}(headrace.nn.Module):\n{body}"
         if print_output:
             print(text)
         return text
 
     def add_submodule(self, target: str, m: Module) -> bool:
-        """Puts `m` at a dotted name. Returns False if something other than a module is in the way."""
+        """Puts `m` at a dotted name. Returns False if what is no module is in the way."""
         try:
             _members.place(self, target, m)
         except KeyError:

@@ -146,7 +146,7 @@ class Node:
 
     @property
     def type(self) -> str | None:
-        """The signature of an input or the output, such as "List[Tensor]". Assign text or a type."""
+        """The signature of an input or the output, as "List[Tensor]". Assign text or a type."""
         return None if self._core.signature == "Any" else self._core.signature
 
     @type.setter
