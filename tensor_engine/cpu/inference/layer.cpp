@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "tensor_engine/core/memory.h"
-#include "tensor_engine/cpu/convolution/winograd_steps.h"
 #include "tensor_engine/cpu/inference/stages.h"
+#include "tensor_engine/cpu/inference/tiling.h"
 #include "tensor_engine/cpu/parallel.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/simd.h"
@@ -15,8 +15,6 @@ namespace hr::cpu {
 namespace {
 
 using Int = std::int64_t;
-
-constexpr Int kLine = 64;
 
 /// Fewer steps of one row through one panel than this are not worth a second thread.
 constexpr Int kStepGrain = 8192;
@@ -41,6 +39,7 @@ Packing packing_for(const Layer& layer) {
              sizes.in_channels % 16 == 0 && sizes.in_channels >= 32 && sizes.out_channels >= 32 &&
              std::min(sizes.output[1], sizes.output[2]) >= 6) {
     packing.method = Method::winograd;
+    packing.tile = std::min(sizes.output[1], sizes.output[2]) >= 20 ? kWidestTile : 2;
   } else if (sizes.groups == 1 && sizes.dilation[2] == 1) {
     packing.run_places = sizes.kernel[2];
   }
@@ -111,6 +110,27 @@ void sum_places(Sum* sums, const Sums* part, const std::byte* window, std::span<
   }
 }
 
+/// The matrices of Note [Winograd], spaced so that they do not fight for the cache's sets.
+struct Matrices {
+  Matrices(Int rows, Int length) : columns(length), pitch(rows * length + kLine / kWordSize) {}
+
+  float* at(Int matrix, Int row) const { return data + matrix * pitch + row * columns; }
+
+  Int columns;
+  Int pitch;
+  float* data = nullptr;
+};
+
+/// The thread keeps it, so that it stays in the core's cache from layer to layer.
+float* scratch(Int count) {
+  thread_local std::shared_ptr<Storage> memory;
+  const auto size = static_cast<std::size_t>(count * kWordSize);
+  if (!memory || memory->size() < size) {
+    memory = engine_memory(size);
+  }
+  return reinterpret_cast<float*>(memory->data());
+}
+
 class Work {
  public:
   explicit Work(const Layer& layer)
@@ -151,7 +171,7 @@ class Work {
   /// Weights mostly come from far away, so the strips through one panel fetch the next together.
   Strip strip_through(const std::byte* panel, Int row, Int rows) const {
     const Int step_size = panels_->kernel->width * kWordSize;
-    const Int step = std::min(kLine, pieces_of(step_size, pieces_of(rows, kStripRows)));
+    const Int step = std::min(step_size / 2, pieces_of(step_size, pieces_of(rows, kStripRows)));
     const Int done = row / kStripRows * step * (panels_->size / step_size);
     return {.steps = panels_->steps,
             .panel = panel,
@@ -210,52 +230,27 @@ class Work {
     });
   }
 
-  /// Room for 16 matrices of Note [Winograd], which do not fight for the cache's sets.
-  struct Matrices {
-    Matrices(Int rows, Int length)
-        : columns(length),
-          pitch(rows * length + kLine / kWordSize),
-          memory(engine_memory(16 * pitch * kWordSize)) {}
-
-    float* at(Int matrix, Int row) const {
-      return reinterpret_cast<float*>(memory->data()) + matrix * pitch + row * columns;
-    }
-
-    winograd::Square square(Int row) const {
-      winograd::Square places;
-      for (Int i = 0; i < 16; ++i) {
-        places[i] = at(i, row);
-      }
-      return places;
-    }
-
-    Int columns;
-    Int pitch;
-    std::shared_ptr<Storage> memory;
-  };
-
   /// The image, row and column of a tile's first pixel.
   Axes corner_of(Int tile) const {
-    const Int down = pieces_of(sizes_.output[1], 2);
-    const Int across = pieces_of(sizes_.output[2], 2);
-    return {tile / across / down, tile / across % down * 2, tile % across * 2};
+    const Int side = packing_.tile;
+    const Int down = pieces_of(sizes_.output[1], side);
+    const Int across = pieces_of(sizes_.output[2], side);
+    return {tile / across / down, tile / across % down * side, tile % across * side};
   }
 
-  void map_inputs(const Matrices& inputs, Int first, Int count) const {
+  void map_inputs(TileMap map, const Matrices& inputs, Int first, Int count) const {
+    const Int down = image_.distance(0, {0, 1, 0}) / kWordSize;
     for (Int i = 0; i < count; ++i) {
       const auto [image, y, x] = corner_of(first + i);
-      winograd::Square from;
-      for (Int k = 0; k < 16; ++k) {
-        const std::byte* place = image_.data() + image_.distance(image, {0, y + k / 4, x + k % 4});
-        from[k] = reinterpret_cast<float*>(const_cast<std::byte*>(place));
-      }
-      winograd::transform(winograd::Transform::input, inputs.square(i), from, inputs.columns);
+      const std::byte* corner = image_.data() + image_.distance(image, {0, y, x});
+      map({inputs.at(0, i), (packing_.tile + 2) * inputs.pitch, inputs.pitch},
+          {reinterpret_cast<const float*>(corner), down, inputs.columns}, inputs.columns);
     }
   }
 
   void multiply(const Matrices& products, const Matrices& inputs, Int count, Int number) const {
     static constexpr std::array<Int, 1> kOneRun{0};
-    for (Int matrix = 0; matrix < 16; ++matrix) {
+    for (Int matrix = 0; matrix < panels_->matrices; ++matrix) {
       for (Int row = 0; row < count; row += kStripRows) {
         const Int rows = std::min(kStripRows, count - row);
         Strip strip = strip_through(panels_->at(number, matrix), row, count);
@@ -269,45 +264,50 @@ class Work {
     }
   }
 
-  void map_outputs(const Matrices& products, Int first, Int count, Int column) const {
-    alignas(kLine) std::array<std::array<float, kWidestPanel>, 4> sums;
-    const winograd::Square to{sums[0].data(), sums[1].data(), sums[2].data(), sums[3].data()};
+  void map_outputs(TileMap map, const Matrices& products, Int first, Int count, Int column) const {
+    constexpr Int kRow = kWidestTile * kWidestPanel;
+    alignas(kLine) std::array<float, kWidestTile * kRow> sums;
+    const Int side = packing_.tile;
     const Int height = sizes_.output[1];
     const Int width = sizes_.output[2];
     for (Int i = 0; i < count; ++i) {
-      winograd::transform(winograd::Transform::output, to, products.square(i), products.columns);
+      map({sums.data(), kRow, kWidestPanel},
+          {products.at(0, i), (side + 2) * products.pitch, products.pitch}, products.columns);
       const auto [image, y, x] = corner_of(first + i);
-      for (Int k = 0; k < std::min<Int>(2, height - y); ++k) {
-        finish_({reinterpret_cast<std::byte*>(&sums[2 * k]), kWidestPanel,
-                 (image * height + y + k) * width + x, std::min<Int>(2, width - x), column,
+      for (Int k = 0; k < std::min(side, height - y); ++k) {
+        finish_({reinterpret_cast<std::byte*>(&sums[k * kRow]), kWidestPanel,
+                 (image * height + y + k) * width + x, std::min(side, width - x), column,
                  std::min(products.columns, sizes_.out_channels - column)});
       }
     }
   }
 
   void by_winograd() const {
-    const Int tiles =
-        sizes_.batch * pieces_of(sizes_.output[1], 2) * pieces_of(sizes_.output[2], 2);
+    const Tiling maps = tiling_of(packing_.tile);
+    const Int tiles = sizes_.batch * pieces_of(sizes_.output[1], packing_.tile) *
+                      pieces_of(sizes_.output[2], packing_.tile);
     // Weights that fit no cache are read as seldom as may be.
     const bool is_heavy = panels_->memory->size() > std::size_t{2} << 20;
-    const Int length = block_length(tiles, (is_heavy ? 9 : 4) * kStripRows);
+    const Int length = block_length(tiles, (is_heavy ? 9 : 8 / packing_.tile) * kStripRows);
     const Int blocks = pieces_of(tiles, length);
     // Threads that share a block each map its inputs, so they do that only if blocks are few.
     const Int threads = get_num_threads();
     const Int shares = blocks >= 4 * threads ? 1 : std::min(panels_->count, threads);
     const Int width = panels_->kernel->width;
     parallel_for(blocks * shares, 1, [&](Int begin, Int end) {
-      const Matrices inputs(length, sizes_.in_channels);
-      const Matrices products(length, width);
+      Matrices inputs(length, sizes_.in_channels);
+      Matrices products(length, width);
+      inputs.data = scratch(panels_->matrices * (inputs.pitch + products.pitch));
+      products.data = inputs.at(panels_->matrices, 0);
       for (Int task = begin; task < end; ++task) {
         const Int share = task / blocks;
         const Int first = task % blocks * length;
         const Int count = std::min(length, tiles - first);
-        map_inputs(inputs, first, count);
+        map_inputs(maps.input, inputs, first, count);
         for (Int number = share * panels_->count / shares;
              number < (share + 1) * panels_->count / shares; ++number) {
           multiply(products, inputs, count, number);
-          map_outputs(products, first, count, number * width);
+          map_outputs(maps.output, products, first, count, number * width);
         }
       }
     });

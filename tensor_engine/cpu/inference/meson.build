@@ -1,1 +1,1 @@
-sources += files('layer.cpp', 'microkernels.cpp', 'panels.cpp', 'stages.cpp')
+sources += files('layer.cpp', 'microkernels.cpp', 'panels.cpp', 'stages.cpp', 'tiling.cpp')

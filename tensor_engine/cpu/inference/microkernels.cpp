@@ -39,8 +39,10 @@ template <class Arithmetic, int kRows, int kVectors>
   const Int length = strip.steps * kWordSize;
   for (const Int run : strip.runs) {
     for (Int place = run; place < run + length; place += kWordSize) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the weights.
-      __builtin_prefetch(reinterpret_cast<const void*>(ahead), 0, 2);
+      for (int line = 0; line < kVectors / 2; ++line) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the weights.
+        __builtin_prefetch(reinterpret_cast<const void*>(ahead + line * kLine), 0, 2);
+      }
       ahead += ahead_step;
       Vector weights[kVectors];
 #pragma GCC unroll 4

@@ -17,6 +17,7 @@
 
 namespace hr::cpu {
 
+inline constexpr std::int64_t kLine = 64;
 inline constexpr std::int64_t kWordSize = 4;
 inline constexpr std::int64_t kStripRows = 6;
 inline constexpr std::int64_t kWidestPanel = 64;
@@ -41,6 +42,7 @@ struct Strip {
   std::byte* sums;
 
   /// Memory that is wanted next, of which each step asks the cache for `ahead_step` bytes more.
+  /// That is at most half as many as a step reads.
   std::uintptr_t ahead;
   std::uintptr_t ahead_step;
 };

@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "tensor_engine/core/memory.h"
-#include "tensor_engine/cpu/convolution/winograd_steps.h"
 #include "tensor_engine/cpu/copy.h"
+#include "tensor_engine/cpu/inference/tiling.h"
 #include "tensor_engine/cpu/parallel.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 
@@ -38,7 +38,7 @@ class Packer {
     } else {
       const Int columns = outputs_ / packing.groups;
       panels_.kernel = &microkernel_for(packing.word, columns);
-      panels_.matrices = winograd ? 16 : packing.groups;
+      panels_.matrices = winograd ? (packing.tile + 2) * (packing.tile + 2) : packing.groups;
       panels_.count = pieces_of(columns, panels_.kernel->width);
       panels_.steps = pieces_of(run_, kPerWord);
       const Int runs = winograd ? 1 : places_ / packing.run_places;
@@ -81,7 +81,7 @@ class Packer {
     }
   }
 
-  void write(std::vector<Packed>& row, Int output) const {
+  void write(const std::vector<Packed>& row, Int output) const {
     if (packing_.method == Method::depthwise) {
       for (Int place = 0; place < places_; ++place) {
         reinterpret_cast<Packed*>(panels_.memory->data())[place * outputs_ + output] = row[place];
@@ -90,16 +90,12 @@ class Packer {
       const Int columns = outputs_ / packing_.groups;
       write_column(row.data(), places_ / packing_.run_places, output / columns, output % columns);
     } else if constexpr (std::is_same_v<Packed, float>) {
-      std::vector<float> mapped(16 * channels_);
-      winograd::Square to;
-      winograd::Square from;
-      for (Int i = 0; i < 16; ++i) {
-        to[i] = &mapped[i * channels_];
-        from[i] = &row[i % 9 * channels_];
-      }
-      winograd::transform(winograd::Transform::weight, to, from, channels_);
-      for (Int i = 0; i < 16; ++i) {
-        write_column(to[i], 1, i, output);
+      std::vector<float> mapped(panels_.matrices * channels_);
+      tiling_of(packing_.tile)
+          .weight({mapped.data(), (packing_.tile + 2) * channels_, channels_},
+                  {row.data(), 3 * channels_, channels_}, channels_);
+      for (Int i = 0; i < panels_.matrices; ++i) {
+        write_column(&mapped[i * channels_], 1, i, output);
       }
     }
   }
@@ -108,10 +104,11 @@ class Packer {
     const Int width = panels_.kernel->width;
     auto* to =
         reinterpret_cast<Packed*>(const_cast<std::byte*>(panels_.at(column / width, matrix)));
+    to += column % width * kPerWord;
     for (Int run = 0; run < runs; ++run) {
       for (Int i = 0; i < run_; ++i) {
         const Int step = run * panels_.steps + i / kPerWord;
-        to[(step * width + column % width) * kPerWord + i % kPerWord] = *values++;
+        to[step * width * kPerWord + i % kPerWord] = *values++;
       }
     }
   }
@@ -151,10 +148,10 @@ class Cache {
     entry.panels = std::make_shared<const Panels>(pack(weight, packing));
     const std::scoped_lock lock(mutex);
     std::vector<Entry>& entries = entries_of(*weight.storage());
-    // One view needs two at most: Winograd's for large images, and another for small ones.
+    // A view keeps one form for each kind of image size.
     std::erase_if(entries, [&](const Entry& known) {
       return known.version != entry.version ||
-             (known.is_of_same_view(entry) && known.packing.method == packing.method &&
+             (known.is_of_same_view(entry) && known.packing.tile == packing.tile &&
               known.packing.run_places == packing.run_places);
     });
     return entries.emplace_back(std::move(entry)).panels;

@@ -19,7 +19,7 @@ enum class Method : std::uint8_t {
   /// A matrix for each group.
   direct,
 
-  /// The 16 matrices of Note [Winograd].
+  /// The matrices of Note [Winograd], one for each place of a mapped tile.
   winograd,
 
   /// No panels, but all the channels of one place in the kernel after those of another.
@@ -33,6 +33,9 @@ struct Packing {
 
   /// How many places of the kernel make one run of a Strip.
   std::int64_t run_places = 1;
+
+  /// The width of the output's tiles, for Method::winograd.
+  std::int64_t tile = 1;
 
   /// Taken from each output channel's integers, which then need Word::shorts. Empty if all are 0.
   std::vector<std::int32_t> zeros;

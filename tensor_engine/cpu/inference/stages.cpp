@@ -5,6 +5,7 @@
 
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/cpu/parallel.h"
+#include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/simd.h"
 
 namespace hr::cpu {
@@ -39,8 +40,8 @@ Image::Image(const Layer& layer, const Packing& packing)
   ConvolutionSizes sizes = layer.sizes;
   Axes size;
   for (std::size_t axis = 0; axis < 3; ++axis) {
-    if (packing.method == Method::winograd && axis > 0) {
-      sizes.output[axis] += sizes.output[axis] % 2;
+    if (axis > 0) {
+      sizes.output[axis] = pieces_of(sizes.output[axis], packing.tile) * packing.tile;
     }
     size[axis] =
         sizes.padding[axis] + sizes.input[axis] + std::max<Int>(sizes.padding_after(axis), 0);

@@ -47,10 +47,10 @@ std::optional<Term> padding_of(const Node& node) {
   const Node* weight = node.argument("weight").node();
   bool is_known = holds_tensor(*weight);
   for_each_node(node.argument("dilation"), [&](const Node& /*size*/) { is_known = false; });
-  if (!is_known) {
+  const Dims gaps = is_known ? node.argument("dilation").dims() : Dims();
+  if (gaps.empty()) {
     return {};
   }
-  const Dims gaps = node.argument("dilation").dims();
   Dims halves;
   for (Int dim = 2; dim < weight->tensor.dim(); ++dim) {
     const Int whole = (weight->tensor.size(dim) - 1) * gaps[(dim - 2) % gaps.size()];
