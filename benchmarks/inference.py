@@ -3,6 +3,8 @@
 All have the same weights, input and threads, and a fresh process for each figure. PyTorch is
 judged in the memory format that is faster for it, and on the faster of glibc's allocator and
 TCMalloc. ONNX Runtime has all its optimisations on. Each row's logits are checked too.
+
+The sizes are those of the saved graphs, and of the stripped lite runtimes that scripts/build makes.
 """
 
 from __future__ import annotations
@@ -13,6 +15,7 @@ import importlib
 import json
 import os
 import statistics
+import subprocess
 import tempfile
 import time
 from collections.abc import Callable
@@ -30,6 +33,21 @@ FORMATS = ("contiguous_format", "channels_last")
 PYTORCH = [("torch", layout, heap) for layout in FORMATS for heap in ("glibc", "TCMalloc")]
 OPTIMISED, INT8, ONNX = ("optimised", "", ""), ("int8", "", ""), ("ONNX Runtime", "", "")
 ROWS = [("headrace", "channels_last", ""), OPTIMISED, INT8, *PYTORCH, ONNX]
+LITE = Path(__file__).parent.parent / "build/lite"
+RUNTIMES = LITE / "libheadrace_lite_resnet18.so", LITE / "libheadrace_lite.so"
+
+
+def stripped(library: Path, folder: Path) -> Path:
+    if not library.exists():
+        raise SystemExit(f"{library} is missing. Run scripts/build first.")
+    subprocess.run(["strip", "-o", folder / library.name, library], check=True)
+    return folder / library.name
+
+
+def size_row(name: str, part: Path, whole: Path, target: str, digits: int = 9) -> list[str]:
+    a, b = part.stat().st_size / 1e6, whole.stat().st_size / 1e6
+    label = f"{name}: {a:.2f} of {b:.2f} MB, {a / b:.4f}"
+    return target_row(label, [round(a / b, digits)], [1], target)
 
 
 def write_models(folder: Path) -> None:
@@ -100,8 +118,14 @@ def main() -> None:
         print("TCMalloc is not installed, so PyTorch runs on glibc's allocator alone.")
     results: dict[tuple[str, str, str], list[dict[str, float]]] = {row: [] for row in rows}
     with tempfile.TemporaryDirectory() as folder:
+        selective, full = (stripped(library, Path(folder)) for library in RUNTIMES)
         in_child(folder)
-        sizes = [(Path(folder) / row[0]).stat().st_size / 1e6 for row in (OPTIMISED, INT8)]
+        int8, float32 = Path(folder, INT8[0]), Path(folder, OPTIMISED[0])
+        sizes = [
+            # Biases and scales stay float32, so a quarter can be met only to two digits.
+            size_row("int8, size to float32's", int8, float32, "<= 0.25", digits=2),
+            size_row("selective runtime, size to the full one's", selective, full, "<= 0.5"),
+        ]
         for _ in range(options.rounds):
             for row in rows:
                 preload = {"LD_PRELOAD": tcmalloc} if row[2] == "TCMalloc" else {}
@@ -122,13 +146,7 @@ def main() -> None:
             target_row("optimised, speed to PyTorch's", pytorch, ms[OPTIMISED], ">= 1.3"),
             target_row("optimised, speed to ONNX Runtime's", ms[ONNX], ms[OPTIMISED], ">= 0.9"),
             target_row("int8, speed to float32's", ms[OPTIMISED], ms[INT8], ">= 1.3"),
-            # Biases and scales stay float32, so a quarter is met to two digits.
-            target_row(
-                f"int8, size to float32's ({sizes[1]:.2f} and {sizes[0]:.2f} MB)",
-                [round(sizes[1] / sizes[0], 2)],
-                [1],
-                "<= 0.25",
-            ),
+            *sizes,
         ]
     )
 

@@ -118,4 +118,4 @@ def test_the_training_benchmark_judges_every_target(part):
 @pytest.mark.long
 def test_the_inference_benchmark_judges_every_target():
     printed = output_of("benchmarks/inference.py", "--rounds", 1, "--seconds", 0.1)
-    assert len(re.findall(r"\| (met|MISSED)", printed)) >= 4
+    assert len(re.findall(r"\| (met|MISSED)", printed)) == 5

@@ -10,6 +10,7 @@ import headrace as hr
 from headrace import nn
 from headrace.nn import functional as F
 from headrace.utils.mobile_optimizer import MobileOptimizerType, optimize_for_mobile
+from support.deployment import EXAMPLES
 from support.examples import models_in
 
 PASSES = [
@@ -30,7 +31,7 @@ def only(*names):
 
 def calls(module):
     """The operators in order, with an underscore after those in place."""
-    return re.findall(r"= (?:nn\.)?(\w+)\(", str(module.graph._core).replace("= input(", ""))
+    return re.findall(r"= (?:nn\.)?(\w+)\(", str(module.graph).replace("= input(", ""))
 
 
 def with_statistics(model):
@@ -47,22 +48,19 @@ def assert_close(ours, expected):
         assert (a - b).abs().max() <= 2e-5 * (1 + b.abs().max())
 
 
-@pytest.mark.parametrize("name", ["CNN", "ResNet-18", "Transformer"])
-def test_the_examples_keep_their_results_after_each_pass_at_two_batch_sizes(name):
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_examples_keep_their_results_after_each_pass_and_a_file_at_other_sizes(name, tmp_path):
     hr.manual_seed(0)
-    models = models_in("headrace")
-    model, inputs = {
-        "CNN": lambda: (models.small_cnn(), hr.randn(3, 1, 28, 28)),
-        "ResNet-18": lambda: (models.ResNet18(10), hr.randn(3, 3, 48, 48)),
-        "Transformer": lambda: (models.LanguageModel(50, 12, 32, 2), hr.randint(50, (3, 12))),
-    }[name]()
-    traced = hr.jit.trace(with_statistics(model), inputs[:2])
+    model, batch_of = EXAMPLES[name]()
+    traced, inputs = hr.jit.trace(model, batch_of(2)), batch_of(3)
     expected = model(inputs)
     for blocklist in [*map(only, PASSES), []]:
         optimised = optimize_for_mobile(traced, blocklist=blocklist)
-        for count in 1, 3:
+        for count in 1, 2, 3:
             assert_close(optimised(inputs[:count]), expected[:count])
     assert not {"conv2d", "linear", "batch_norm", "relu", "relu_", "dropout"} & {*calls(optimised)}
+    hr.jit.save(optimised, tmp_path / "optimised")
+    assert hr.equal(hr.jit.load(tmp_path / "optimised")(inputs), optimised(inputs))
 
 
 class Everything(nn.Module):
@@ -105,6 +103,16 @@ def test_a_residual_block_becomes_two_calls_and_writes_over_its_residual():
     model = with_statistics(nn.Sequential(nn.Conv2d(3, 8, 1), residual(8, 8)))
     optimised = optimize_for_mobile(hr.jit.trace(model, hr.randn(1, 3, 5, 5)))
     assert calls(optimised) == ["_packed_conv", "_packed_conv", "_add_packed_conv_", "contiguous"]
+
+
+def test_a_loaded_graph_is_optimised_as_well_and_a_second_time_changes_nothing(tmp_path):
+    model, x = with_statistics(Everything()), hr.randn(2, 3, 6, 6)
+    traced = hr.jit.trace(model, x)
+    hr.jit.save(traced, tmp_path / "traced")
+    once = optimize_for_mobile(hr.jit.load(tmp_path / "traced"))
+    twice = optimize_for_mobile(once)
+    assert calls(once) == calls(twice) == calls(optimize_for_mobile(traced))
+    assert_close(twice(x), model(x))
 
 
 def test_pytorchs_names_work_and_wrong_arguments_are_refused():

@@ -126,7 +126,10 @@ def test_a_converted_model_survives_its_state_a_pickle_a_trace_and_a_file(tmp_pa
     blank.load_state_dict(hr.load(tmp_path / "state"))
     traced = hr.jit.trace(converted, x[:1])
     optimised = optimize_for_mobile(traced)
-    copies = copy.deepcopy(converted), pickle.loads(pickle.dumps(converted))
+    copies = [copy.deepcopy(converted), pickle.loads(pickle.dumps(converted))]
+    for each in traced, optimised:
+        hr.jit.save(each, tmp_path / "graph")
+        copies.append(hr.jit.load(tmp_path / "graph"))
     for each in blank, traced, optimised, *copies:
         assert hr.equal(each(x), expected)
 
@@ -307,6 +310,21 @@ def test_dynamic_quantization_converts_the_linear_layers_of_a_transformer():
     spec = {nn.Linear: q.per_channel_dynamic_qconfig, "blocks": None}
     assert q.quantize_dynamic(model, spec, inplace=True) is model
     assert int8_weights(model) == {"head"}
+
+
+def test_a_function_and_a_container_of_one_name_are_both_quantized():
+    class Clashing(Functional):
+        def __init__(self):
+            super().__init__()
+            self.conv = nn.Sequential(nn.Conv2d(4, 4, 1))
+
+        def forward(self, x):
+            return self.conv(super().forward(x))
+
+    model, x = Clashing(), hr.randn(8, 4, 6, 6)
+    converted = quantized(model, x)
+    assert len(int8_weights(converted)) == 2
+    assert error_of(converted(x), model(x)) < 0.03
 
 
 def test_a_module_that_cannot_be_traced_may_stay_in_float():

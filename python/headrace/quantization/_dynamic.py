@@ -57,10 +57,9 @@ def quantize_dynamic(
         if type(module) is Linear and qconfig is not None and not module._call_hooks:
             with naming(path):
                 return ObservedLayer(qconfig, module.weight, module.bias).converted()
-        # Attention reads its layer's weight, and does not call it.
-        for name, child in (
-            {} if isinstance(module, MultiheadAttention) else module._modules.items()
-        ):
+        if isinstance(module, MultiheadAttention):
+            return module  # It reads its layer's weight, and does not call it.
+        for name, child in module._modules.items():
             if child is not None:
                 swaps.append((module, name, converted(child, f"{path}.{name}".lstrip("."), types)))
         return module

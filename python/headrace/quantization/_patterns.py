@@ -1,4 +1,4 @@
-"""What the nodes of a symbolic trace do, whether they are written as modules, functions or methods."""
+"""What the nodes of a symbolic trace do, whether they are modules, functions or methods."""
 
 from __future__ import annotations
 
@@ -11,6 +11,8 @@ from .. import _operators as ops
 from .. import nn
 from .._C import Tensor
 from ..fx import Node
+from ..fx._members import attribute_at
+from ..fx._targets import writes_first
 from ..nn import functional as F
 
 Kind: TypeAlias = Literal["layer", "norm", "clamp", "add", "pool", "move", "idle", "size", "other"]
@@ -30,10 +32,6 @@ class Operation:
 
 
 _OTHER = Operation("other")
-
-
-def fetch(root: nn.Module, path: Any) -> Any:
-    return operator.attrgetter(path)(root)
 
 
 def _has_nodes(value: Any) -> bool:
@@ -223,7 +221,7 @@ def operation_of(node: Node, root: nn.Module) -> Operation:
     args, kwargs = node.args, node.kwargs
     if node.op == "call_module":
         given = [*args, *kwargs.values()]
-        return _of_module(fetch(root, node.target), given[0]) if len(given) == 1 else _OTHER
+        return _of_module(attribute_at(root, node.target), given[0]) if len(given) == 1 else _OTHER
     if node.op not in ("call_function", "call_method") or node.target not in _CALLS:
         return _OTHER
     read = _CALLS[node.target]
@@ -231,7 +229,7 @@ def operation_of(node: Node, root: nn.Module) -> Operation:
 
         def known(value: Any) -> Any:
             is_attribute = isinstance(value, Node) and value.op == "get_attr"
-            return fetch(root, value.target) if is_attribute else value
+            return attribute_at(root, value.target) if is_attribute else value
 
         args = (*args[:1], *map(known, args[1:]))
         kwargs = {key: value if key == "input" else known(value) for key, value in kwargs.items()}
@@ -242,25 +240,15 @@ def operation_of(node: Node, root: nn.Module) -> Operation:
         return _OTHER
 
 
-_AUGMENTED = "iadd", "isub", "imul", "itruediv", "ifloordiv", "imod", "ipow", "imatmul", "setitem"
-
-
 def written_by(node: Node, root: nn.Module) -> Node | None:
     """The value that a node changes in place."""
     target = next(iter([*node.args, *node.kwargs.values()]), None)
-    name = node.target if isinstance(node.target, str) else getattr(node.target, "__name__", "")
     if node.op == "call_module":
-        writes = getattr(fetch(root, name), "inplace", False)
+        writes = getattr(attribute_at(root, node.target), "inplace", False)
     elif node.op not in ("call_function", "call_method"):
         writes = False
     elif "out" in node.kwargs:
         writes, target = True, node.kwargs["out"]
     else:
-        # A function whose last parameter is `inplace` may be given it by position.
-        flagged = "inplace=" in (getattr(node.target, "__doc__", None) or "").partition("\n")[0]
-        writes = (
-            name.strip("_") in _AUGMENTED
-            or (name.endswith("_") and not name.endswith("__") and name not in ("and_", "or_"))
-            or node.kwargs.get("inplace", flagged and bool(node.args) and node.args[-1] is True)
-        )
+        writes = writes_first(node.target, node.args, node.kwargs)
     return target if writes and isinstance(target, Node) else None

@@ -8,12 +8,13 @@ from typing import Any
 from .._C import Tensor, dtype
 from ..autograd import no_grad
 from ..fx import GraphModule, Interpreter, Node
+from ..fx._members import attribute_at
 from ..nn import Module
 from ._dynamic import naming
 from ._integers import UNBOUNDED
 from ._observed import ObservedAdd, ObservedInput, ObservedLayer, dequantize, is_dynamic
-from ._patterns import Operation, fetch, operation_of, written_by
-from ._settings import QConfig, QConfigMapping
+from ._patterns import Operation, operation_of, written_by
+from ._settings import QConfig, QConfigMapping, outwards
 
 # These make a tensor of their own, unless they are in place.
 _FRESH = "layer", "norm", "clamp", "add", "pool"
@@ -33,10 +34,14 @@ class _Ranks(Interpreter):
         return value
 
 
+def _is_within(path: str, outer: str) -> bool:
+    return f"{path}.".startswith(f"{outer}.")
+
+
 def members_of(traced: GraphModule) -> dict[str, Any]:
     """The modules and attributes that the nodes name."""
     named = (node for node in traced.graph.nodes if node.op in ("call_module", "get_attr"))
-    return {str(node.target): fetch(traced, node.target) for node in named}
+    return {str(node.target): attribute_at(traced, node.target) for node in named}
 
 
 class Preparation:
@@ -100,9 +105,8 @@ class Preparation:
                 self.writes[node] = None
         pending = [target for target in self.writes.values() if target is not None]
         while pending:
-            if (node := pending.pop()) not in self.changing and self.operations[
-                node
-            ].kind != "size":
+            node = pending.pop()
+            if node not in self.changing and self.operations[node].kind != "size":
                 self.changing.add(node)
                 pending += [user for user in node.users if self._may_share(user, node)]
                 pending += [each for each in node.all_input_nodes if self._may_share(node, each)]
@@ -113,9 +117,7 @@ class Preparation:
         return not self._is_fresh(node) and node.op != "output"
 
     def _settings(self, node: Node) -> list[QConfig | None]:
-        parts = node.module_path.split(".") if node.module_path else []
-        paths = [".".join(parts[:count]) for count in range(len(parts), -1, -1)]
-        types = [type(self.model.get_submodule(path)) for path in paths]
+        types = [type(self.model.get_submodule(path)) for path in outwards(node.module_path)]
         own = [] if node.op == "call_module" else [node.target]
         return self.mapping._own(node.module_path, own + types)
 
@@ -139,11 +141,14 @@ class Preparation:
                 with naming(node.module_path):
                     visit = self._layer if operation.kind == "layer" else self._sum
                     visit(node, operation, qconfig)
-        elif operation.kind != "norm" and inputs[0].target is dequantize:
-            if inputs[0] not in self.changing and self._may_follow(node):
-                node.replace_input_with(inputs[0], self.quantized[inputs[0]])
-                if operation.kind != "size":
-                    self._leave_integers(node, node)
+        elif operation.kind != "norm" and self._may_follow(node):
+            self._follow(node, inputs[0], operation.kind != "size")
+
+    def _follow(self, node: Node, input: Node, gives_tensor: bool) -> None:
+        if input.target is dequantize and input not in self.changing:
+            node.replace_input_with(input, self.quantized[input])
+            if gives_tensor:
+                self._leave_integers(node, node)
 
     def _take(self, chain: list[Node], kind: str) -> Operation | None:
         """Adds the next node to `chain`, if it is of that kind and is all that reads the last."""
@@ -187,7 +192,7 @@ class Preparation:
 
     def _add_module(self, place: Node, name: str, module: Module, inputs: tuple[Node, ...]) -> Node:
         with self.graph.inserting_before(place):
-            node = self.graph.call_module(name, inputs, name=name.replace(".", "_"))
+            node = self.graph.call_module(name, inputs)
         module.training = self.model.training
         self.added[node] = name, module
         return node
@@ -234,8 +239,8 @@ class Preparation:
         self.members = {path: self.members[path] for path in kept}
         for node, (wanted, module) in self.added.items():
             path, count = wanted, 0
-            while any(f"{other}.".startswith(f"{path}.") for other in self.members):
+            while any(_is_within(path, it) or _is_within(it, path) for it in self.members):
                 count += 1
-                path = f"{wanted}_{count}"
+                path = f"{wanted.replace('.', '_')}_{count}"
             node.target = path
             self.members[path] = module

@@ -72,6 +72,12 @@ def get_default_qat_qconfig(backend: str = "x86") -> QConfig:
     return QConfig(FakeQuantize.with_args(), FakeQuantize.with_args(**weight))
 
 
+def outwards(path: str) -> list[str]:
+    """The path of a module, and then those of the modules around it."""
+    parts = path.split(".") if path else []
+    return [".".join(parts[:count]) for count in range(len(parts), -1, -1)]
+
+
 def checked(qconfig: Any) -> QConfig | None:
     if qconfig is None or isinstance(qconfig, QConfig):
         return qconfig
@@ -138,11 +144,9 @@ class QConfigMapping:
 
     def _own(self, path: str, types: Iterable[Any]) -> list[QConfig | None]:
         """The settings but the global one, best first, for a call in the module at `path`."""
-        parts = path.split(".") if path else []
-        paths = [".".join(parts[:count]) for count in range(len(parts), -1, -1)]
         names, patterns = self.module_name_qconfigs, self.module_name_regex_qconfigs
         return [
-            *(names[each] for each in paths if each in names),
+            *(names[each] for each in outwards(path) if each in names),
             *(qconfig for pattern, qconfig in patterns.items() if re.match(pattern, path)),
             *(self.object_type_qconfigs[t] for t in types if t in self.object_type_qconfigs),
         ]

@@ -38,4 +38,5 @@ def optimize_for_mobile(
     for listed in optimization_blocklist, blocklist:
         for each in [listed] if isinstance(listed, str) else listed or ():
             names.append(each.value if isinstance(each, MobileOptimizerType) else str(each))
-    return ScriptModule(_C.optimize_for_mobile(script_module.graph._core, names)).eval()
+    core = _C.optimize_for_mobile(script_module.graph._core, names)
+    return ScriptModule(core, class_name=script_module._get_name()).eval()
