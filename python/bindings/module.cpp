@@ -2,7 +2,7 @@
 
 #include "python/bindings/cuda.h"
 #include "python/bindings/distributed.h"
-#include "python/bindings/graph/passes.h"
+#include "python/bindings/passes.h"
 #include "python/bindings/python_object.h"
 #include "python/bindings/training.h"
 

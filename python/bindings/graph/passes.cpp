@@ -1,4 +1,4 @@
-#include "python/bindings/graph/passes.h"
+#include "python/bindings/passes.h"
 
 #include <pybind11/stl.h>
 
