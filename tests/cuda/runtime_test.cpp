@@ -11,7 +11,9 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <limits>
 #include <numeric>
+#include <thread>
 
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/cuda/launch.h"
@@ -167,6 +169,36 @@ TEST_CASE_FIXTURE(Gpu, "only a failed allocation counts as out of memory, and it
   hr_sim_leave_pending(2);
   CHECK(gpu.pending_error().code == Status::Code::failed);
   CHECK(gpu.pending_error().ok());
+}
+
+TEST_CASE_FIXTURE(Gpu, "a launch that CUDA refuses is an error, and an empty one is not made") {
+  const Kernel kernel = load("probe<1>");
+  const std::array<void*, 3> call{};
+  CHECK_THROWS_WITH_AS(launch(kernel, {{1}, {1025}}, call),
+                       Contains("cudaLaunchKernel: invalid configuration"), Error);
+  CHECK(gpu.pending_error().ok());
+  launch(kernel, grid_for(0), call);
+  CHECK(hr_sim_calls("cudaLaunchKernel") == 1);
+}
+
+TEST_CASE_FIXTURE(Gpu, "a grid has a thread for each item, up to what a 32-bit index allows") {
+  CHECK(grid_for(256).blocks.x == 1);
+  CHECK(grid_for(257).blocks.x == 2);
+  const Grid largest = grid_for(std::numeric_limits<std::int64_t>::max(), 32);
+  CHECK(largest.blocks.x > 2);
+  CHECK(std::int64_t{largest.blocks.x} * largest.threads.x < 1 << 24);
+}
+
+TEST_CASE_FIXTURE(Gpu, "work for one device, on any thread, makes no context on another") {
+  hr_sim_reset();
+  std::thread([&] { CHECK(gpu.synchronize_device(1).ok()); }).join();
+  std::thread([&] {
+    void* pinned = nullptr;
+    CHECK(gpu.allocate_pinned(8, pinned).ok());
+    CHECK(gpu.free_pinned(pinned).ok());
+  }).join();
+  CHECK(hr_sim_used(1));
+  CHECK(!hr_sim_used(0));
 }
 
 TEST_CASE_FIXTURE(Gpu, "a forked child is told why it has no GPU") {

@@ -1,0 +1,65 @@
+"""scripts/gpu-check, its bundle and its benchmark, as far as they go without a GPU."""
+
+import importlib
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import headrace as hr
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# On a real GPU, gpu-check itself is what runs.
+pytestmark = pytest.mark.usefixtures("simulator")
+
+
+@pytest.fixture
+def benchmark_module(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "benchmarks")
+    return importlib.import_module("gpu")
+
+
+def test_the_benchmark_measures_and_judges_each_target(benchmark_module):
+    gpu = benchmark_module
+    measured = gpu.bandwidths(hr, 64, 1) | gpu.launches(hr, 2) | gpu.transfers(hr, 2, 4, 2)
+    measured["ResNet-18, float32, images/s"] = 1
+
+    def met(ours, theirs):
+        rows = gpu.verdicts(*({name: [value] for name in measured} for value in (ours, theirs)))
+        return [row[-1] == "met" for row in rows]
+
+    # The pointwise rows, a launch, the transfers, and ResNet-18.
+    assert met(95, 100) == [True] * 8 + [False, True, False]
+    assert met(50, 100) == [False] * 8 + [True, False, False]
+    assert met(80, 70) == [True] * 8 + [False, False, True]
+
+
+@pytest.mark.long
+def test_the_bundle_runs_alone_and_fails_without_a_gpu(tmp_path):
+    subprocess.run([sys.executable, ROOT / "scripts/gpu_bundle.py", tmp_path / "made"], check=True)
+    bundle = (tmp_path / "made").rename(tmp_path / "moved here")
+
+    listing = subprocess.check_output(["ldd", *bundle.glob("site/headrace/**/*.so")], text=True)
+    outside = {name for name, path in re.findall(r"(\S+) => (.*)", listing) if "moved" not in path}
+    base = {"libc", "libgcc_s", "libm", "libmvec", "libpthread", "libresolv", "libstdc++"}
+    assert {name.split(".")[0] for name in outside} <= base | {"libdl", "librt"}
+
+    # Without `site`, Python has only its standard library and the bundle.
+    imports = "import cloudpickle, headrace, hypothesis, PIL.Image, psutil, pytest, scipy.stats"
+    bare = {"PATH": os.environ["PATH"], "PYTHONPATH": bundle / "site"}
+    subprocess.run([sys.executable, "-S", "-c", imports], env=bare, cwd=tmp_path, check=True)
+
+    def check():
+        # The simulator is named in the environment, and must not count.
+        variables = os.environ | {"PYTHON": sys.executable, "CUDA_VISIBLE_DEVICES": ""}
+        done = subprocess.run([bundle / "scripts/gpu-check"], env=variables, capture_output=True)
+        assert done.returncode == 1
+        return done.stderr.decode()
+
+    assert "there is no GPU to check. CUDA is not available" in check()
+    (bundle / "python-version").write_text("3.99\n")
+    assert "the bundle is for Python 3.99" in check()
