@@ -18,12 +18,15 @@ cudart = cpp.find_library(
 )
 xxhash = dependency('libxxhash', include_type: 'system')
 
+subdir('libraries')
+
 # All but what the tests' simulator replaces.
 cuda_layer = static_library(
   'cuda_layer',
   'calls.cpp',
   'compiler.cpp',
   'runtime.cpp',
+  library_routines,
   include_directories: includes,
   dependencies: [cuda_headers, xxhash],
   gnu_symbol_visibility: 'hidden',

@@ -4,6 +4,7 @@
 
 #include "plugins/cuda/calls.h"
 #include "plugins/cuda/compiler.h"
+#include "plugins/cuda/libraries/libraries.h"
 #include "plugins/cuda/sort.h"
 
 namespace hr::cuda {
@@ -275,7 +276,10 @@ class CudaRuntime final : public Runtime {
                    [&] { HR_CUDA(radix_sort, sort, scratch, scratch_size, native(stream)); });
   }
 
-  Libraries& libraries() override { std::terminate(); }
+  Libraries& libraries() override { return libraries_; }
+
+ private:
+  NvidiaLibraries libraries_;
 };
 
 }  // namespace

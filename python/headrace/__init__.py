@@ -91,7 +91,9 @@ from ._sampler import (
 )
 from ._settings import (
     are_deterministic_algorithms_enabled,
+    get_float32_matmul_precision,
     get_num_threads,
+    set_float32_matmul_precision,
     set_num_threads,
     use_deterministic_algorithms,
 )
@@ -104,6 +106,7 @@ from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 _LATE_MODULES = (
     "amp",
     "ao",
+    "backends",
     "cuda",
     "distributed",
     "distributions",
@@ -134,6 +137,7 @@ if _typing.TYPE_CHECKING:
     from . import (
         amp,
         ao,
+        backends,
         cuda,
         distributed,
         distributions,
@@ -205,6 +209,7 @@ __all__ = [
     "autocast",
     "autograd",
     "avg_pool1d",
+    "backends",
     "bfloat16",
     "cdouble",
     "celu",
@@ -245,6 +250,7 @@ __all__ = [
     "fx",
     "get_autocast_dtype",
     "get_default_dtype",
+    "get_float32_matmul_precision",
     "get_limits",
     "get_num_threads",
     "get_rng_state",
@@ -306,6 +312,7 @@ __all__ = [
     "seed",
     "selu",
     "set_default_dtype",
+    "set_float32_matmul_precision",
     "set_grad_enabled",
     "set_limits",
     "set_num_threads",

@@ -26,3 +26,18 @@ def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None
 def are_deterministic_algorithms_enabled() -> bool:
     """What `use_deterministic_algorithms` was last given."""
     return _C.are_deterministic_algorithms_enabled()
+
+
+def set_float32_matmul_precision(precision: str) -> None:
+    """With "high" or "medium", a GPU may round the factors of float32 products to TF32.
+
+    "highest" forbids it. This is `backends.cuda.matmul.allow_tf32` by another name.
+    """
+    if precision not in ("highest", "high", "medium"):
+        raise ValueError(f"precision must be 'highest', 'high' or 'medium', not {precision!r}")
+    _C.set_backend_switch("matmul_tf32", precision != "highest")
+
+
+def get_float32_matmul_precision() -> str:
+    """Whether float32 products may use TF32, as "high" or "highest"."""
+    return "high" if _C.get_backend_switch("matmul_tf32") else "highest"

@@ -1,5 +1,6 @@
 sources += files('launch.cpp', 'runtime.cpp', 'streams.cpp')
 subdir('folds')
+subdir('libraries')
 subdir('maps')
 subdir('memory')
 subdir('picks')

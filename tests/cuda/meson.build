@@ -14,7 +14,7 @@ if nvcc.found() and host_machine.cpu_family() == 'x86_64'
     include_directories: includes,
     override_options: ['optimization=0'],
   )
-  alias_target('simulation', cuda_simulator, compile_kernels)
+  alias_target('simulation', cuda_simulator, compile_kernels, engine_plugins['lapack'])
 endif
 
 test(

@@ -165,7 +165,7 @@ CASES = [
     refused("linalg.eig", t(2, 3)),
     *each("linalg.svd", EMPTY_SQUARES),
     *each("linalg.svd", EMPTY, False),
-    refused("linalg.svd", t(2, 2), driver="gesvd"),
+    refused("linalg.svd", t(2, 2), driver="gesdd"),
     *each("linalg.svdvals", MATRICES + EMPTY),
     lapack("linalg.svdvals", t(4, 3)),
     lapack("svd", t(2, 4, 3), compute_uv=False, gradients=0),

@@ -1,4 +1,4 @@
-/// The engine's state: generators, threads, the default dtype, and the profiler.
+/// The engine's state: generators, threads, the default dtype, switches, and the profiler.
 #include <pybind11/stl.h>
 
 #include "python/bindings/engine/engine.h"
@@ -6,6 +6,7 @@
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/cpu/determinism.h"
 #include "tensor_engine/cpu/parallel.h"
+#include "tensor_engine/cuda/libraries/backends.h"
 #include "tensor_engine/profiler/profiler.h"
 
 namespace hr::python {
@@ -58,11 +59,30 @@ void bind_profiler(py::module_& module) {
   });
 }
 
+void bind_backends(py::module_& module) {
+  using cuda::Backends;
+  static const std::map<std::string, std::atomic<bool> Backends::*> kSwitches{
+      {"matmul_tf32", &Backends::matmul_tf32},
+      {"float16_sums", &Backends::float16_sums},
+      {"bfloat16_sums", &Backends::bfloat16_sums},
+      {"cudnn", &Backends::cudnn},
+      {"cudnn_tf32", &Backends::cudnn_tf32},
+      {"cudnn_deterministic", &Backends::cudnn_deterministic},
+      {"cudnn_benchmark", &Backends::cudnn_benchmark}};
+  module.def("get_backend_switch",
+             [](const std::string& name) -> bool { return cuda::backends().*kSwitches.at(name); });
+  module.def("set_backend_switch", [](const std::string& name, bool value) {
+    cuda::backends().*kSwitches.at(name) = value;
+  });
+  module.def("cudnn_version", cuda::cudnn_version, py::call_guard<NoGil>());
+}
+
 }  // namespace
 
 void bind_settings(py::module_& module) {
   bind_generator(module);
   bind_profiler(module);
+  bind_backends(module);
   module.def("get_num_threads", get_num_threads);
   module.def("set_num_threads", set_num_threads, py::call_guard<NoGil>());
   module.def("get_default_dtype", get_default_dtype);

@@ -49,24 +49,6 @@ Tensor in_rows(const Tensor& tensor) {
   return fits ? tensor : packed(tensor, tensor.dtype());
 }
 
-/// With rows of `width`, in the order of those of `model`. Heads that were cut from one row are
-/// then joined again without a copy.
-Tensor rows_like(const Tensor& model, Int width) {
-  const auto rank = [&](Int dim) {
-    const Int stride = model.stride(dim);
-    return std::pair(stride > 0 ? stride : std::numeric_limits<Int>::max(), -dim);
-  };
-  std::array<Int, 3> order{0, 1, 2};
-  std::ranges::sort(order, {}, rank);
-  const Dims shape{model.size(0), model.size(1), model.size(2), width};
-  element_count(shape);
-  Dims strides{0, 0, 0, 1};
-  for (const Int dim : order) {
-    strides[dim] = std::exchange(width, width * shape[dim]);
-  }
-  return allocate(shape, strides, model.dtype());
-}
-
 // The passes over a tile of `keys` rows and `n` columns.
 
 template <class T>
@@ -294,6 +276,22 @@ void lay_in_rows(Attention& attention) {
 }
 
 }  // namespace
+
+Tensor rows_like(const Tensor& model, Int width) {
+  const auto rank = [&](Int dim) {
+    const Int stride = model.stride(dim);
+    return std::pair(stride > 0 ? stride : std::numeric_limits<Int>::max(), -dim);
+  };
+  std::array<Int, 3> order{0, 1, 2};
+  std::ranges::sort(order, {}, rank);
+  const Dims shape{model.size(0), model.size(1), model.size(2), width};
+  element_count(shape);
+  Dims strides{0, 0, 0, 1};
+  for (const Int dim : order) {
+    strides[dim] = std::exchange(width, width * shape[dim]);
+  }
+  return allocate(shape, strides, model.dtype());
+}
 
 std::tuple<Tensor, Tensor> attend(Attention attention) {
   lay_in_rows(attention);

@@ -35,6 +35,10 @@ constexpr std::int64_t draws_per_key(std::int64_t queries) {
   return (queries + Dropout::kStep - 1) / Dropout::kStep * Dropout::kStep;
 }
 
+/// New memory on the working device with rows of `width`, in the order of those of `model`. Heads
+/// that were cut from one row are then joined again without a copy.
+Tensor rows_like(const Tensor& model, std::int64_t width);
+
 /// The output, with its strides in the order of the query's, and the statistics that the backward
 /// pass needs. A query that has no key gives zeros.
 std::tuple<Tensor, Tensor> attend(Attention attention);

@@ -40,11 +40,6 @@ std::int64_t shorter_side(const Tensor& a) {
   return std::min(a.size(-2), a.size(-1));
 }
 
-Tensor new_matrices(const Dims& shape, DType dtype) {
-  const Tensor rows = allocate(flipped(shape), dtype);
-  return detached(view_of(rows, shape, flipped(rows.strides()), rows.storage_offset()));
-}
-
 Tensor column_major_copy(const Tensor& a, const Dims& batch) {
   Tensor result = new_matrices(batch_of(batch, {a.size(-2), a.size(-1)}, 0), a.dtype());
   copy(result, a);
@@ -107,17 +102,6 @@ Tensor for_each_matrix(const Tensor& a, const std::function<int(const Entry&)>& 
   return info;
 }
 
-void require_success(std::string_view name, const Tensor& info) {
-  const auto [matrix, status] = first_failure(info);
-  if (status == kNotFinite) {
-    throw linalg::LinAlgError(fmt::format("{}: {} holds NaN or infinity", name, matrix));
-  }
-  if (status != 0) {
-    throw linalg::LinAlgError(fmt::format(
-        "{}: the algorithm did not converge for {} (LAPACK's info is {})", name, matrix, status));
-  }
-}
-
 Tensor right_hand_sides(const Tensor& a, const Tensor& b) {
   return column_major_copy(b, broadcast_shapes(batch_of(a.shape()), batch_of(b.shape())));
 }
@@ -135,6 +119,11 @@ Dims batch_of(const Dims& shape, const Dims& more, std::size_t dropped) {
     batch.push_back(size);
   }
   return batch;
+}
+
+Tensor new_matrices(const Dims& shape, DType dtype) {
+  const Tensor rows = allocate(flipped(shape), dtype);
+  return detached(view_of(rows, shape, flipped(rows.strides()), rows.storage_offset()));
 }
 
 void check_lapack_size(std::string_view name, const Dims& shape, double workspace) {
@@ -162,6 +151,17 @@ Failure first_failure(const Tensor& info) {
           : place.size() == 1 ? fmt::format("batch entry {}", place[0])
                               : "batch entry " + to_string(place),
           *found};
+}
+
+void require_success(std::string_view name, const Tensor& info) {
+  const auto [matrix, status] = first_failure(info);
+  if (status == kNotFinite) {
+    throw linalg::LinAlgError(fmt::format("{}: {} holds NaN or infinity", name, matrix));
+  }
+  if (status != 0) {
+    throw linalg::LinAlgError(fmt::format(
+        "{}: the algorithm did not converge for {} (LAPACK's info is {})", name, matrix, status));
+  }
 }
 
 TensorPair cholesky(const Tensor& a) {

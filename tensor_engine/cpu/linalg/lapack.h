@@ -20,6 +20,9 @@ using TensorTriple = std::tuple<Tensor, Tensor, Tensor>;
 /// `shape` without its last `dropped` sizes, and with `more` in their place.
 Dims batch_of(const Dims& shape, const Dims& more = {}, std::size_t dropped = 2);
 
+/// Uninitialised and in column-major order, on the working device.
+Tensor new_matrices(const Dims& shape, DType dtype);
+
 /// Throws Error if LAPACK's 32-bit integers cannot count the elements of one of these matrices, or
 /// those of a workspace.
 void check_lapack_size(std::string_view name, const Dims& shape, double workspace = 0);
@@ -30,6 +33,9 @@ struct Failure {
   int status = 0;
 };
 Failure first_failure(const Tensor& info);
+
+/// Throws a LinAlgError that starts with `name` if an iteration failed, or was not started.
+void require_success(std::string_view name, const Tensor& info);
 
 /// The lower factor and `info`.
 TensorPair cholesky(const Tensor& a);

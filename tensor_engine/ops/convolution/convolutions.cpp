@@ -12,6 +12,7 @@
 #include "tensor_engine/cpu/convolution/convolve.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/cuda/libraries/convolve.h"
 #include "tensor_engine/ops/convolution/windows.h"
 #include "tensor_engine/ops/kit.h"
 
@@ -176,8 +177,46 @@ Tensor transposed(const Tensor& input, const Tensor& weight, const Tensor& bias,
                                 dilation);
 }
 
+/// The sum of each channel.
+Tensor channel_sums(const Tensor& images) {
+  return sum(images, last_of({4, 3, 2, 0}, images.dim() - 1));
+}
+
+/// Without the bias. For cuDNN a complex convolution is four real ones.
+Tensor convolve_on_gpu(const cpu::Convolution& work, Role made, const Dims& shape, bool last) {
+  const DType dtype = (made == Role::output ? work.input : work.output).dtype();
+  if (!is_complex(dtype) || !cuda::convolves_on_cudnn(real_dtype(dtype))) {
+    return cuda::convolve(work, made, shape, last);
+  }
+  const auto of_parts = [&](bool imaginary, bool second_imaginary) {
+    cpu::Convolution parts = work;
+    for (Tensor* tensor : {&parts.input, &parts.weight, &parts.output}) {
+      if (tensor->defined()) {
+        *tensor = std::exchange(imaginary, second_imaginary) ? imag(*tensor) : real(*tensor);
+      }
+    }
+    return cuda::convolve(parts, made, shape, last);
+  };
+  Tensor result = cpu::allocate_images(shape, last, dtype);
+  copy_(real(result), of_parts(false, false) - of_parts(true, true));
+  copy_(imag(result), of_parts(false, true) + of_parts(true, false));
+  return result;
+}
+
+Pair compute_on_gpu(const cpu::Convolution& work, Role made, const Dims& shape, bool last) {
+  const Tensor result = convolve_on_gpu(work, made, shape, last);
+  if (work.bias.defined() && made == Role::weight) {
+    return {result, to(channel_sums(work.output), result.dtype())};
+  }
+  return {work.bias.defined() ? add_(result, along_channels(work.bias, result.dim())) : result,
+          allocate({0}, result.dtype())};
+}
+
 /// Runs a primitive. The tensor that is `made` is undefined at first.
 Pair compute(cpu::Convolution work, Role made, const Dims& shape, bool channels_last) {
+  if (!working_device().is_cpu()) {
+    return compute_on_gpu(work, made, shape, channels_last);
+  }
   const DType given = (made == Role::output ? work.input : work.output).dtype();
   const DType dtype = cpu::accumulator_dtype(given);
   Tensor result = cpu::allocate_images(shape, channels_last, dtype);
@@ -202,6 +241,7 @@ void define_primitives() {
         return std::get<0>(compute({stride, padding, dilation, groups, input, weight, {}, bias},
                                    Role::output, shape, last));
       })
+      .anywhere()
       .derivative("input: weight, input.shape, channels_last, stride, padding, dilation, groups",
                   [](const Tensor& grad, const Tensor& weight, const Dims& shape, bool last,
                      const Dims& stride, const Dims& padding, const Dims& dilation, Int groups) {
@@ -215,7 +255,7 @@ void define_primitives() {
              const Dims& stride, const Dims& padding, const Dims& dilation, Int groups,
              const Dims& wanted) -> Pair {
             if (wanted[0] == 0) {
-              return {Tensor(), sum(grad, last_of({4, 3, 2, 0}, grad.dim() - 1))};
+              return {Tensor(), channel_sums(grad)};
             }
             const auto [weight, bias] = _convolve_weight(conj(input), grad, wanted[1] != 0, shape,
                                                          suggests_channels_last(shape, strides),
@@ -232,6 +272,7 @@ void define_primitives() {
         return std::get<0>(compute({stride, padding, dilation, groups, {}, weight, output, {}},
                                    Role::input, shape, last));
       })
+      .anywhere()
       .derivative("output: weight, output.shape, channels_last, stride, padding, dilation, groups",
                   [](const Tensor& grad, const Tensor& weight, const Dims& shape, bool last,
                      const Dims& stride, const Dims& padding, const Dims& dilation, Int groups) {
@@ -260,6 +301,7 @@ void define_primitives() {
         return compute({stride, padding, dilation, groups, input, {}, output, bias}, Role::weight,
                        shape, last);
       })
+      .anywhere()
       .derivative("input: output, input.shape, channels_last, stride, padding, dilation, groups",
                   [](const Tensors& grads, const Tensor& output, const Dims& shape, bool last,
                      const Dims& stride, const Dims& padding, const Dims& dilation, Int groups) {
@@ -312,6 +354,11 @@ Tensor convolve_packed(const Tensor& input, const Tensor& packed, const Tensor& 
   return call.returned(work.output);
 }
 
+/// A packed weight is in oneDNN's layout.
+Tensor refuse_gpu() {
+  throw Error("to_mkldnn: its modules run on the CPU only. Use the original module on a GPU.");
+}
+
 void define_packed() {
   define("Tensor.to_mkldnn(Tensor self, DType? dtype=None) -> View",
          "The tensor laid out for convolutions: a batch of images or volumes gets channels last.")
@@ -331,6 +378,7 @@ void define_packed() {
         cpu::copy(work.weight, weight);
         return cpu::pack_weight(work);
       })
+      .on_gpu([](const Tensor&, const Dims&, const Dims&, Int) { return refuse_gpu(); })
       .constant();
 
   define(
@@ -342,6 +390,8 @@ void define_packed() {
         cpu::unpack_weight(work, packed);
         return work.weight;
       })
+      .on_gpu(
+          [](const Tensor&, const Dims&, const Dims&, const Dims&, Int) { return refuse_gpu(); })
       .constant();
 
   define(
@@ -349,6 +399,8 @@ void define_packed() {
       "int[] padding, str? padding_word, int[] dilation, int groups)",
       "A convolution whose weight of `shape` is packed.")
       .kernel(convolve_packed)
+      .on_gpu([](const Tensor&, const Tensor&, const Tensor&, const Dims&, const Dims&, const Dims&,
+                 const std::optional<std::string>&, const Dims&, Int) { return refuse_gpu(); })
       .autocast(Precision::single)
       .derivative("input", [](const Tensor& /*grad*/) -> Tensor {
         throw Error("a module from to_mkldnn is for inference, and has no gradients");

@@ -6,8 +6,10 @@
 #include <limits>
 
 #include "tensor_engine/api/layers_operators.h"
+#include "tensor_engine/core/thread_generator.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/cuda/libraries/attention.h"
 #include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/ops/kit.h"
 
@@ -21,22 +23,27 @@ using Gradients = std::tuple<Tensor, Tensor, Tensor>;
 constexpr std::string_view kName = "scaled_dot_product_attention";
 constexpr double kNever = -std::numeric_limits<double>::infinity();
 
-/// The primitives' arguments, in the dtype of their arithmetic.
+/// The primitives' arguments. A mask of numbers gets the dtype of their arithmetic.
+Attention gathered(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
+                   double scale, bool causal, double dropout, Int draws) {
+  Tensor spread;
+  if (mask.defined()) {
+    const DType dtype =
+        mask.dtype() == DType::boolean ? mask.dtype() : cpu::compute_dtype(query.dtype());
+    // One without dimensions may be on the CPU.
+    spread = expand(to(to(mask, dtype), query.device()),
+                    {query.size(0), query.size(1), query.size(2), key.size(2)});
+  }
+  return {
+      query, key, value, spread, scale, causal, {dropout, Key(static_cast<std::uint64_t>(draws))}};
+}
+
+/// The same, all in that dtype.
 Attention widened(const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
                   double scale, bool causal, double dropout, Int draws) {
   const DType work = cpu::compute_dtype(query.dtype());
-  Tensor spread;
-  if (mask.defined()) {
-    spread = expand(mask.dtype() == DType::boolean ? mask : to(mask, work),
-                    {query.size(0), query.size(1), query.size(2), key.size(2)});
-  }
-  return {to(query, work),
-          to(key, work),
-          to(value, work),
-          spread,
-          scale,
-          causal,
-          {dropout, Key(static_cast<std::uint64_t>(draws))}};
+  return gathered(to(query, work), to(key, work), to(value, work), mask, scale, causal, dropout,
+                  draws);
 }
 
 // The same in plain operators, which hold the whole matrix of scores, for the gradients that the
@@ -180,7 +187,7 @@ Tensor checked_attention(const Tensor& query, const Tensor& key, const Tensor& v
   }
   const double scale =
       given_scale.value_or(1 / std::sqrt(static_cast<double>(std::max<Int>(q.size(3), 1))));
-  const Int draws = dropout > 0 ? static_cast<Int>(default_generator().next_key().bits()) : 0;
+  const Int draws = dropout > 0 ? static_cast<Int>(current_generator().next_key().bits()) : 0;
   Tensor output;
   if (q.numel() == 0 || k.numel() == 0 || v.numel() == 0 ||
       (m.defined() && m.requires_grad() && is_grad_enabled())) {
@@ -208,6 +215,12 @@ const Definitions kDefinitions([] {
         const auto [output, statistics] =
             cpu::attend(widened(query, key, value, mask, scale, causal, dropout, draws));
         return std::tuple(cpu::converted(output, query.dtype()), statistics);
+      })
+      .on_gpu([](const Tensor& query, const Tensor& key, const Tensor& value, const Tensor& mask,
+                 double scale, bool causal, double dropout, Int draws) {
+        return std::tuple(
+            cuda::attend(gathered(query, key, value, mask, scale, causal, dropout, draws)),
+            allocate({0}, cpu::compute_dtype(query.dtype())));
       })
       .derivative(
           "query, key, value: query, key, value, mask, output, statistics, scale, causal, dropout, "
@@ -237,6 +250,12 @@ const Definitions kDefinitions([] {
         return cpu::attend_backward(widened(query, key, value, mask, scale, causal, dropout, draws),
                                     cpu::converted(grad, work), cpu::converted(output, work),
                                     cpu::packed(statistics, work));
+      })
+      .on_gpu([](const Tensor& grad, const Tensor& query, const Tensor& key, const Tensor& value,
+                 const Tensor& mask, const Tensor& /*output*/, const Tensor& /*statistics*/,
+                 double scale, bool causal, double dropout, Int draws) {
+        return cuda::attend_backward(
+            gathered(query, key, value, mask, scale, causal, dropout, draws), grad);
       });
 
   define(

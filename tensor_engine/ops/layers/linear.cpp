@@ -1,9 +1,7 @@
 /// Linear and bilinear layers.
 #include "tensor_engine/api/layers_operators.h"
-#include "tensor_engine/cpu/copy.h"
-#include "tensor_engine/cpu/reduce/gemm.h"
-#include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/ops/kit.h"
+#include "tensor_engine/ops/products/multiply.h"
 
 namespace hr::ops {
 namespace {
@@ -28,16 +26,16 @@ void check_dtype(std::string_view name, const Tensor& weight, const Tensor& othe
 }
 
 Tensor affine(const Tensor& input, const Tensor& weight, const Tensor& bias) {
-  const DType work = cpu::accumulator_dtype(input.dtype());
+  const DType work = device::operand_dtype(input.dtype());
   Dims shape = leading(input);
   shape.push_back(weight.size(0));
   const Tensor result = allocate(shape, work);
   if (bias.defined()) {
-    cpu::copy(result, bias);
+    device::copy(result, bias);
   }
-  cpu::gemm(as_matrix(result), as_matrix(cpu::converted(input, work)),
-            cpu::converted(weight, work).permute({1, 0}), 1, bias.defined() ? 1 : 0);
-  return cpu::converted(result, input.dtype());
+  device::gemm(as_matrix(result), as_matrix(device::converted(input, work)),
+               device::converted(weight, work).permute({1, 0}), 1, bias.defined() ? 1 : 0);
+  return device::converted(result, input.dtype());
 }
 
 Tensor with_bias(std::string_view name, const Tensor& product, const Tensor& bias) {
@@ -93,6 +91,7 @@ const Definitions kDefinitions([] {
   define("_linear(Tensor input, Tensor weight, Tensor? bias=None)",
          "`linear` for a matrix of weights and a vector of biases that fit.")
       .kernel(affine)
+      .anywhere()
       .derivative("input: weight",
                   [](const Tensor& grad, const Tensor& weight) {
                     return _linear(grad, t(conjugated(weight)));

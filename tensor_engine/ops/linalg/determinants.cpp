@@ -44,7 +44,8 @@ Tensor determinant_gradient(const Tensor& grad, const Tensor& a, const Tensor& r
     return scaled_inverse(grad * conj(result), a, lu, pivots);
   }
   // Each formula gets a harmless matrix in the place of those that are the other's.
-  const Tensor harmless = to(diag_embed(arange(1, a.size(-1) + 1)) / a.size(-1), a.dtype());
+  const Tensor steps = arange(1, a.size(-1) + 1, 1, {.device = a.device()});
+  const Tensor harmless = to(diag_embed(steps) / a.size(-1), a.dtype());
   const Tensor inverses = std::get<0>(linalg::inv_ex(where(singular, harmless, a)));
   return per_matrix(grad) * where(singular, cofactors(where(singular, a, harmless)),
                                   adjoint(inverses * per_matrix(result)));
@@ -55,6 +56,7 @@ const Definitions kDefinitions([] {
       .kernel([](const Tensor& /*a*/, const Tensor& lu, const Tensor& pivots) {
         return prod(diagonals(lu), -1) * parity(pivots);
       })
+      .anywhere()
       .derivative("A: A, result, LU, pivots", determinant_gradient);
 
   define("_slogdet(Tensor A, Tensor LU, Tensor pivots) -> (sign, logabsdet)",
@@ -63,6 +65,7 @@ const Definitions kDefinitions([] {
         return std::tuple(prod(sgn(diagonals(lu)), -1) * parity(pivots),
                           sum(log(abs(diagonals(lu))), -1));
       })
+      .anywhere()
       .derivative(
           "A: A, sign, LU, pivots", [](const Tensors& grads, const Tensor& a, const Tensor& sign,
                                        const Tensor& lu, const Tensor& pivots) {

@@ -10,8 +10,9 @@ namespace {
 
 /// Q has `columns` columns, which is -1 for no Q at all.
 TensorPair factor_qr(const Tensor& a, std::int64_t columns) {
-  const auto [reflectors, tau] = cpu::reflect("linalg.qr", a);
-  return {columns < 0 ? new_empty(a, {0}) : cpu::multiply_reflectors(reflectors, tau, columns),
+  const auto [reflectors, tau] = factorizations().reflect("linalg.qr", a);
+  return {columns < 0 ? new_empty(a, {0})
+                      : factorizations().multiply_reflectors(reflectors, tau, columns),
           triu(narrow(reflectors, -2, 0, std::max(columns, tau.size(-1))))};
 }
 
@@ -83,7 +84,8 @@ Tensor significant(std::string_view name, const Tensor& a, const Tensor& magnitu
     }
     require(!is_complex(given.dtype()), "{}: a tolerance must be real, not {}", name,
             name_of(given.dtype()));
-    return unsqueeze(to(given, DType::float64), -1);
+    // A number is on the CPU, and may meet a GPU's tensors only while it has no dimensions.
+    return unsqueeze(to(to(given, DType::float64), a.device()), -1);
   };
   const Tensor absolute = as_column(atol, 0);
   const Tensor relative = as_column(rtol, default_rtol(a));
@@ -108,11 +110,11 @@ Tensor pseudoinverse(const Tensor& a, const Tensor& atol, const Tensor& rtol, bo
   };
   if (hermitian) {
     check_squares(kName, a);
-    const auto [values, v] = cpu::eigh(kName, a, false, true);
+    const auto [values, v] = factorizations().eigh(kName, a, false, true);
     return matmul(v * inverted(values), adjoint(v));
   }
   check_matrices(kName, a);
-  const auto [u, s, vh] = cpu::svd(kName, a, true, false);
+  const auto [u, s, vh] = factorizations().svd(kName, a, true, false);
   return matmul(adjoint(vh) * inverted(s), adjoint(u));
 }
 
@@ -197,6 +199,7 @@ std::tuple<Tensor, Tensor, Tensor, Tensor> least_squares(const Tensor& a, const 
 void define_qr() {
   define("_qr(Tensor A, int columns) -> (Q, R)", "`linalg.qr` for checked matrices.")
       .kernel(factor_qr)
+      .anywhere()
       .derivative("A: Q, R", qr_gradient);
 
   define_lapack("linalg.qr(Tensor A, str mode='reduced') -> (Q, R)",
@@ -207,8 +210,9 @@ void define_qr() {
                 "The R of `linalg.qr` with Householder reflectors below it, and their scales.")
       .kernel([](const Tensor& a) {
         check_matrices("geqrf", a);
-        return cpu::reflect("geqrf", a);
-      });
+        return factorizations().reflect("geqrf", a);
+      })
+      .anywhere();
 
   define_lapack("linalg.householder_product(Tensor input, Tensor tau)",
                 "The first columns of the product of the reflectors that `geqrf` gives.")
@@ -228,6 +232,7 @@ const Definitions kDefinitions([] {
       "linalg.pinv(Tensor input, *, Operand? atol=None, Operand? rtol=None, bool hermitian=False)",
       "The pseudoinverse, in which singular values within the tolerance count as zero.")
       .kernel(pseudoinverse)
+      .anywhere()
       .derivative("input: input, result", pseudoinverse_gradient)
       .constant("atol")
       .constant("rtol");
@@ -259,8 +264,9 @@ const Definitions kDefinitions([] {
   define("_lstsq(Tensor A, Tensor B, float rcond) -> (X, rank, values)",
          "`linalg.lstsq` for checked matrices of one batch. The values have no gradient.")
       .kernel([](const Tensor& a, const Tensor& b, double rcond) {
-        return cpu::least_squares("linalg.lstsq", a, b, rcond);
+        return factorizations().least_squares("linalg.lstsq", a, b, rcond);
       })
+      .anywhere()
       .derivative("A, B: A, B, X, rcond, wanted", lstsq_gradients);
 
   define_lapack(

@@ -5,10 +5,10 @@
 
 #include "tensor_engine/api/linalg_operators.h"
 #include "tensor_engine/cpu/linalg/error.h"
-#include "tensor_engine/cpu/linalg/lapack.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/ops/kit.h"
+#include "tensor_engine/ops/linalg/factorizations.h"
 
 namespace hr::ops {
 
@@ -76,9 +76,9 @@ inline Tensor diagonals(const Tensor& a) {
   return diagonal(a, 0, -2, -1);
 }
 
-/// One identity matrix, with the sides and the dtype of those in `a`.
+/// One identity matrix, with the sides, the dtype and the device of those in `a`.
 inline Tensor identity_like(const Tensor& a) {
-  return eye(a.size(-2), a.size(-1), {.dtype = a.dtype()});
+  return eye(a.size(-2), a.size(-1), {a.dtype(), a.device()});
 }
 
 /// A number for each matrix, in a shape that broadcasts to the matrices.

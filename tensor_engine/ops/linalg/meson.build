@@ -8,3 +8,4 @@ groups += {
     'spectra.cpp',
   ),
 }
+sources += files('factorizations.cpp')

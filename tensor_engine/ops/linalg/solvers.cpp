@@ -31,7 +31,7 @@ TensorPair triangular_gradients(const Tensor& grad, const Tensor& a, const Tenso
 TensorPair cholesky_of(std::string_view name, const Tensor& a, bool upper, bool check) {
   check_squares(name, a);
   const auto [factor, info] = _cholesky(a, upper);
-  if (const auto [matrix, order] = cpu::first_failure(info); check && order != 0) {
+  if (const auto [matrix, order] = check ? first_failure(info) : cpu::Failure(); order != 0) {
     throw linalg::LinAlgError(fmt::format(
         "{}: {} is not positive-definite: its leading minor of order {} is not positive", name,
         matrix, order));
@@ -56,7 +56,7 @@ Tensor solved_cholesky(const Tensor& b, const Tensor& factor, bool upper) {
 }
 
 void require_regular(std::string_view name, const Tensor& info) {
-  if (const auto [matrix, pivot] = cpu::first_failure(info); pivot != 0) {
+  if (const auto [matrix, pivot] = first_failure(info); pivot != 0) {
     throw linalg::LinAlgError(
         fmt::format("{}: {} is singular: pivot {} of its LU factors is zero", name, matrix, pivot));
   }
@@ -74,7 +74,8 @@ TensorTriple lu_of(std::string_view name, const Tensor& a, bool pivot, bool chec
 
 /// `P^T b` for the P of `A = P L U`, or with `back`, `P b`.
 Tensor permuted(std::string_view name, const Tensor& b, const Tensor& pivots, bool back) {
-  const Tensor order = cpu::pivoted_rows(name, pivots, b.size(-2));
+  const dispatch::Scoped here(working_device(), pivots.device());
+  const Tensor order = factorizations().pivoted_rows(name, pivots, b.size(-2));
   const Tensors both = broadcast_tensors({b, unsqueeze(back ? argsort(order) : order, -1)});
   return gather(both[0], -2, both[1]);
 }
@@ -136,7 +137,10 @@ TensorPair inverse_and_info(std::string_view name, const Tensor& a, bool check) 
 void define_triangular() {
   define("_solve_triangular(Tensor A, Tensor B, bool upper, bool unit)",
          "`linalg.solve_triangular` from the left, for checked arguments.")
-      .kernel(cpu::solve_triangular)
+      .kernel([](const Tensor& a, const Tensor& b, bool upper, bool unit) {
+        return factorizations().solve_triangular(a, b, upper, unit);
+      })
+      .anywhere()
       .derivative("A, B: A, result, upper, unit, wanted", triangular_gradients);
 
   define_lapack(
@@ -151,9 +155,10 @@ void define_triangular() {
 
   define("_cholesky(Tensor A, bool upper) -> (L, info)", "The Cholesky factor of checked matrices.")
       .kernel([](const Tensor& a, bool upper) {
-        const auto [factor, info] = cpu::cholesky(upper ? transposed(a) : a);
+        const auto [factor, info] = factorizations().cholesky(upper ? transposed(a) : a);
         return std::tuple(upper ? transposed(factor) : factor, info);
       })
+      .anywhere()
       .derivative("A: L, upper", cholesky_gradient);
 
   define_lapack("linalg.cholesky(Tensor input, *, bool upper=False)",
@@ -188,7 +193,8 @@ void define_triangular() {
 
 void define_lu() {
   define("_lu(Tensor A) -> (LU, pivots, info)", "The LU factors of checked matrices.")
-      .kernel(cpu::lu)
+      .kernel([](const Tensor& a) { return factorizations().lu(a); })
+      .anywhere()
       .derivative("A: LU, pivots", lu_gradient);
 
   define_lapack("linalg.lu_factor(Tensor A, *, bool pivot=True) -> (LU, pivots)",
@@ -227,6 +233,11 @@ void define_solutions() {
          "The X of `A @ X = B` or `A.mH @ X = B`, given the factors that `_lu` made of A.")
       .kernel([](const Tensor& /*a*/, const Tensor& b, const Tensor& lu, const Tensor& pivots,
                  bool use_adjoint) { return cpu::solve_lu(lu, pivots, b, use_adjoint); })
+      .on_gpu([](const Tensor& /*a*/, const Tensor& b, const Tensor& lu, const Tensor& pivots,
+                 bool use_adjoint) {
+        // In columns, as on the CPU.
+        return transposed(contiguous(transposed(solved_lu(lu, pivots, b, true, use_adjoint))));
+      })
       .derivative("A, B: A, result, LU, pivots, adjoint, wanted",
                   [](const Tensor& grad, const Tensor& a, const Tensor& x, const Tensor& lu,
                      const Tensor& pivots, bool use_adjoint, const Dims& wanted) {
@@ -279,7 +290,7 @@ Tensor inverse_of(std::string_view name, const Tensor& a) {
 
 void check_diagonal(std::string_view name, const Tensor& triangle, std::string_view fault) {
   const Tensor info = contiguous(to(any(diagonals(triangle) == 0, -1), DType::int32));
-  if (const auto [matrix, status] = cpu::first_failure(info); status != 0) {
+  if (const auto [matrix, status] = first_failure(info); status != 0) {
     throw linalg::LinAlgError(fmt::format("{}: {} {}", name, matrix, fault));
   }
 }

@@ -95,16 +95,23 @@ bool reads_upper(std::string_view name, const std::string& half) {
   return half == "U" || half == "u";
 }
 
-void refuse_driver(std::string_view name, const std::optional<std::string>& driver) {
-  require(!driver, "{}: driver must be None on the CPU", name);
+/// On a GPU each of PyTorch's names gets gesvd, which is the most precise of them.
+void check_driver(std::string_view name, const Tensor& a,
+                  const std::optional<std::string>& driver) {
+  if (driver) {
+    require(!a.device().is_cpu(), "{}: driver must be None on the CPU", name);
+    require(driver == "gesvd" || driver == "gesvdj" || driver == "gesvda",
+            "{}: driver must be 'gesvd', 'gesvdj' or 'gesvda', not {}", name, quote(*driver));
+  }
 }
 
 void define_eigenvalues() {
   define("_eigh(Tensor A, str name, bool upper, bool vectors) -> (values, V)",
          "`linalg.eigh` for checked matrices. The gradient needs the vectors.")
       .kernel([](const Tensor& a, const std::string& name, bool upper, bool vectors) {
-        return cpu::eigh(name, a, upper, vectors);
+        return factorizations().eigh(name, a, upper, vectors);
       })
+      .anywhere()
       .derivative("A: values, V", eigh_gradient);
 
   define_lapack("linalg.eigh(Tensor input, str UPLO='L') -> (eigenvalues, eigenvectors)",
@@ -123,8 +130,9 @@ void define_eigenvalues() {
   define("_eig(Tensor A, str name, bool vectors) -> (values, V)",
          "`linalg.eig` for checked matrices. The gradient needs the vectors.")
       .kernel([](const Tensor& a, const std::string& name, bool vectors) {
-        return cpu::eig(name, a, vectors);
+        return factorizations().eig(name, a, vectors);
       })
+      .anywhere()
       .derivative("A: values, V, A.dtype", eig_gradient);
 
   define_lapack("linalg.eig(Tensor input) -> (eigenvalues, eigenvectors)",
@@ -145,21 +153,22 @@ void define_singular_values() {
   define("_svd(Tensor A, str name, bool vectors, bool full) -> (U, S, Vh)",
          "`linalg.svd` for checked matrices. The gradient needs the vectors.")
       .kernel([](const Tensor& a, const std::string& name, bool vectors, bool full) {
-        return cpu::svd(name, a, vectors, full);
+        return factorizations().svd(name, a, vectors, full);
       })
+      .anywhere()
       .derivative("A: U, S, Vh", svd_gradient);
 
   define_lapack("linalg.svd(Tensor A, bool full_matrices=True, *, str? driver=None) -> (U, S, Vh)",
                 "The singular value decomposition: A is `U @ diag(S) @ Vh`.")
       .composite([](const Tensor& a, bool full, const std::optional<std::string>& driver) {
         check_matrices("linalg.svd", a);
-        refuse_driver("linalg.svd", driver);
+        check_driver("linalg.svd", a, driver);
         return _svd(a, "linalg.svd", true, full);
       });
 
   define_lapack("linalg.svdvals(Tensor A, *, str? driver=None)", "The falling singular values.")
       .composite([](const Tensor& a, const std::optional<std::string>& driver) {
-        refuse_driver("linalg.svdvals", driver);
+        check_driver("linalg.svdvals", a, driver);
         return singular_values("linalg.svdvals", a);
       });
 

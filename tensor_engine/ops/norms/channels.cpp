@@ -4,9 +4,12 @@
 #include <stdexcept>
 
 #include "tensor_engine/api/norms_operators.h"
-#include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/cuda/folds/fold.h"
+#include "tensor_engine/cuda/folds/norms.h"
+#include "tensor_engine/cuda/libraries/batch_norm.h"
 #include "tensor_engine/dispatch/modes.h"
+#include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/norms/standardized.h"
 #include "tensor_engine/ops/shape/formats.h"
 
@@ -21,7 +24,7 @@ Tensor laid_out(const Tensor& tensor, MemoryFormat format, DType dtype) {
     return tensor;
   }
   Tensor result = allocate(tensor.shape(), strides_in(tensor.shape(), format), dtype);
-  cpu::copy(result, tensor);
+  device::copy(result, tensor);
   return result;
 }
 
@@ -80,13 +83,96 @@ ThreeTensors normalized(const Tensor& input, const Tensor& weight, const Tensor&
 }
 
 ThreeTensors fused_gradients(const Tensor& grad, const Tensor& input, const Tensor& weight,
-                             const Tensor& center, const Tensor& scale, Int groups,
-                             bool from_input) {
+                             const Tensor& center, const Tensor& scale, Int groups, bool from_input,
+                             double /*eps*/) {
   const DType work = scale.dtype();
   const MemoryFormat format = format_of(input);
   const cpu::NormGradients found = cpu::normalize_channels_backward(
       laid_out(grad, format, work), laid_out(input, format, work),
       packed_or(weight, 1, {input.size(1)}, work), center, scale, groups, from_input);
+  return {found.input, found.weight, found.bias};
+}
+
+/// `update` on a GPU.
+void update_on_gpu(const Tensor& running, const Tensor& found, double factor, double momentum) {
+  if (running.defined()) {
+    const Tensor news = mean(reshape(found, {-1, running.numel()}), 0) * (momentum * factor);
+    cuda::copy(running, add(news, to(running, news.dtype()), 1 - momentum));
+  }
+}
+
+cpu::Normalized trained_on_cudnn(const Tensor& x, const Tensor& weights, const Tensor& biases,
+                                 const Tensor& running_mean, const Tensor& running_var,
+                                 double momentum, double eps) {
+  if (!running_mean.defined()) {
+    return cuda::normalize_on_cudnn(x, weights, biases, {}, {}, 0, eps);
+  }
+  const Tensor means = cuda::packed(running_mean, weights.dtype());
+  const Tensor variances = cuda::packed(running_var, weights.dtype());
+  cpu::Normalized result =
+      cuda::normalize_on_cudnn(x, weights, biases, means, variances, momentum, eps);
+  // A tensor is not copied onto itself.
+  cuda::copy(running_mean, means);
+  cuda::copy(running_var, variances);
+  return result;
+}
+
+ThreeTensors normalized_on_gpu(const Tensor& input, const Tensor& weight, const Tensor& bias,
+                               const Tensor& running_mean, const Tensor& running_var, Int groups,
+                               bool from_input, double momentum, double eps) {
+  const DType work = cpu::compute_dtype(input.dtype());
+  if (input.numel() == 0) {
+    return {allocate(input.shape(), input.dtype()), allocate({0}, work), allocate({0}, work)};
+  }
+  const Dims channels{input.size(1)};
+  const MemoryFormat format = format_of(input);
+  const Tensor x =
+      laid_out(input, groups == kWholeBatch ? format : MemoryFormat::contiguous, input.dtype());
+  const Tensor weights = packed_or(weight, 1, channels, work);
+  const Tensor biases = packed_or(bias, 0, channels, work);
+  if (groups == kWholeBatch && from_input && cuda::normalizes_on_cudnn(x)) {
+    const auto [output, center, scale] =
+        trained_on_cudnn(x, weights, biases, running_mean, running_var, momentum, eps);
+    return {output, center, scale};
+  }
+  cpu::Normalized result;
+  Tensor variance;
+  if (groups == kWholeBatch) {
+    if (from_input) {
+      const cpu::DimSet others = ((cpu::DimSet{1} << x.dim()) - 1) & ~cpu::DimSet{2};
+      const double count = static_cast<double>(x.numel()) / static_cast<double>(channels[0]);
+      result.mean = cuda::divided_sum(x, others, false, work, count);
+      variance = cuda::variance(x, others, false, count);
+    } else {
+      result.mean = allocate(channels, work);
+      cuda::copy(result.mean, running_mean);
+      variance = cuda::packed(running_var, work);
+    }
+    result.scale = rsqrt_(variance + eps);
+    result.output = cuda::scale_channels(x, weights, biases, result.mean, result.scale);
+  } else {
+    variance = running_var.defined() ? allocate({x.size(0) * groups}, DType::float64) : Tensor();
+    result = cuda::normalize_groups(x, weights, biases, groups, eps, variance);
+  }
+  if (from_input) {
+    const double count = static_cast<double>(x.numel()) / static_cast<double>(result.mean.numel());
+    update_on_gpu(running_mean, result.mean, 1, momentum);
+    update_on_gpu(running_var, variance, count / (count - 1), momentum);
+  }
+  return {laid_out(result.output, format, x.dtype()), result.mean, result.scale};
+}
+
+ThreeTensors fused_gradients_on_gpu(const Tensor& grad, const Tensor& input, const Tensor& weight,
+                                    const Tensor& center, const Tensor& scale, Int groups,
+                                    bool from_input, double eps) {
+  const MemoryFormat format = groups == kWholeBatch ? format_of(input) : MemoryFormat::contiguous;
+  const Tensor g = laid_out(grad, format, input.dtype());
+  const Tensor x = laid_out(input, format, input.dtype());
+  const Tensor weights = packed_or(weight, 1, {input.size(1)}, scale.dtype());
+  const cpu::NormGradients found =
+      groups == kWholeBatch
+          ? cuda::normalize_batch_backward(g, x, weights, center, scale, from_input, eps)
+          : cuda::normalize_groups_backward(g, x, weights, center, scale, groups);
   return {found.input, found.weight, found.bias};
 }
 
@@ -97,7 +183,8 @@ ThreeTensors gradients(const Tensor& grad, const Tensor& input, const Tensor& we
     return {grad, {}, {}};
   }
   if (!is_grad_enabled()) {
-    return _normalize_channels_backward(grad, input, weight, center, scale, groups, from_input);
+    return _normalize_channels_backward(grad, input, weight, center, scale, groups, from_input,
+                                        eps);
   }
   const Dims planes{input.size(0), input.size(1), -1};
   const Tensor x = reshape(to(input, scale.dtype()), planes);
@@ -189,15 +276,17 @@ const Definitions kDefinitions([] {
       "(output, center, scale)",
       "Normalises groups of channels, or with no groups each channel over the batch.")
       .kernel(normalized)
+      .on_gpu(normalized_on_gpu)
       .derivative("input, weight, bias: input, weight, center, scale, groups, from_input, eps",
                   gradients)
       .constant("running_mean")
       .constant("running_var");
   define(
       "_normalize_channels_backward(Tensor grad, Tensor input, Tensor? weight, Tensor center, "
-      "Tensor scale, int groups, bool from_input) -> (to_input, to_weight, to_bias)",
+      "Tensor scale, int groups, bool from_input, float eps) -> (to_input, to_weight, to_bias)",
       "The gradients of `_normalize_channels`, in the dtype of its arithmetic.")
-      .kernel(fused_gradients);
+      .kernel(fused_gradients)
+      .on_gpu(fused_gradients_on_gpu);
 
   define(
       "nn.batch_norm(Tensor input, Tensor? running_mean, Tensor? running_var, Tensor? weight=None, "

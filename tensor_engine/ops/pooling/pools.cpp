@@ -8,11 +8,12 @@
 
 #include "tensor_engine/api/pooling_operators.h"
 #include "tensor_engine/cpu/convolution/convolve.h"
-#include "tensor_engine/cpu/copy.h"
-#include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/cuda/libraries/call.h"
+#include "tensor_engine/cuda/libraries/pool.h"
 #include "tensor_engine/ops/convolution/windows.h"
 #include "tensor_engine/ops/kit.h"
 #include "tensor_engine/ops/pooling/shapes.h"
+#include "tensor_engine/ops/products/multiply.h"
 
 namespace hr::ops {
 namespace {
@@ -21,17 +22,62 @@ using Int = std::int64_t;
 using Pair = std::tuple<Tensor, Tensor>;
 using Stride = std::optional<Dims>;
 
-/// Calls `kernel(result, input)` with both in one format and in the dtype of sums.
+Tensor in_format(const Tensor& tensor, bool last, DType dtype) {
+  return (tensor.device().is_cpu() ? cpu::in_format : cuda::in_format)(tensor, last, dtype);
+}
+
+/// Calls `kernel(result, input)` with both in one format and in the dtype that kernels take.
 template <class Kernel>
 Tensor computed(const Tensor& input, const Dims& shape, bool last, const Kernel& kernel) {
-  const DType dtype = cpu::accumulator_dtype(input.dtype());
+  const DType dtype = device::operand_dtype(input.dtype());
   const Tensor result = cpu::allocate_images(shape, last, dtype);
   if (result.numel() > 0 && input.numel() > 0) {
-    kernel(result, cpu::in_format(input, last, dtype));
+    kernel(result, in_format(input, last, dtype));
   } else {
-    cpu::fill(result, 0);
+    device::fill(result, 0);
   }
-  return cpu::converted(result, input.dtype());
+  return device::converted(result, input.dtype());
+}
+
+Pair largest_of(const Tensor& input, const Dims& shape, bool last, const Dims& windows) {
+  const Tensor places = cpu::allocate_images(shape, last, DType::int32);
+  const auto kernel = [&](const Tensor& result, const Tensor& images) {
+    (input.device().is_cpu() ? cpu::pool_largest : cuda::pool_largest)(
+        result, places, images, pooled_axes(images.shape(), shape, windows), last);
+  };
+  return {computed(input, shape, last, kernel), places};
+}
+
+Tensor moved_places(const Tensor& input, const Tensor& places, const Dims& shape, bool last,
+                    const Dims& windows, bool back) {
+  return computed(input, shape, last, [&](const Tensor& result, const Tensor& source) {
+    const Tensor& images = back ? result : source;
+    const Tensor& pooled = back ? source : result;
+    const Tensor where = in_format(places, last, DType::int32);
+    if (input.device().is_cpu()) {
+      (back ? cpu::put_places : cpu::take_places)(pooled, where, images, last);
+    } else {
+      (back ? cuda::put_places : cuda::take_places)(
+          pooled, where, images, pooled_axes(images.shape(), pooled.shape(), windows), last);
+    }
+  });
+}
+
+Tensor means_of(const Tensor& input, const Dims& shape, bool last, const Dims& windows,
+                bool counts_padding, Int divisor, bool back) {
+  return computed(input, shape, last, [&](const Tensor& result, const Tensor& source) {
+    const Tensor& images = back ? result : source;
+    const Tensor& pooled = back ? source : result;
+    const bool on_cpu = input.device().is_cpu();
+    if (!on_cpu && divisor == 0 &&
+        cuda::pool_on_cudnn(pooled, images, windows, counts_padding, last, back)) {
+      return;
+    }
+    const auto kernel = on_cpu ? (back ? cpu::spread_means : cpu::pool_means)
+                               : (back ? cuda::spread_means : cuda::pool_means);
+    kernel(pooled, images,
+           pooled_axes(images.shape(), pooled.shape(), windows, counts_padding, divisor), last);
+  });
 }
 
 void define_primitives() {
@@ -39,50 +85,32 @@ void define_primitives() {
       "_pool_largest(Tensor input, int[] shape, bool channels_last, int[] windows) -> "
       "(values, places)",
       "The maxima of a `Pooling`, and where they are.")
-      .kernel([](const Tensor& input, const Dims& shape, bool last, const Dims& windows) {
-        const Tensor places = cpu::allocate_images(shape, last, DType::int32);
-        const auto kernel = [&](const Tensor& result, const Tensor& images) {
-          cpu::pool_largest(result, places, images, pooled_axes(images.shape(), shape, windows),
-                            last);
-        };
-        return Pair(computed(input, shape, last, kernel), places);
-      })
-      .derivative("input: places, input.shape, channels_last",
-                  [](const Tensor& grad, const Tensor& places, const Dims& shape, bool last) {
-                    return _move_places(grad, places, shape, last, true);
+      .kernel(largest_of)
+      .anywhere()
+      .derivative("input: places, input.shape, channels_last, windows",
+                  [](const Tensor& grad, const Tensor& places, const Dims& shape, bool last,
+                     const Dims& windows) {
+                    return _move_places(grad, places, shape, last, windows, true);
                   });
 
-  define("_move_places(Tensor input, Tensor places, int[] shape, bool channels_last, bool back)",
-         "The elements at the places of `_pool_largest`, or the transpose of that map.")
-      .kernel(
-          [](const Tensor& input, const Tensor& places, const Dims& shape, bool last, bool back) {
-            return computed(input, shape, last, [&](const Tensor& result, const Tensor& source) {
-              const Tensor where = cpu::in_format(places, last, DType::int32);
-              if (back) {
-                cpu::put_places(source, where, result, last);
-              } else {
-                cpu::take_places(result, where, source, last);
-              }
-            });
-          })
-      .derivative("input: places, input.shape, channels_last, back",
+  define(
+      "_move_places(Tensor input, Tensor places, int[] shape, bool channels_last, int[] windows, "
+      "bool back)",
+      "The elements at the places of `_pool_largest`, or the transpose of that map.")
+      .kernel(moved_places)
+      .anywhere()
+      .derivative("input: places, input.shape, channels_last, windows, back",
                   [](const Tensor& grad, const Tensor& places, const Dims& shape, bool last,
-                     bool back) { return _move_places(grad, places, shape, last, !back); });
+                     const Dims& windows, bool back) {
+                    return _move_places(grad, places, shape, last, windows, !back);
+                  });
 
   define(
       "_pool_means(Tensor input, int[] shape, bool channels_last, int[] windows, "
       "bool counts_padding, int divisor, bool back)",
       "The means of a `Pooling`, or the transpose of that map.")
-      .kernel([](const Tensor& input, const Dims& shape, bool last, const Dims& windows,
-                 bool counts_padding, Int divisor, bool back) {
-        return computed(input, shape, last, [&](const Tensor& result, const Tensor& source) {
-          const Tensor& images = back ? result : source;
-          const Tensor& pooled = back ? source : result;
-          (back ? cpu::spread_means : cpu::pool_means)(
-              pooled, images,
-              pooled_axes(images.shape(), pooled.shape(), windows, counts_padding, divisor), last);
-        });
-      })
+      .kernel(means_of)
+      .anywhere()
       .derivative("input: input.shape, channels_last, windows, counts_padding, divisor, back",
                   [](const Tensor& grad, const Dims& shape, bool last, const Dims& windows,
                      bool counts_padding, Int divisor, bool back) {

@@ -1,9 +1,7 @@
 /// Products of matrices and vectors, as in BLAS.
-#include "tensor_engine/cpu/copy.h"
-#include "tensor_engine/cpu/reduce/gemm.h"
-#include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/ops/kit.h"
+#include "tensor_engine/ops/products/multiply.h"
 
 namespace hr::ops {
 namespace {
@@ -39,14 +37,14 @@ Dims product_shape(const Tensor& a, const Tensor& b) {
 }
 
 Tensor product(const Tensor& offer, const Tensor& a, const Tensor& b) {
-  const DType work = cpu::accumulator_dtype(a.dtype());
+  const DType work = device::operand_dtype(a.dtype());
   const Dims shape = product_shape(a, b);
   const bool takes_offer = offer.defined() && offer.dtype() == a.dtype() && a.dtype() == work &&
                            offer.shape() == shape && offer.is_contiguous() &&
                            overlap(offer, a) == Overlap::none && overlap(offer, b) == Overlap::none;
   const Tensor result = takes_offer ? offer : allocate(shape, work);
-  cpu::gemm(result, cpu::converted(a, work), cpu::converted(b, work), 1, 0);
-  return cpu::converted(result, a.dtype());
+  device::gemm(result, device::converted(a, work), device::converted(b, work), 1, 0);
+  return device::converted(result, a.dtype());
 }
 
 void check_addend(std::string_view name, const Tensor& self, const Dims& shape) {
@@ -64,13 +62,13 @@ Tensor scaled_sum(std::string_view name, const Tensor& self, const Tensor& a, co
   require(
       is_complex(a.dtype()) || (beta.to_complex().imag() == 0 && alpha.to_complex().imag() == 0),
       "{}: beta and alpha must be real for tensors of {}", name, name_of(a.dtype()));
-  const DType work = cpu::accumulator_dtype(a.dtype());
+  const DType work = device::operand_dtype(a.dtype());
   const Tensor result = allocate(shape, work);
   if (beta.to_bool()) {
-    cpu::copy(result, self);
+    device::copy(result, self);
   }
-  cpu::gemm(result, cpu::converted(a, work), cpu::converted(b, work), alpha, beta);
-  return cpu::converted(result, a.dtype());
+  device::gemm(result, device::converted(a, work), device::converted(b, work), alpha, beta);
+  return device::converted(result, a.dtype());
 }
 
 Tensor scaled(const Tensor& grad, const Scalar& factor) {
@@ -97,21 +95,22 @@ Tensor scaled_right_gradient(const Tensor& grad, const Tensor& a, const Scalar& 
   return scaled(right_gradient(grad, a), alpha);
 }
 
-/// A long one is a batch of short ones, which the threads share and which are summed pairwise.
+/// On the CPU a long one is a batch of short ones, which the threads share and which are summed
+/// pairwise.
 Tensor inner_product(const Tensor& a, const Tensor& b) {
   constexpr std::int64_t kPiece = 4096;
   check_factors("dot", a, b, 1, 1);
   const DType work = cpu::accumulator_dtype(a.dtype());
-  const Tensor left = cpu::converted(a, work);
-  const Tensor right = cpu::converted(b, work);
-  if (a.numel() < 8 * kPiece) {
-    return cpu::converted(sum(left * right), a.dtype());
+  const Tensor left = device::converted(a, work);
+  const Tensor right = device::converted(b, work);
+  if (a.numel() < 8 * kPiece || !a.device().is_cpu()) {
+    return device::converted(sum(left * right), a.dtype());
   }
   const std::int64_t whole = a.numel() / kPiece * kPiece;
   const Tensor pieces = bmm(reshape(slice(left, 0, 0, whole), {-1, 1, kPiece}),
                             reshape(slice(right, 0, 0, whole), {-1, kPiece, 1}));
-  return cpu::converted(sum(pieces) + sum(slice(left, 0, whole) * slice(right, 0, whole)),
-                        a.dtype());
+  return device::converted(sum(pieces) + sum(slice(left, 0, whole) * slice(right, 0, whole)),
+                           a.dtype());
 }
 
 Dims batch_of(const Tensor& matrices) {
@@ -176,6 +175,7 @@ const Definitions kDefinitions([] {
         check_factors("mm", a, b, 2, 2);
         return product(offer, a, b);
       })
+      .anywhere()
       .derivative("self: mat2", left_gradient)
       .derivative("mat2: self", right_gradient)
       .names(names::product)
@@ -186,6 +186,7 @@ const Definitions kDefinitions([] {
         check_factors("bmm", a, b, 3, 3);
         return product(offer, a, b);
       })
+      .anywhere()
       .derivative("self: mat2", left_gradient)
       .derivative("mat2: self", right_gradient)
       .names(names::product)
@@ -202,6 +203,7 @@ const Definitions kDefinitions([] {
 
   define("dot(Tensor self, Tensor tensor)", "The inner product of two vectors.")
       .kernel(inner_product)
+      .anywhere()
       .derivative("self: tensor",
                   [](const Tensor& grad, const Tensor& b) { return grad * conj(b); })
       .derivative("tensor: self",
@@ -229,6 +231,7 @@ const Definitions kDefinitions([] {
         check_factors("addmm", a, b, 2, 2);
         return scaled_sum("addmm", self, a, b, beta, alpha);
       })
+      .anywhere()
       .derivative("self: beta", scaled)
       .derivative("mat1: mat2, alpha", scaled_left_gradient)
       .derivative("mat2: mat1, alpha", scaled_right_gradient)
@@ -244,6 +247,7 @@ const Definitions kDefinitions([] {
         check_factors("baddbmm", a, b, 3, 3);
         return scaled_sum("baddbmm", self, a, b, beta, alpha);
       })
+      .anywhere()
       .derivative("self: beta", scaled)
       .derivative("batch1: batch2, alpha", scaled_left_gradient)
       .derivative("batch2: batch1, alpha", scaled_right_gradient)

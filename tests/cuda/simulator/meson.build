@@ -1,3 +1,5 @@
+subdir('libraries')
+
 # The plugin's own code, on fakes of NVIDIA's libraries. See Note [The simulator].
 cuda_simulator = shared_library(
   'cuda_simulator',
@@ -6,6 +8,7 @@ cuda_simulator = shared_library(
   'machine.cpp',
   'memory.cpp',
   'streams.cpp',
+  library_fakes,
   cpp_args: '-DHR_SIM_HEADERS="@0@"'.format(meson.current_source_dir() / 'device'),
   include_directories: includes,
   link_whole: cuda_layer,

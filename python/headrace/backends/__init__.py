@@ -1,0 +1,5 @@
+"""What NVIDIA's libraries may do, for the whole process, as in `torch.backends`."""
+
+from . import cuda, cudnn
+
+__all__ = ["cuda", "cudnn"]
