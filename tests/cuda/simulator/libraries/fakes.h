@@ -4,6 +4,8 @@
 /// work reaches only device memory, and spoils all that the documentation says it may overwrite.
 #pragma once
 
+#include <library_types.h>
+
 #include <complex>
 #include <cstdint>
 #include <vector>
