@@ -67,6 +67,9 @@ inline cudaStream_t native(RawStream stream) {
 /// Opens `library`, a file's name, if it is not yet open. Throws Failure.
 void* find_symbol(const char* library, const char* name);
 
+/// Defined in libraries/.
+Libraries& nvidia_libraries();
+
 /// The folder that holds the toolkit's `include`.
 std::string toolkit_folder();
 

@@ -4,7 +4,6 @@
 
 #include "plugins/cuda/calls.h"
 #include "plugins/cuda/compiler.h"
-#include "plugins/cuda/libraries/libraries.h"
 #include "plugins/cuda/sort.h"
 
 namespace hr::cuda {
@@ -276,10 +275,7 @@ class CudaRuntime final : public Runtime {
                    [&] { HR_CUDA(radix_sort, sort, scratch, scratch_size, native(stream)); });
   }
 
-  Libraries& libraries() override { return libraries_; }
-
- private:
-  NvidiaLibraries libraries_;
+  Libraries& libraries() override { return nvidia_libraries(); }
 };
 
 }  // namespace

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+import headrace as hr
 from support.simulator import BUILD, LIBRARY, ON_REAL_DEVICE, Simulator
 
 HERE = Path(__file__).resolve().parent
@@ -87,6 +88,12 @@ def _after_each_test(_simulation):
     if simulator:
         simulator.reset()
         compiler.check_new_kernels(simulator)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _without_tf32():
+    """Convolutions are compared with the CPU's, in all the digits of float32."""
+    hr.backends.cudnn.allow_tf32 = False
 
 
 @pytest.fixture

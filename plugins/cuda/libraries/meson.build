@@ -9,5 +9,5 @@ endif
 has_cudnn = cudnn_major == '9'
 summary('cuDNN 9', has_cudnn, bool_yn: true)
 
-library_routines = files('blas.cpp', 'fft.cpp', 'solver.cpp')
+library_routines = files('blas.cpp', 'fft.cpp', 'libraries.cpp', 'solver.cpp')
 library_routines += has_cudnn ? files('convolution.cpp', 'dnn.cpp') : files('without_dnn.cpp')
