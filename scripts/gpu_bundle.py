@@ -12,10 +12,8 @@ from importlib import metadata
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-REQUIREMENTS = (
-    *("cloudpickle", "hypothesis", "numpy", "pillow"),
-    *("psutil", "pytest", "pytest-timeout", "scipy"),
-)
+# SciPy would not fit, so no module that tests/cuda reads may import it at its top.
+REQUIREMENTS = ("cloudpickle", "hypothesis", "numpy", "pillow", "psutil", "pytest-timeout")
 SOURCES = (
     "benchmarks/example_models.py",
     "benchmarks/gpu.py",

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import torch
 
 import headrace as hr
 
@@ -49,9 +50,19 @@ def test_the_bundle_runs_alone_and_fails_without_a_gpu(tmp_path):
     assert {name.split(".")[0] for name in outside} <= base | {"libdl", "librt"}
 
     # Without `site`, Python has only its standard library and the bundle.
-    imports = "import cloudpickle, headrace, hypothesis, PIL.Image, psutil, pytest, scipy.stats"
+    imports = "import cloudpickle, headrace, hypothesis, PIL.Image, psutil, pytest"
     bare = {"PATH": os.environ["PATH"], "PYTHONPATH": bundle / "site"}
     subprocess.run([sys.executable, "-S", "-c", imports], env=bare, cwd=tmp_path, check=True)
+
+    # With PyTorch, and nothing else that is installed here, every test can be collected.
+    alone = tmp_path / "pytorch"
+    alone.mkdir()
+    for name in ("nvidia", "torch", "torchgen", "typing_extensions.py"):
+        (alone / name).symlink_to(Path(torch.__path__[0]).with_name(name))
+    bare |= {"PYTHONPATH": f"{bundle / 'site'}:{alone}", "HEADRACE_TEST_DEVICE": "cuda"}
+    collect = [sys.executable, "-S", "-m", "pytest", "-q", "--long", "--collect-only"]
+    tests = ["tests/cuda", "tests/distributed/test_nccl.py"]
+    subprocess.run([*collect, *tests], env=bare, cwd=bundle, check=True)
 
     def check():
         # The simulator is named in the environment, and must not count.

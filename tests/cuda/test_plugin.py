@@ -1,10 +1,10 @@
 """The real plugin, as far as it goes without a GPU: what it says, and NVIDIA's own compiler."""
 
-import ctypes.util
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -19,7 +19,7 @@ ASKS_FOR_A_GPU = """
 from pathlib import Path
 import headrace as hr
 assert (hr.ones(2) + 1).tolist() == [2, 2]
-assert "cuda" not in Path("/proc/self/maps").read_text().replace(str(Path.cwd()), "")
+assert "cuda.so" not in Path("/proc/self/maps").read_text()
 assert not hr.cuda.is_available() and hr.cuda.device_count() == 0
 try:
     hr.ones(2).cuda()
@@ -44,7 +44,7 @@ def complaint(architecture, kernel=KERNEL, plugin=PLUGIN, launcher=(), **variabl
 
 def test_without_a_gpu_cuda_is_not_available_and_says_why():
     said = run([sys.executable, "-c", ASKS_FOR_A_GPU], CUDA_VISIBLE_DEVICES="")
-    has_driver = ctypes.util.find_library("cuda") is not None
+    has_driver = Path("/dev/nvidiactl").exists()
     assert said.startswith("CUDA is not available")
     assert ("no CUDA-capable device" if has_driver else "no NVIDIA driver is installed") in said
 

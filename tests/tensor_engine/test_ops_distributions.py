@@ -6,7 +6,6 @@ import math
 import numpy as np
 import pytest
 import torch
-from scipy import special, stats
 
 import headrace as hr
 from support.operators import agree, assert_same, case, indices, t, table, to_headrace
@@ -143,6 +142,8 @@ def test_cdf_and_icdf_agree_with_pytorch_or_are_missing_in_both(family):
 
 
 def test_the_incomplete_gamma_functions_agree_with_scipy_at_any_scale():
+    from scipy import special
+
     a = np.logspace(-8, 20, 57)[:, None]
     x = np.hstack([a * np.logspace(-3, 3, 13), np.abs(a + np.sqrt(a) * np.arange(-3, 4))])
     for name in ("gammainc", "gammaincc"):
@@ -192,6 +193,8 @@ def test_divergences_agree_with_pytorch(first, second):
 
 
 def test_masked_logits_give_finite_entropies_divergences_and_gradients():
+    from scipy import special, stats
+
     logits = hr.tensor([[0.5, -math.inf, 1.5], [-math.inf, 0, -math.inf]], requires_grad=True)
     masked = hr.distributions.Categorical(logits=logits)
     uniform = hr.distributions.Categorical(hr.ones(3))
@@ -217,6 +220,8 @@ def test_certain_outcomes_agree_with_pytorch():
 
 
 def test_the_entropy_of_many_trials_agrees_with_scipy():
+    from scipy import stats
+
     chances = [0.5, 0.0, 0.125, 0.375]
     found = hr.distributions.Multinomial(3000, hr.tensor(chances)).entropy().item()
     assert found == pytest.approx(stats.multinomial(3000, [0.5, 0.125, 0.375]).entropy(), rel=1e-5)

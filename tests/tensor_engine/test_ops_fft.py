@@ -6,8 +6,6 @@ import sys
 
 import numpy as np
 import pytest
-import scipy.fft
-import scipy.signal
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -140,12 +138,16 @@ def test_every_short_length_agrees_with_numpy(kind):
 
 
 def test_a_large_prime_length_is_accurate():
+    import scipy.fft
+
     # By the definition it would take 10**12 products, and pass the time limit of any test.
     x = noise(1_000_003)
     assert_near(hr.fft.fft(hr.tensor(x)), scipy.fft.fft(x))
 
 
 def test_float32_is_rounded_only_once():
+    import scipy.fft
+
     x = noise(44_100, real=True).astype(np.float32)
     assert_near(hr.fft.rfft(hr.tensor(x)), scipy.fft.rfft(x.astype(np.float64)), 2**-24)
 
@@ -153,6 +155,8 @@ def test_float32_is_rounded_only_once():
 @settings(max_examples=150, deadline=None, derandomize=True)
 @given(st.data(), st.lists(st.integers(1, 12), min_size=1, max_size=4), st.sampled_from(KINDS))
 def test_any_dimensions_sizes_and_norm_agree_with_scipy(data, shape, kind):
+    import scipy.fft
+
     dims = data.draw(st.lists(st.integers(0, len(shape) - 1), min_size=1, unique=True))
     sizes = [data.draw(st.integers(1, 14)) for _ in dims]
     norm = data.draw(st.sampled_from(NORMS))
@@ -242,6 +246,8 @@ def test_istft_undoes_stft(data, n_fft, normalized, real):
 
 
 def test_stft_agrees_with_scipy():
+    import scipy.signal
+
     x, weights = noise(500, real=True), scipy.signal.get_window("hann", 64)
     theirs = scipy.signal.stft(x, window=weights, nperseg=64, noverlap=48, padded=False)[2]
     ours = hr.stft(
@@ -253,6 +259,8 @@ def test_stft_agrees_with_scipy():
 @pytest.mark.parametrize("name", WINDOWS)
 @pytest.mark.parametrize("periodic", [False, True])
 def test_windows_agree_with_scipy(name, periodic):
+    import scipy.signal
+
     theirs = scipy.signal.get_window((name, 12.0) if name == "kaiser" else name, 33, periodic)
     assert_near(getattr(hr, f"{name}_window")(33, periodic, dtype=hr.float64), theirs)
 
