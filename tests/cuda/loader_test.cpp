@@ -1,12 +1,14 @@
-/// What only C++ can ask of the loader, the scaler and the allocator on a GPU.
+/// What only C++ can ask of the loader and the allocator on a GPU.
 
 #include <doctest/doctest.h>
+
+#include <algorithm>
+#include <array>
 
 #include "loader/data_loader.h"
 #include "tensor_engine/core/accelerator.h"
 #include "tensor_engine/cuda/memory/allocator.h"
 #include "tensor_engine/ops/devices/across.h"
-#include "tests/cuda/simulator/control.h"
 
 namespace hr {
 namespace {
@@ -48,15 +50,19 @@ TEST_CASE("a loader delivers the CPU's batches in pinned memory, or on a GPU") {
 }
 
 TEST_CASE("record_stream does nothing on memory that the allocator does not own") {
-  const std::shared_ptr<Storage> own = cuda::allocate_storage(512, 0);
-  void* memory = nullptr;
-  cuda::check(cuda::runtime().allocate(0, 512, memory));
-  const cuda::MemoryStats before = cuda::memory_stats(0);
-  hr_sim_reset();
-  cuda::record_stream(Storage(memory, 512, {}, {.device = Device::cuda(0)}), cuda::Stream(0));
-  CHECK(cuda::memory_stats(0) == before);
-  CHECK(hr_sim_calls("cudaEventRecord") == 0);
-  cuda::check(cuda::runtime().free(0, memory));
+  // One on either side of the allocator's segment.
+  std::array<void*, 2> foreign{};
+  constexpr std::size_t kSize = std::size_t{64} << 20;
+  cuda::check(cuda::runtime().allocate(0, kSize, foreign[0]));
+  std::shared_ptr<Storage> own = cuda::allocate_storage(kSize, 0);
+  cuda::check(cuda::runtime().allocate(0, kSize, foreign[1]));
+  const std::byte* address = own->data();
+  for (void* memory : foreign) {
+    cuda::record_stream(Storage(memory, kSize, {}, {.device = Device::cuda(0)}), cuda::Stream(0));
+    cuda::check(cuda::runtime().free(0, memory));
+  }
+  own = nullptr;
+  CHECK(cuda::allocate_storage(kSize, 0)->data() == address);
 }
 
 }  // namespace

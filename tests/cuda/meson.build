@@ -1,7 +1,7 @@
 cuda_tests = files('operator_table_test.cpp')
 
 # These run on the simulator, whose fibers are written for one processor.
-simulated_tests = files('runtime_test.cpp')
+simulated_tests = files('loader_test.cpp', 'runtime_test.cpp')
 
 cuda_simulator = []
 if nvcc.found() and host_machine.cpu_family() == 'x86_64'

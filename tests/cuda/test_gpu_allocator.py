@@ -294,7 +294,12 @@ def test_an_absurd_request_is_out_of_memory(size):
 @pytest.mark.parametrize("pinned", [False, True])
 @pytest.mark.parametrize(
     ("pending", "code"),
-    [(False, INVALID_VALUE), (False, LAUNCH_FAILURE), (True, LAUNCH_FAILURE), (True, OUT_OF_MEMORY)],
+    [
+        (False, INVALID_VALUE),
+        (False, LAUNCH_FAILURE),
+        (True, LAUNCH_FAILURE),
+        (True, OUT_OF_MEMORY),
+    ],
 )
 def test_any_other_error_is_thrown_at_once(simulator, pinned, pending, code):
     call = "cudaHostAlloc" if pinned else "cudaMalloc"

@@ -6,7 +6,7 @@ import pytest
 
 import headrace as hr
 from headrace import nn
-from headrace.nn import functional as F  # noqa: N812
+from headrace.nn import functional as F
 
 
 def test_autocast_gives_each_operator_its_precision():

@@ -14,7 +14,7 @@ from PIL import Image
 
 import headrace as hr
 import headrace.torch
-from headrace import transforms as T  # noqa: N812
+from headrace import transforms as T
 from support.simulator import LAUNCH_FAILURE, ON_REAL_DEVICE, OUT_OF_MEMORY
 
 NEVER = 10**9
@@ -216,9 +216,14 @@ def test_the_next_batch_is_sent_ahead_and_the_loop_waits_only_for_its_own(simula
     simulator.hold_all(False)
     simulator.set_delay(NEVER)
     assert are_rows([first])
-    # The second has been left waiting, and so its slab has too.
-    queries = simulator.calls("cudaMemcpyAsync")
-    assert are_rows([first, next(batches)]) and simulator.calls("cudaMemcpyAsync") <= queries + 3
+    (side,) = (
+        segment["stream"]
+        for segment in hr.cuda.memory_snapshot()
+        if 0 <= first.data_ptr() - segment["address"] < segment["total_size"]
+    )
+    # The second batch's copy, and its event.
+    assert side != 0 and simulator.queued(0, side) == 2
+    assert are_rows([first, next(batches)])
 
 
 def test_batches_go_to_the_gpu_that_was_current_when_the_epoch_began():

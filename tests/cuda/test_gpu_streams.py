@@ -48,7 +48,9 @@ def test_a_gpu_that_is_absent_and_a_mix_of_devices_are_named():
         with pytest.raises(hr.Error, match=f"no device cuda:{absent}"):
             use(absent)
     here, there = hr.ones(2), hr.ones(2).cuda()
-    with pytest.raises(hr.Error, match="add: expected all tensors on cuda:0, but 'other' is on cpu"):
+    with pytest.raises(
+        hr.Error, match="add: expected all tensors on cuda:0, but 'other' is on cpu"
+    ):
         there + here
     with pytest.raises(hr.Error, match="is on cpu"):
         here[0].add_(there[0])

@@ -246,6 +246,19 @@ def test_pin_memory_pins_or_warns(library):
     assert batch.is_pinned() == torch.accelerator.is_available() != warned
 
 
+@both
+def test_a_device_is_the_cpu_or_a_gpu_that_exists(library):
+    assert flat(library.DataLoader(range(2), 2, device=torch.device("cpu"))) == [0, 1]
+    for unknown in ("mps", 1.5, -1):
+        with pytest.raises(ValueError, match="device must be the CPU or a CUDA device"):
+            library.DataLoader(range(2), device=unknown)
+    with pytest.raises(hr.Error, match="CUDA is not available|PyTorch finds none|no device"):
+        iter(library.DataLoader(range(2), device="cuda:15"))
+    for output in ("numpy", *([] if hr.cuda.is_available() else ["headrace"])):
+        with pytest.warns(Warning, match="pin_memory has no effect"):
+            assert flat(library.DataLoader(range(2), 2, pin_memory=True, output=output)) == [0, 1]
+
+
 KEYS = {
     "list": lambda: [3, 1, 1, -2, 0],
     "range": lambda: range(9, 0, -2),
