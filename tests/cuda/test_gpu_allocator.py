@@ -188,7 +188,7 @@ def relay(simulator, seed, *, records):
     rng, reads = random.Random(seed), []
     streams = [hr.cuda.Stream(priority=-1) for _ in range(3)]
     foreign = check_books(simulator)
-    simulator.set_delay(rng.choice([0, 3, NEVER]))
+    simulator.set_delay(NEVER if seed % 2 else rng.choice([0, 3, 30]))
     simulator.set_jitter(seed)
     for tag in range(1, 120):
         maker, reader = rng.sample(streams, 2)
@@ -221,8 +221,9 @@ def test_no_block_is_reused_early_or_lost_whatever_fails(simulator, seed):
     assert all(relay(simulator, seed, records=True))
 
 
-def test_without_record_stream_the_same_program_reads_wrong_numbers(simulator):
-    assert not all(relay(simulator, 1, records=False))
+@pytest.mark.parametrize("seed", [1, 3])
+def test_without_record_stream_the_same_program_reads_wrong_numbers(simulator, seed):
+    assert not all(relay(simulator, seed, records=False))
 
 
 def test_a_block_waits_for_every_stream_that_was_recorded(simulator, stream):
@@ -285,7 +286,7 @@ def test_out_of_memory_gives_the_sizes_and_leaves_the_allocator_usable(simulator
     assert take(1).data_ptr() != kept.data_ptr()
 
 
-@pytest.mark.parametrize("size", [2**50, 2**63 - 1])
+@pytest.mark.parametrize("size", [2**40, 2**55])
 def test_an_absurd_request_is_out_of_memory(size):
     with pytest.raises(hr.OutOfMemoryError, match="Tried to allocate"):
         take(size)

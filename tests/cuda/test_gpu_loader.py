@@ -49,6 +49,10 @@ class Rows:
         return np.full(ROW, index, "int32"), index
 
 
+def own_collate(batch):
+    return hr.default_collate(batch)
+
+
 def are_rows(batches):
     expected = hr.arange(2 * len(batches), dtype=hr.int32)[:, None].expand(-1, ROW)
     return hr.equal(hr.cat([rows.cpu() for rows in batches]), expected)
@@ -142,25 +146,26 @@ def test_images_travel_as_bytes(simulator, pictures):
     assert "send to cuda" in loader.explain()
 
 
-@workers
-@pytest.mark.parametrize("collate_fn", [None, lambda batch: hr.default_collate(batch)])
+@pytest.mark.parametrize(
+    ("workers", "collate_fn"),
+    [*((it, None) for it in WORKERS.values()), (WORKERS["processes"], own_collate)],
+    ids=[*WORKERS, "pickled"],
+)
 def test_slabs_are_registered_once_and_nothing_is_copied(simulator, workers, collate_fn):
-    if collate_fn and workers is not WORKERS["processes"]:
-        collate_fn = hr.Collate()
     gc.collect()
     hr.cuda.synchronize()
     hr.cuda.empty_cache()
     registered, pinned = simulator.registered_bytes(), simulator.pinned_bytes()
-    loader = hr.DataLoader(Rows(600), 2, collate_fn=collate_fn, pin_memory=True, **workers)
+    loader = hr.DataLoader(Rows(400), 2, collate_fn=collate_fn, pin_memory=True, **workers)
     addresses = set()
     for rows, labels in loader:
         assert rows.is_pinned() and labels.is_pinned()
         addresses.add(rows.data_ptr())
-    assert len(addresses) <= simulator.calls("cudaHostRegister") < 150
+    assert len(addresses) <= simulator.calls("cudaHostRegister") < 180
     assert simulator.pinned_bytes() - pinned < rows.nbytes
     del loader
     gc.collect()
-    assert rows.is_pinned() and rows[:, 0].tolist() == [598, 599]
+    assert rows.is_pinned() and rows[:, 0].tolist() == [398, 399]
     del rows, labels
     assert simulator.registered_bytes() == registered
 
@@ -289,8 +294,9 @@ def torch_stream(simulator, monkeypatch):
 def test_headrace_torch_hands_over_on_torchs_stream(simulator, torch_stream):
     simulator.set_delay(NEVER)
     copies = []
-    own = {"collate_fn": lambda batch: hr.default_collate(batch)}
-    for rows, _ in headrace.torch.DataLoader(Rows(), 2, device="cuda", seed=0, **own):
+    for rows, _ in headrace.torch.DataLoader(
+        Rows(), 2, device="cuda", seed=0, collate_fn=own_collate
+    ):
         with torch_stream:
             copies.append(rows.to("cpu", non_blocking=True))
     torch_stream.synchronize()

@@ -4,6 +4,7 @@
 #include <array>
 #include <limits>
 #include <mutex>
+#include <utility>
 #include <vector>
 
 #include "tensor_engine/core/layout.h"
@@ -73,6 +74,9 @@ class CudaShipment final : public Shipment {
   void hand_over(std::optional<void*> stream) override {
     const cuda::Stream user = stream ? cuda::Stream(cuda::RawStream{device_.index, *stream})
                                      : cuda::current_stream(device_.index);
+    if (std::exchange(user_, user) == user) {
+      return;
+    }
     user.wait_event(arrived_);
     for (const std::shared_ptr<Storage>& storage : storages_) {
       cuda::record_stream(*storage, user);
@@ -93,6 +97,7 @@ class CudaShipment final : public Shipment {
   Device device_;
   cuda::Stream stream_;
   cuda::Event arrived_;
+  std::optional<cuda::Stream> user_;
   std::vector<std::shared_ptr<Storage>> storages_;
 };
 
