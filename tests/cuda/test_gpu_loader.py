@@ -131,6 +131,17 @@ def test_images_have_the_very_numbers_that_the_cpu_gives(pictures, chain):
         check_arrival(hr.datasets.ImageFolder(pictures, transform), 4, **workers)
 
 
+def test_spawned_workers_that_persist_serve_whichever_device_is_asked_for(pictures):
+    dataset = hr.datasets.ImageFolder(pictures, T.Compose([T.CenterCrop(9), T.ToTensor()]))
+    ((expected, _),) = hr.DataLoader(dataset, 10)
+    options = {"num_workers": 1, "multiprocessing_context": "spawn", "persistent_workers": True}
+    with hr.DataLoader(dataset, 10, device="cuda", **options) as loader:
+        for loader.device, loader.pin_memory in [("cuda", False), (None, True), (None, False)]:
+            ((images, _),) = loader
+            assert (images.is_cuda, images.is_pinned()) == (bool(loader.device), loader.pin_memory)
+            assert hr.equal(images.cpu(), expected)
+
+
 def test_an_image_of_another_size_is_refused_as_on_the_cpu(pictures):
     with pytest.raises(hr.CollateError, match=r"\[3, 20, 30\].*\[3, 21, 30\]"):
         list(hr.DataLoader(hr.datasets.ImageFolder(pictures, T.ToTensor()), 2, device="cuda"))
