@@ -8,6 +8,8 @@ export HEADRACE_VENV PATH="$HEADRACE_VENV/bin:$PATH" PIP_DISABLE_PIP_VERSION_CHE
 export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
 # Without this it keeps nothing that uses a precompiled header.
 export CCACHE_SLOPPINESS=pch_defines,time_macros
+# Otherwise it reads all 80 MB of that header for each file.
+export CCACHE_INODECACHE=1
 cd "$root"
 
 # Prints the comment at the top of the running script, and ends it.

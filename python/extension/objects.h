@@ -9,6 +9,9 @@
 
 #include "datapipes/pipe.h"
 
+// Modules are built with their symbols hidden.
+#pragma GCC visibility push(default)
+
 namespace hr::extension {
 
 /// Each gives a new reference, or null with an exception set.
@@ -27,3 +30,5 @@ bool from_python(PyObject* object, std::optional<TransformPtr>& transform) noexc
 void translate(std::exception_ptr thrown);
 
 }  // namespace hr::extension
+
+#pragma GCC visibility pop

@@ -135,7 +135,7 @@ def rename_operators(graph):
         (lambda g: g["nodes"][-1].update(arguments=[["node", 999]]), "an earlier node"),
         (lambda g: g["nodes"].pop(), "is damaged: .*output"),
         (lambda g: g["tensors"][0].update(order=[0, 0]), "is damaged"),
-        (lambda g: g["nodes"][-1].update(signature="List[Tensor]"), "is damaged: .*List"),
+        (lambda g: g["nodes"][-1].update(arguments=[["node", 8]]), "is damaged: .*Dict"),
     ],
 )
 def test_a_newer_or_ill_formed_file_is_refused_by_name(tmp_path, change, message):

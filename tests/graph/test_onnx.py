@@ -75,31 +75,147 @@ PROGRAMS = {
     "binary": lambda x: [getattr(hr, name)(x, x[0] + 0.37) for name in BINARY.split()],
     "integers": lambda x: [getattr(hr, n)(whole(x), hr.tensor(-3)) for n in BINARY.split()],
     "promotion": lambda x: (whole(x) + 0.5, (x > 0) * x, 2 - whole(x), x.double() * x, 2**x, x**3),
-    "rounding": lambda x: [hr.div(y, -3, rounding_mode=m) for y in (x * 9, whole(x)) for m in ("floor", "trunc")],
+    "rounding": lambda x: [
+        hr.div(y, -3, rounding_mode=m) for y in (x * 9, whole(x)) for m in ("floor", "trunc")
+    ],
     "bits": lambda x: [(~y, y & y[0], y | y[0], y ^ y[0], y + y, y * y) for y in (x > 0, whole(x))],
-    "ternary": lambda x: (x.addcmul(x, x, value=2), x.addcdiv(x, x.exp()), x.lerp(x[0], 0.3), x.add(x, alpha=3)),
+    "ternary": lambda x: (
+        x.addcmul(x, x, value=2),
+        x.addcdiv(x, x.exp()),
+        x.lerp(x[0], 0.3),
+        x.add(x, alpha=3),
+    ),
     "clamps": lambda x: (x.clamp(-0.5, 0.5), x.clamp(max=x[0]), x.clamp_min(0), x.clamp_max(0)),
-    "choices": lambda x: (hr.where(x > 0, x, 0), x.where(x < 0, -x), (x > 0).masked_fill(x > 1, False)),
+    "choices": lambda x: (
+        hr.where(x > 0, x, 0),
+        x.where(x < 0, -x),
+        (x > 0).masked_fill(x > 1, False),
+    ),
     "activations": lambda x: [getattr(F, name)(x * 3) for name in ACTIVATIONS.split()],
-    "settings": lambda x: (F.gelu(x, approximate="tanh"), F.softplus(x, 2, 1), F.threshold(x, 0.1, 7), F.prelu(x, hr.rand(4) * 0 + 0.3), F.dropout(x, training=False)),
+    "settings": lambda x: (
+        F.gelu(x, approximate="tanh"),
+        F.softplus(x, 2, 1),
+        F.threshold(x, 0.1, 7),
+        F.prelu(x, hr.rand(4) * 0 + 0.3),
+        F.dropout(x, training=False),
+    ),
     "casts": lambda x: (x.to(hr.int32), x.half(), x.abs().byte(), whole(x).type_as(x), x.bool()),
-    "factories": lambda x: (hr.zeros(x.size(0), 2), hr.ones_like(x), x.new_full((len(x[0]), x.size(0)), 3), hr.arange(x.size(0)), hr.arange(0.5, x.size(0), 0.25), hr.eye(x.size(0))),
-    "sizes": lambda x: x.view(x.size(0) * 2, -1) / x.size(0) ** 2 + (x.size(0) - 7) // 2 % 3 + 1 / x.size(0),
-    "reductions": lambda x: [getattr(hr, name)(x, 1, keepdim=keep) for name in REDUCTIONS.split() for keep in (True, False)],
+    "factories": lambda x: (
+        hr.zeros(x.size(0), 2),
+        hr.ones_like(x),
+        x.new_full((4, x.size(0)), 3),
+        hr.arange(x.size(0)),
+        hr.arange(0.5, x.size(0), 0.25),
+        hr.eye(x.size(0)),
+    ),
+    "sizes": lambda x: (
+        x.view(x.size(0) * 2, -1) / x.size(0) ** 2 + (x.size(0) - 7) // 2 % 3 + 1 / x.size(0)
+    ),
+    "reductions": lambda x: [
+        getattr(hr, name)(x, 1, keepdim=keep)
+        for name in REDUCTIONS.split()
+        for keep in (True, False)
+    ],
     "whole reductions": lambda x: [getattr(hr, name)(x) for name in REDUCTIONS.split()[:-1]],
-    "norms": lambda x: [x.norm(p, dim=(0, 2)) for p in (1, 2, 3, float("inf"), "fro")] + [F.cosine_similarity(x, x + 1), x.var(0, unbiased=False)],
-    "orders": lambda x: (x.cumsum(1), x.softmax(0), F.log_softmax(x, -1), x.topk(2, 1), x.sort(2, True), x.argsort(0)),
-    "products": lambda x: (x @ x.mT, x.bmm(x.mT), x[0].mv(x[0, 0]), x[0, 0].dot(x[0, 1]), hr.outer(x[:, 0, 0], x[0, 0]), hr.addmm(x[0, 0, :4], x[0], x[0].t(), beta=2), hr.einsum("bij,bkj->bik", x, x)),
-    "views": lambda x: (x.flatten(1), x.flatten(0, 1), x.unflatten(2, (2, -1)), x[:, None].squeeze(1), x.permute(2, 0, -2), x.movedim(0, 2), x.transpose(0, -1), x[:, :1].expand(-1, 3, -1), x[0].expand_as(x), x.flatten().view_as(x)),
-    "slices": lambda x: (x[-1], x[:, 1:-1, ::2], x[:3], x[..., -2:], x.narrow(2, -3, 2), x[x.size(0) - 1], x[: x.size(0) // 2]),
+    "norms": lambda x: (
+        [x.norm(p, dim=(0, 2)) for p in (1, 2, 3, float("inf"), "fro")]
+        + [F.cosine_similarity(x, x + 1), x.var(0, unbiased=False)]
+    ),
+    "orders": lambda x: (
+        x.cumsum(1),
+        x.softmax(0),
+        F.log_softmax(x, -1),
+        x.topk(2, 1),
+        x.sort(2, True),
+        x.argsort(0),
+    ),
+    "products": lambda x: (
+        x @ x.mT,
+        x.bmm(x.mT),
+        x[0].mv(x[0, 0]),
+        x[0, 0].dot(x[0, 1]),
+        hr.outer(x[:, 0, 0], x[0, 0]),
+        hr.addmm(x[0, 0, :4], x[0], x[0].t(), beta=2),
+        hr.einsum("bij,bkj->bik", x, x),
+    ),
+    "views": lambda x: (
+        x.flatten(1),
+        x.flatten(0, 1),
+        x.unflatten(2, (2, -1)),
+        x[:, None].squeeze(1),
+        x.permute(2, 0, -2),
+        x.movedim(0, 2),
+        x.transpose(0, -1),
+        x[:, :1].expand(-1, 3, -1),
+        x[0].expand_as(x),
+        x.flatten().view_as(x),
+    ),
+    "slices": lambda x: (
+        x[-1],
+        x[:, 1:-1, ::2],
+        x[:3],
+        x[..., -2:],
+        x.narrow(2, -3, 2),
+        x[x.size(0) - 1],
+        x[: x.size(0) // 2],
+    ),
     "pieces": lambda x: (x.split(4, 2), x.split([1, 3], 1), x.chunk(3, 2), x.unbind(1)),
-    "joins": lambda x: (hr.cat([x, whole(x)]), hr.stack([x, x], -1), x.repeat(2, 1, 1, 2), x.tile(2), x.repeat_interleave(2, 0), x.flip(0, 2), x.roll((1, -2), (0, 2)), x.roll(5), x.tril(1), x.triu(-1)),
-    "pads": lambda x: [F.pad(x, (1, 2), mode) for mode in ("reflect", "replicate")] + [F.pad(x, (1, -1, 0, 2), value=3)],
-    "picks": lambda x: (x[:, [3, 0]], x[:, [1, 2], [[0], [5]]], x[[0, -1], :, [1, 2]], x[x > 0], x[x[:, :, 0] > 0], x[:, x[0] > 0], x.index_select(2, hr.tensor([4, 1])), x.gather(1, x.argsort(1)), x.take(hr.tensor([3])), x.masked_select(x[0] > 0), (x > 0).nonzero(), F.one_hot(x.argmax(1), 4)),
-    "scatters": lambda x: (x.scatter(1, x.argsort(1)[:, :2], x), x.scatter(2, x.argmax(2, True), 5), x.scatter_add(1, x.argsort(1) // 2, x), x.index_fill(1, hr.tensor([2]), 0), x.index_add(1, hr.tensor([2, 2]), x[:, :2], alpha=2), x.index_copy(1, hr.tensor([3, 0]), x[:, :2])),
-    "attention": lambda x: (F.scaled_dot_product_attention(x, x, x, is_causal=True), F.scaled_dot_product_attention(x, x, x, x[:, :, :4] > 0.5, scale=0.3), F.scaled_dot_product_attention(x, x, x, x[0, :, :4]), F.scaled_dot_product_attention(x[:, :, None], x[:, :2, None], x[:, :2, None], enable_gqa=True)),
-    "resizing": lambda x: [F.interpolate(x[:, None], **options) for options in ({"scale_factor": 2}, {"size": (5, 7)}, {"size": 9, "mode": "bilinear"}, {"scale_factor": (2, 1.5), "mode": "bicubic", "align_corners": True})],
-}  # fmt: skip
+    "joins": lambda x: (
+        hr.cat([x, whole(x)]),
+        hr.stack([x, x], -1),
+        x.repeat(2, 1, 1, 2),
+        x.tile(2),
+        x.repeat_interleave(2, 0),
+        x.flip(0, 2),
+        x.roll((1, -2), (0, 2)),
+        x.roll(5),
+        x.tril(1),
+        x.triu(-1),
+    ),
+    "pads": lambda x: (
+        [F.pad(x, (1, 2), mode) for mode in ("reflect", "replicate")]
+        + [F.pad(x, (1, -1, 0, 2), value=3)]
+    ),
+    "picks": lambda x: (
+        x[:, [3, 0]],
+        x[:, [1, 2], [[0], [5]]],
+        x[[0, -1], :, [1, 2]],
+        x[x > 0],
+        x[x[:, :, 0] > 0],
+        x[:, x[0] > 0],
+        x.index_select(2, hr.tensor([4, 1])),
+        x.gather(1, x.argsort(1)),
+        x.take(hr.tensor([3])),
+        x.masked_select(x[0] > 0),
+        (x > 0).nonzero(),
+        F.one_hot(x.argmax(1), 4),
+    ),
+    "scatters": lambda x: (
+        x.scatter(1, x.argsort(1)[:, :2], x),
+        x.scatter(2, x.argmax(2, True), 5),
+        x.scatter_add(1, x.argsort(1) // 2, x),
+        x.index_fill(1, hr.tensor([2]), 0),
+        x.index_add(1, hr.tensor([2, 2]), x[:, :2], alpha=2),
+        x.index_copy(1, hr.tensor([3, 0]), x[:, :2]),
+    ),
+    "attention": lambda x: (
+        F.scaled_dot_product_attention(x, x, x, is_causal=True),
+        F.scaled_dot_product_attention(x, x, x, x[:, :, :4] > 0.5, scale=0.3),
+        F.scaled_dot_product_attention(x, x, x, x[0, :, :4]),
+        F.scaled_dot_product_attention(
+            x[:, :, None], x[:, :2, None], x[:, :2, None], enable_gqa=True
+        ),
+    ),
+    "resizing": lambda x: [
+        F.interpolate(x[:, None], **options)
+        for options in (
+            {"scale_factor": 2},
+            {"size": (5, 7)},
+            {"size": 9, "mode": "bilinear"},
+            {"scale_factor": (2, 1.5), "mode": "bicubic", "align_corners": True},
+        )
+    ],
+}
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

@@ -115,7 +115,7 @@ def test_values_errors_and_the_generator_are_those_of_the_package(mine):
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    """Two tiny files, and a compiler that notes each call and lets none end before another began."""
+    """Two tiny files, and a compiler that notes each call and ends only once another began."""
     (tmp_path / "number.h").write_text("constexpr int kNumber = 1;\n")
     (tmp_path / "a.cpp").write_text('#include "number.h"\nextern "C" int a() { return kNumber; }\n')
     (tmp_path / "b.cpp").write_text('extern "C" int b() { return 7; }\n')
