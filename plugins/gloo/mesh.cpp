@@ -29,15 +29,12 @@ std::shared_ptr<transport::Device> make_device(const std::string& host) {
   }
   // The device's thread inherits the policy, and so does not take the core of a thread that wakes
   // it. That thread may hold a connection's lock, on which the device's thread would spin.
-  return std::async(std::launch::async,
-                    [&] {
-                      const sched_param none{};
-                      if (!std::getenv("X_NOBATCH")) {
-                        ::pthread_setschedparam(::pthread_self(), SCHED_BATCH, &none);
-                      }
-                      return transport::tcp::CreateDevice(where);
-                    })
-      .get();
+  const auto create = [&] {
+    const sched_param none{};
+    ::pthread_setschedparam(::pthread_self(), SCHED_BATCH, &none);
+    return transport::tcp::CreateDevice(where);
+  };
+  return std::async(std::launch::async, create).get();
 }
 
 }  // namespace

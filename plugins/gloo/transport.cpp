@@ -7,9 +7,9 @@
 #include <gloo/barrier.h>
 #include <gloo/broadcast.h>
 
-#include <algorithm>
 #include <atomic>
 #include <cstring>
+#include <vector>
 
 #include "plugins/gloo/mesh.h"
 
@@ -18,14 +18,6 @@ namespace {
 
 using distributed::Call;
 using Kind = distributed::Signature::Kind;
-
-std::size_t knob(const char* n, std::size_t d) {
-  const char* v = std::getenv(n);
-  return v ? std::atol(v) : d;
-}
-const std::size_t kSmallBytes = knob("X_SMALL", 256 << 10);
-const std::size_t kSegmentBytes = knob("X_SEG", 1 << 20);
-const std::size_t kSliceBytes = knob("X_SLICE", 1 << 30);
 
 // Gloo's collectives have the slots whose top byte is below 9.
 constexpr std::uint64_t kEnvelopeSlots = std::uint64_t{0x40} << 56;
@@ -75,7 +67,7 @@ class Gloo final : public distributed::Transport {
     } else if (call.kind == Kind::reduce_scatter) {
       reduce_scatter(call, bytes);
     } else {
-      all_reduce(call, bytes);
+      all_reduce(call);
     }
     return 0;
   }
@@ -90,18 +82,11 @@ class Gloo final : public distributed::Transport {
     gloo::barrier(options);
   }
 
-  void all_reduce(const Call& call, std::size_t bytes) {
-    const std::size_t slice = kSliceBytes * ranks_ / call.item_size;
-    for (std::size_t done = 0; done < call.count; done += slice) {
-      AllReduce options(mesh_, static_cast<char*>(call.output) + done * call.item_size,
-                        std::min(slice, call.count - done), call.item_size);
-      options.setAlgorithm(bytes <= kSmallBytes ? AllReduce::Algorithm::BCUBE
-                                                : AllReduce::Algorithm::RING);
-      options.setMaxSegmentSize(kSegmentBytes);
-      options.setReduceFunction(call.combine);
-      options.setTag(call.tag);
-      gloo::allreduce(options);
-    }
+  void all_reduce(const Call& call) {
+    AllReduce options(mesh_, static_cast<char*>(call.output), call.count, call.item_size);
+    options.setReduceFunction(call.combine);
+    options.setTag(call.tag);
+    gloo::allreduce(options);
   }
 
   void all_gather(const Call& call, std::size_t bytes) {

@@ -243,6 +243,22 @@ def test_power_sgds_error_feedback_loses_nothing_in_the_long_run(ranks):
 
 
 @on_ranks(2)
+def test_checkpoints_a_gradient_penalty_and_clipping_work_as_on_one_process(ranks):
+    def work(rank, world):
+        inner = models.convolutional(hr)
+        outer = nn.ModuleList([inner])
+        outer.forward = lambda x: hr.utils.checkpoint.checkpoint(inner, x, use_reentrant=False)
+        model = nn.parallel.DistributedDataParallel(outer, bucket_cap_mb=0.001)
+        return [models.penalized(hr, model, step, rank, world) for step in range(3)]
+
+    for found in ranks.run(work):
+        for step, gradients in enumerate(found):
+            models.assert_close(
+                gradients, models.penalized(torch, models.convolutional(torch), step)
+            )
+
+
+@on_ranks(2)
 def test_a_pipe_can_be_replicated(ranks):
     def work(rank, world):
         sync = dist.pipeline.sync
@@ -280,7 +296,7 @@ def train_on_shards(rank, world, folder, stop):
                 return steps, [p.detach().numpy() for p in model.parameters()]
 
 
-@pytest.mark.parametrize("count", [2, 4])
+@pytest.mark.parametrize("count", [pytest.param(2, marks=pytest.mark.long), 4])
 def test_a_run_goes_on_with_another_number_of_ranks(pool, tmp_path, count):
     rows = np.random.default_rng(0).normal(size=(60, 4))
     with hr.ShardWriter(tmp_path / "shards", shard_samples=25) as writer:

@@ -63,11 +63,15 @@ def test_an_agent_on_several_machines_keeps_its_port_and_the_ranks_take_the_next
     assert f"cannot listen on 127.0.0.1:{port}" in str(errors[0])
 
 
-def test_a_rank_of_another_world_size_is_turned_away(two):
-    method = f"tcp://127.0.0.1:{free_port()}"
+def test_a_rank_of_another_world_size_and_a_stray_client_are_turned_away(two):
+    port = free_port()
+    method = f"tcp://127.0.0.1:{port}"
     two.start(join_with, PLAIN, {"init_method": method}, on=[0])
     (error,) = two.errors(join_with, PLAIN, {"init_method": method, "world_size": 3}, on=[1])
     assert "its world size is 3, and rank 0's is 2" in str(error)
+    with socket.create_connection(("127.0.0.1", port), timeout=60) as stray:
+        stray.sendall(b"GET /metrics HTTP/1.1\r\nHost: 127.0.0.1\r\nAccept: */*\r\n\r\n")
+        assert stray.recv(1) == b""
     two.start(join_with, PLAIN, {"init_method": method}, on=[1])
     assert [result[0] for result in two.outcomes()] == [0, 1]
 
@@ -108,6 +112,7 @@ def test_gloo_is_loaded_only_for_a_group(tmp_path):
     assert output_of(code).split() == ["False", "True"]
 
 
+@pytest.mark.long
 def test_pytorchs_own_gloo_shares_the_process_whichever_comes_first(tmp_path):
     def work(rank, world, folder):
         import headrace as hr

@@ -99,6 +99,19 @@ def test_recomputation_repeats_the_draws_and_counts_no_batch_twice(mode, again):
     assert (len(calls), norm.num_batches_tracked.item()) == (2 * (4 + again), 8)
 
 
+def test_recomputation_repeats_the_dropout_of_attention():
+    layers = nn.Sequential(
+        *[nn.TransformerEncoderLayer(8, 2, 16, 0.5, batch_first=True) for _ in "ab"]
+    )
+    x, found = hr.randn(4, 5, 8), []
+    for mode in ("never", "always"):
+        hr.manual_seed(0)
+        layers.zero_grad()
+        (Pipe(layers, 2, mode)(x) * x).sum().backward()
+        found.append(models.gradients(layers))
+    models.assert_close(*found, tolerance=1e-5)
+
+
 @skippable(stash=["across"])
 class Down(nn.Linear):
     def forward(self, x):

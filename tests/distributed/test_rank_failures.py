@@ -7,6 +7,7 @@ import pytest
 
 import headrace as hr
 from headrace import distributed as dist
+from headrace import nn
 from support.processes import takes
 from support.ranks import Ranks, free_port
 
@@ -31,15 +32,29 @@ def reduce_for_ever(rank, world, count):
         dist.all_reduce(tensor)
 
 
+def train_for_ever(rank, world, width):
+    model = nn.parallel.DistributedDataParallel(nn.Linear(width, width))
+    while True:
+        model(hr.ones(width)).sum().backward()
+
+
 def meet(rank, world, timeout=None):
     dist.barrier(timeout=timeout)
 
 
-@pytest.mark.parametrize(("victim", "count"), [(0, 4_000_000), (2, 4_000_000), (3, 1)])
-def test_a_killed_rank_is_named_on_all_others_long_before_the_deadline(tmp_path, victim, count):
+@pytest.mark.parametrize(
+    ("victim", "work", "size"),
+    [
+        (0, reduce_for_ever, 4_000_000),
+        (2, train_for_ever, 300),
+        pytest.param(2, reduce_for_ever, 4_000_000, marks=pytest.mark.long),
+        pytest.param(3, reduce_for_ever, 1, marks=pytest.mark.long),
+    ],
+)
+def test_a_killed_rank_is_named_on_all_others_before_the_deadline(tmp_path, victim, work, size):
     others = [rank for rank in range(4) if rank != victim]
     with Ranks(4, tmp_path, timeout=600) as ranks:
-        ranks.start(reduce_for_ever, count)
+        ranks.start(work, size)
         # Not to wait for anything: any moment will do, and this is likely to be in a transfer.
         time.sleep(0.1)
         with takes(0, SOON):
@@ -97,6 +112,7 @@ def test_a_message_that_does_not_fit_is_refused(three):
     assert_all_say(three.errors(work, on=[0, 2]), "rank 2 sent 9 float32")
 
 
+@pytest.mark.long
 def test_a_message_that_never_comes_names_its_sender(three):
     def work(rank, world):
         group = dist.new_group([0, 1], timeout=3)

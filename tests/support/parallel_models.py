@@ -60,6 +60,17 @@ def train(lib, model, steps, rank=0, world=1, set_to_none=True):
     return seen
 
 
+def penalized(lib, model, step, rank=0, world=1):
+    """The clipped gradients of a loss that holds a derivative."""
+    images = batch(lib, step, rank, world)[0].requires_grad_()
+    scores = model(images)
+    (slope,) = lib.autograd.grad(scores.sum(), images, create_graph=True)
+    model.zero_grad()
+    (scores.mean() + slope.square().mean()).backward()
+    lib.nn.utils.clip_grad_norm_(model.parameters(), 0.1)
+    return gradients(model)
+
+
 def assert_close(found, expected, tolerance=1e-10):
     assert [each is None for each in found] == [each is None for each in expected]
     for ours, theirs in zip(found, expected, strict=True):
