@@ -172,6 +172,7 @@ def test_a_subgroup_has_its_own_ranks_and_leaves_the_others_out(ranks):
         ("dist.all_gather([hr.ones(3)] * 3, hr.ones(2))", ValueError, "needs 2 float32"),
         ("dist.reduce_scatter_tensor(hr.ones(2), hr.ones(5))", ValueError, "needs 6 float32"),
         ("dist.send(hr.ones(2), 0)", ValueError, "cannot be with rank 0"),
+        ("dist.send(hr.ones(2), 1, tag=2**40)", ValueError, "tag must be"),
         ("dist.barrier(timeout=0)", ValueError, "timeout"),
         ("dist.new_group([0, 0])", ValueError, "different ranks"),
         ("dist.new_group(backend='mpi')", ValueError, "backend"),

@@ -34,7 +34,9 @@ def pipe_of(model, balance, *arguments):
 def test_any_cut_trains_as_the_plain_model_does(cuts, chunks, mode):
     ends = [0, *sorted(cuts), 9]
     balance = [b - a for a, b in itertools.pairwise(ends)]
-    pipe = pipe_of(models.convolutional(hr), balance, chunks, mode)
+    model = models.convolutional(hr)
+    pipe = pipe_of(model, balance, chunks, mode)
+    assert (list(pipe), len(pipe), pipe[-2]) == (list(model), 9, model[-2])
     expected = models.train(torch, models.convolutional(torch), 2)
     models.assert_close(models.train(hr, pipe, 2), expected)
 

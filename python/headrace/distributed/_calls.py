@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from datetime import timedelta
 from typing import Any, ParamSpec, TypeVar, cast
@@ -81,6 +82,12 @@ def _op(op: ReduceOp) -> int:
     if not isinstance(op, ReduceOp):
         raise TypeError(f"op must be a headrace.distributed.ReduceOp, not {op!r}")
     return int(op.value)
+
+
+def _tag(tag: int) -> int:
+    if not 0 <= operator.index(tag) < 2**31:
+        raise ValueError(f"tag must be from 0 to 2**31 - 1, not {tag}")
+    return tag
 
 
 def _within(group: ProcessGroup | None, name: str, rank: int) -> int:
@@ -180,18 +187,18 @@ def barrier(
 def isend(tensor: Tensor, dst: int, group: ProcessGroup | None = None, tag: int = 0) -> Work | None:
     """Starts to send `tensor`. That is done only after `dst` has asked for it."""
     destination = _within(group, "dst", dst)
-    return _work(native_of(group).send(_tensor("tensor", tensor), destination, tag, False))
+    return _work(native_of(group).send(_tensor("tensor", tensor), destination, _tag(tag), False))
 
 
 @_for_members
 def send(tensor: Tensor, dst: int, group: ProcessGroup | None = None, tag: int = 0) -> None:
     """Sends `tensor`, and waits until `dst` has asked for it."""
-    native_of(group).send(_tensor("tensor", tensor), _within(group, "dst", dst), tag, True)
+    native_of(group).send(_tensor("tensor", tensor), _within(group, "dst", dst), _tag(tag), True)
 
 
 def _receive(tensor: Tensor, src: int | None, group: ProcessGroup | None, tag: int) -> Future[int]:
     source = -1 if src is None else _within(group, "src", src)
-    return native_of(group).recv(_tensor("tensor", tensor), source, tag)
+    return native_of(group).recv(_tensor("tensor", tensor), source, _tag(tag))
 
 
 @_for_members

@@ -123,6 +123,16 @@ class Pipe(Module):
             if verb == "pop"
         }
 
+    def __iter__(self) -> Iterator[Module]:
+        """The layers of all stages, in order."""
+        return (layer for stage in self.partitions for layer in stage._modules.values())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __getitem__(self, index: int) -> Module:
+        return list(self)[index]
+
     @property
     def devices(self) -> list[device]:
         """The device of each stage. One without tensors is where its neighbour is."""
