@@ -24,7 +24,14 @@ SINGLE = ("float32",)
 def agree(code, *args, dtypes=SINGLE, **options):
     """The device does as the CPU, in each dtype, with the first gradient of float32."""
     for dtype in dtypes:
-        on_device.agree(code, *args, depth="all", dtypes=(dtype,), **{"gradients": 1, **options})
+        results = []
+
+        def recorded(lib, *given, results=results, **keywords):
+            results.append(code(lib, *given, **keywords))
+            return results[-1]
+
+        on_device.agree(recorded, *args, depth="all", dtypes=(dtype,), gradients=1, **options)
+        assert results, f"both refuse {dtype}"
 
 
 def random(*shape, dtype=hr.float32):
@@ -40,8 +47,8 @@ def _switches_restored():
     cuda.matmul.allow_fp16_reduced_precision_reduction = True
 
 
-@pytest.mark.parametrize("left", [None, "transposed", "gaps", "expanded"])
-@pytest.mark.parametrize("right", [None, "transposed"])
+@pytest.mark.parametrize("left", ["contiguous", "transposed", "gaps", "expanded"])
+@pytest.mark.parametrize("right", ["contiguous", "transposed"])
 def test_products_read_every_layout(left, right):
     def code(lib, c, a, b):
         return a @ b, a[0] @ b[0], a[:, :1] @ b[..., :1], lib.baddbmm(c, a, b, beta=2, alpha=3)
@@ -184,7 +191,7 @@ def test_a_workspace_is_held_only_for_its_call_and_its_lack_is_the_allocators_er
 
 
 @pytest.mark.parametrize("enabled", [True, False], ids=["cudnn", "plain"])
-@pytest.mark.parametrize("layout", [None, "channels_last"])
+@pytest.mark.parametrize("layout", ["contiguous", "channels_last"])
 def test_pooling_is_the_cpus(layout, enabled):
     cudnn.enabled = enabled
 
