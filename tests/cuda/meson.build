@@ -29,3 +29,21 @@ test(
   depends: plugins,
   timeout: 600,
 )
+
+# From 9.8 on, cuDNN plans for a GPU that is only described to it.
+if nvcc.found() and has_cudnn and cudnn_version['MINOR'].to_int() >= 8
+  cuda_libraries = cuda_toolkit / (fs.is_dir(cuda_toolkit / 'lib64') ? 'lib64' : 'lib')
+  test(
+    'cudnn_plans',
+    executable(
+      'cudnn_plans_test',
+      'cudnn_plans_test.cpp',
+      cpp_args: '-DHR_CUDA_LIBRARIES="@0@"'.format(cuda_libraries),
+      include_directories: includes,
+      dependencies: [cuda_headers, cudart, doctest, dependency('threads')],
+      link_with: [test_main, cuda_layer],
+      override_options: ['optimization=0'],
+    ),
+    timeout: 300,
+  )
+endif

@@ -57,6 +57,13 @@ def test_products_read_every_layout(left, right):
     agree(code, *args, dtypes=("float32", "complex128", "int16"))
 
 
+def test_a_product_without_terms_still_scales_its_addend():
+    c, a = hr.ones(2, 2, device="cuda"), hr.full((2, 3), math.nan, device="cuda")
+    assert hr.addmm(c, a, a.T, beta=3, alpha=0).tolist() == [[3, 3], [3, 3]]
+    assert hr.addmm(c, a[:, :0], a.T[:0], beta=3).tolist() == [[3, 3], [3, 3]]
+    assert (a[:, :0] @ a.T[:0]).tolist() == [[0, 0], [0, 0]]
+
+
 def test_products_of_16_bit_floats_are_summed_in_float32():
     for dtype in (hr.float16, hr.bfloat16):
         ones = hr.ones(2, 4096, dtype=dtype, device="cuda")

@@ -1,12 +1,14 @@
-cudnn_major = ''
-if cpp.has_header('cudnn_version.h', args: ['-isystem', cuda_toolkit / 'include'])
-  cudnn_major = cpp.get_define(
-    'CUDNN_MAJOR',
-    prefix: '#include <cudnn_version.h>',
-    args: ['-isystem', cuda_toolkit / 'include'],
-  )
-endif
-has_cudnn = cudnn_major == '9'
+cudnn_version = {}
+foreach part : ['MAJOR', 'MINOR']
+  cudnn_version += {
+    part: cpp.get_define(
+      'CUDNN_' + part,
+      prefix: '#if __has_include(<cudnn_version.h>)\n#include <cudnn_version.h>\n#endif',
+      args: ['-isystem', cuda_toolkit / 'include'],
+    ),
+  }
+endforeach
+has_cudnn = cudnn_version['MAJOR'] == '9'
 summary('cuDNN 9', has_cudnn, bool_yn: true)
 
 library_routines = files('blas.cpp', 'fft.cpp', 'libraries.cpp', 'solver.cpp')

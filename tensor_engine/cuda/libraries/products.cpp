@@ -20,10 +20,9 @@ Int batch_stride(const Tensor& a) {
 std::optional<Factor> factor_of(const Tensor& a) {
   for (const Int along : {-1, -2}) {
     const Int across = -3 - along;
-    const Int length = std::max<Int>(a.size(along), 1);
-    const Int pitch = a.size(across) > 1 && a.numel() > 0 ? a.stride(across) : length;
-    if ((length == 1 || a.stride(along) == 1 || a.numel() == 0) && pitch >= length &&
-        batch_stride(a) >= 0) {
+    const Int length = a.size(along);
+    const Int pitch = a.size(across) > 1 ? a.stride(across) : length;
+    if ((length == 1 || a.stride(along) == 1) && pitch >= length && batch_stride(a) >= 0) {
       return Factor{a.raw_data(), along == -2, pitch, batch_stride(a)};
     }
   }
@@ -32,6 +31,15 @@ std::optional<Factor> factor_of(const Tensor& a) {
 
 Tensor readable(const Tensor& a) {
   return factor_of(a) ? a : packed(a, a.dtype());
+}
+
+/// Zeros like `a`, but with one row or one column.
+Tensor zeros_with(const Tensor& a, Int single) {
+  Dims shape = a.shape();
+  shape.end()[single] = 1;
+  Tensor zeros = allocate(shape, a.dtype());
+  fill(zeros, 0);
+  return zeros;
 }
 
 std::array<double, 2> parts_of(const Scalar& number) {
@@ -58,8 +66,9 @@ void gemm(const Tensor& c, const Tensor& a, const Tensor& b, const Scalar& alpha
   if (c.numel() == 0) {
     return;
   }
-  if (a.size(-1) == 0 && !beta.to_bool()) {
-    fill(c, 0);
+  if (a.size(-1) == 0 || !alpha.to_bool()) {
+    // `c` is scaled all the same, and a NaN among the factors stays unread.
+    gemm(c, zeros_with(a, -1), zeros_with(b, -2), 1, beta);
     return;
   }
   if (c.dtype() == DType::int64) {

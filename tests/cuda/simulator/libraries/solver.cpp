@@ -194,7 +194,7 @@ int geev(LapackMatrix a, cudaDataType type, cudaDataType complex, void* values, 
 
 }  // namespace
 
-// The names of the parameters are NVIDIA's where they are used.
+// The routines share the names of their parameters, where NVIDIA's differ.
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
 using Size = std::size_t;
