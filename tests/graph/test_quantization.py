@@ -47,7 +47,7 @@ def int8_weights(model):
 def operators(model, x):
     with hr.profiler.profile() as profile:
         model(x)
-    return [event.name for event in profile.events()]
+    return [each.key for each in profile.key_averages() for _ in range(each.count)]
 
 
 @pytest.mark.parametrize(

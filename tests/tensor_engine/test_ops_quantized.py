@@ -78,7 +78,8 @@ def test_packed_layers_agree_with_pytorch():
         plain = convolve(x, weight, bias, window)
         residual = torch.randn(plain.shape)
         name = "conv" if window else "linear"
-        close = {"atol": 2e-4, "rtol": 1e-4, "check_dtype": False}
+        typical = weight[0].numel() ** 0.5
+        close = {"atol": 2e-5 * typical, "rtol": 1e-5, "check_dtype": False}
         for given in layouts(x) if x.ndim > 1 else [x]:
             arguments = ours(given), ours(weight), ours(bias), *window
             for layer in (getattr(private, f"_{kind}_{name}") for kind in ("packed", "fused")):
