@@ -58,7 +58,9 @@ def test_the_examples_keep_their_results_after_each_pass_and_a_file_at_other_siz
         optimised = optimize_for_mobile(traced, blocklist=blocklist)
         for count in 1, 2, 3:
             assert_close(optimised(inputs[:count]), expected[:count])
-    assert not {"conv2d", "linear", "batch_norm", "relu", "relu_", "dropout"} & {*calls(optimised)}
+    gone = {"conv2d", "linear", "batch_norm", "relu", "relu_", "dropout", "max_pool2d"}
+    assert gone & {*calls(traced)}
+    assert not gone & {*calls(optimised)}
     hr.jit.save(optimised, tmp_path / "optimised")
     assert hr.equal(hr.jit.load(tmp_path / "optimised")(inputs), optimised(inputs))
 
@@ -212,6 +214,7 @@ def weight_that_changes(m, x):
         lambda m, x: (m.bn(y := m.conv(x)), y),
         lambda m, x: (m.bn(m.wide(x)).relu(), m.bn(m.up(x))),
         lambda m, x: (m.bn1(m.linear(x[:, 0])), m.bn1(m.linear(x[:, 0, 0]))),
+        lambda m, x: (F.max_pool2d(m.conv(x), 2).view(-1), F.max_pool3d(m.conv(x.sin()), 2)),
         lambda m, x: (m.conv(x).view(x.shape[0], -1),),
         lambda m, x: (m.conv(x).as_strided((9,), (2,)).clone(),),
         lambda m, x: (F.dropout(m.conv(x)), hr.rand_like(m.conv(x)), hr.rand(2) - hr.rand(2)),

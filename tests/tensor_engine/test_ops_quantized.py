@@ -232,7 +232,7 @@ def test_sums_clamps_and_pools_round_what_floating_point_gives():
         ):
             for window in (2,), (3, 2, 1), (3, 2, 1, 2, True):
                 largest = getattr(TF, f"max_pool{rank}d")(floats, *window)
-                check(private._quantized_max_pool(part, rank, *window), largest)
+                check(private._packed_max_pool(part, rank, *window), largest)
             for window in (2,), (3, 2, 1), (3, 2, 1, True, False):
                 means = getattr(TF, f"avg_pool{rank}d")(floats, *window)
                 check(private._quantized_avg_pool(part, zero, rank, *window), means)
@@ -241,6 +241,17 @@ def test_sums_clamps_and_pools_round_what_floating_point_gives():
                 private._quantized_adaptive_avg_pool(given, zero, 2, size),
                 TF.adaptive_avg_pool2d(x, size),
             )
+
+
+def test_a_packed_max_pool_agrees_with_pytorch_on_nans_and_infinities():
+    torch.manual_seed(0)
+    x = torch.randn(2, 19, 9, 8) - 3
+    x[0, 3, 4, 4], x[1, :, :3] = torch.nan, -torch.inf
+    for given in layouts(x):
+        for rank, window in (2, (3, 2, 1)), (2, (2, 2, 0, 2, True)), (3, (2,)):
+            expected = getattr(TF, f"max_pool{rank}d")(x, *window)
+            result = theirs(private._packed_max_pool(ours(given), rank, *window))
+            torch.testing.assert_close(result, expected, rtol=0, atol=0, equal_nan=True)
 
 
 def test_a_packed_weight_follows_writes_and_views_and_dies_with_its_memory():
@@ -307,7 +318,7 @@ def test_any_wrong_argument_is_an_error_and_no_crash():
         (private._dynamic_linear, image.float(), matrix, *one, hr.ones(6), 0.0, 1.0),
         (private._quantized_add, image, *one, image, *one, *one, 0.0, 1.0),
         (private._quantized_clamp, image, *one, 0.0, 1.0),
-        (private._quantized_max_pool, image, 2, [2], [1], [1], [1]),
+        (private._packed_max_pool, image, 2, [2], [1], [1], [1]),
         (private._quantized_avg_pool, image, one[1], 2, [2], [1], [1]),
         (private._quantized_adaptive_avg_pool, image, one[1], 2, [2]),
         (private._dequantize, image, *one),

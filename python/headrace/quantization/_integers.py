@@ -47,7 +47,7 @@ class Quantized(NamedTuple):
         return self._replace(integers=private._quantized_clamp(*self, low, high))
 
     def max_pool(self, *window: Any) -> Quantized:
-        return self._replace(integers=private._quantized_max_pool(self.integers, *window))
+        return self._replace(integers=private._packed_max_pool(self.integers, *window))
 
     def avg_pool(self, *window: Any) -> Quantized:
         means = private._quantized_avg_pool(self.integers, self.zero_point, *window)

@@ -1,1 +1,8 @@
-sources += files('layer.cpp', 'microkernels.cpp', 'panels.cpp', 'stages.cpp', 'tiling.cpp')
+sources += files(
+  'layer.cpp',
+  'microkernels.cpp',
+  'panels.cpp',
+  'pools.cpp',
+  'stages.cpp',
+  'tiling.cpp',
+)

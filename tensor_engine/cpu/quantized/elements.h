@@ -5,7 +5,6 @@
 #include <span>
 
 #include "tensor_engine/core/tensor.h"
-#include "tensor_engine/cpu/pooling/pool.h"
 #include "tensor_engine/cpu/quantized/grid.h"
 
 namespace hr::cpu {
@@ -25,10 +24,5 @@ struct Quantized {
 
 /// All have one layout, without gaps.
 void add_quantized(const Quantized& result, const Quantized& a, const Quantized& b, Bounds bounds);
-
-/// Batches of uint8 with their channels last. A mean counts the padding as `zero`.
-void pool_largest_bytes(const Tensor& result, const Tensor& input, const PooledAxes& axes);
-void pool_mean_bytes(const Tensor& result, const Tensor& input, const PooledAxes& axes,
-                     std::int32_t zero);
 
 }  // namespace hr::cpu

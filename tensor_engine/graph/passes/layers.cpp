@@ -291,6 +291,14 @@ bool suits_packing(Layer& layer, const Node& node, const Aliases& aliases) {
                                (weight.size(0) == *groups && weight.size(1) == 1));
 }
 
+void pack_pool(Node& pool) {
+  std::vector<Term> arguments = pool.arguments();
+  const int rank = pool.calls("nn.max_pool1d") ? 1 : pool.calls("nn.max_pool2d") ? 2 : 3;
+  arguments.emplace(arguments.begin() + 1, rank);
+  pool.op = &dispatch::find_operator("_packed_max_pool");
+  pool.set_arguments(std::move(arguments));
+}
+
 }  // namespace
 
 void fold_batch_norm(Graph& graph) {
@@ -320,6 +328,9 @@ void prepack_weights(Graph& graph) {
       if (layer->convolves) {
         changed.insert(&packed);
       }
+    } else if (calls_any(*node, {"nn.max_pool1d", "nn.max_pool2d", "nn.max_pool3d"}) &&
+               changed.contains(node->argument("input").node())) {
+      pack_pool(*node);
     }
   }
   allow_for_strides(graph, std::move(changed));

@@ -19,7 +19,7 @@ void fold_batch_norm(Graph& graph);
 /// A convolution or a linear layer takes in a residual sum, and then an activation that clamps.
 void fuse_activations(Graph& graph);
 
-/// See Note [Packed weights].
+/// See Note [Packed weights]. A max pool after a packed convolution stops recording its places.
 void prepack_weights(Graph& graph);
 
 /// A result takes over the memory of an argument that nothing reads again.

@@ -1,2 +1,2 @@
-groups += {'inference': files('fused.cpp', 'packed.cpp')}
+groups += {'inference': files('fused.cpp', 'packed.cpp', 'pools.cpp')}
 sources += files('layers.cpp')

@@ -10,20 +10,17 @@
 #include <vector>
 
 #include "tensor_engine/api/quantized_operators.h"
-#include "tensor_engine/cpu/convolution/convolve.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/quantized/elements.h"
 #include "tensor_engine/ops/convolution/windows.h"
 #include "tensor_engine/ops/inference/layers.h"
 #include "tensor_engine/ops/kit.h"
-#include "tensor_engine/ops/pooling/shapes.h"
 
 namespace hr::ops {
 namespace {
 
 using Int = std::int64_t;
 using Grids = std::vector<cpu::Grid>;
-using Stride = std::optional<Dims>;
 
 /// One, or `count`. `whose` names the tensor that has `dtype`.
 Grids grids_of(std::string_view name, std::string_view whose, const Tensor& scale,
@@ -242,71 +239,10 @@ void define_sums() {
       .constant();
 }
 
-Int checked_rank(Int rank) {
-  require(rank >= 1 && rank <= 3, "quantized pooling: rank must be 1, 2 or 3, not {}", rank);
-  return rank;
-}
-
-/// Means if there is a zero point, and else maxima.
-Tensor pooled(const Pooling& call, const Tensor& zero_point = {}, bool counts_padding = false,
-              std::optional<Int> divisor = {}) {
-  require_dtype_of(call.name(), "input", call.input(), DType::uint8);
-  require(divisor != 0, "{}: divisor_override must not be 0", call.name());
-  const Tensor result = cpu::allocate_images(call.shape(), true, DType::uint8);
-  if (result.numel() > 0) {
-    const Tensor input = cpu::in_format(call.input(), true, DType::uint8);
-    const cpu::PooledAxes axes = pooled_axes(input.shape(), call.shape(), call.windows(),
-                                             counts_padding, divisor.value_or(0));
-    if (zero_point.defined()) {
-      const cpu::Grid grid = grid_of(call.name(), "input", ones({1}, {DType::float32}), zero_point);
-      cpu::pool_mean_bytes(result, input, axes, grid.zero);
-    } else {
-      cpu::pool_largest_bytes(result, input, axes);
-    }
-  }
-  return call.returned(result);
-}
-
-void define_pools() {
-  define(
-      "_quantized_max_pool(Tensor input, int rank, int[] kernel_size, int[]? stride=None, "
-      "int[] padding=0, int[] dilation=1, bool ceil_mode=False)",
-      "The largest of each window of a uint8 tensor. The channels come last.")
-      .kernel([](const Tensor& input, Int rank, const Dims& kernel, const Stride& stride,
-                 const Dims& padding, const Dims& dilation, bool ceil_mode) {
-        const Sliding sliding{kernel, stride, padding, dilation, ceil_mode};
-        return pooled(Pooling("max", checked_rank(rank), input, sliding));
-      })
-      .constant();
-
-  define(
-      "_quantized_avg_pool(Tensor input, Tensor zero_point, int rank, int[] kernel_size, "
-      "int[]? stride=None, int[] padding=0, bool ceil_mode=False, bool count_include_pad=True, "
-      "int? divisor_override=None)",
-      "The mean of each window of a uint8 tensor. The channels come last.")
-      .kernel([](const Tensor& input, const Tensor& zero, Int rank, const Dims& kernel,
-                 const Stride& stride, const Dims& padding, bool ceil_mode, bool counts_padding,
-                 std::optional<Int> divisor) {
-        const Sliding sliding{kernel, stride, padding, {1}, ceil_mode};
-        return pooled(Pooling("avg", checked_rank(rank), input, sliding), zero, counts_padding,
-                      divisor);
-      })
-      .constant();
-
-  define(
-      "_quantized_adaptive_avg_pool(Tensor input, Tensor zero_point, int rank, int[] output_size)",
-      "`_quantized_avg_pool` with windows that give `output_size`.")
-      .kernel([](const Tensor& input, const Tensor& zero, Int rank, const Dims& output_size) {
-        return pooled(Pooling("adaptive_avg", checked_rank(rank), input, output_size), zero);
-      })
-      .constant();
-}
-
 const Definitions kDefinitions([] {
   define_conversions();
   define_layers();
   define_sums();
-  define_pools();
 });
 
 }  // namespace
