@@ -192,7 +192,7 @@ void Graph::rename(Node& node, std::string_view name) {
     const std::string stem = stem_of(unique);
     std::size_t& suffix = names_[names_.contains(stem) ? stem : unique];
     while (names_.contains(unique)) {
-      unique = fmt::format("{}{}{}", stem, stem.ends_with('_') ? "" : "_", ++suffix);
+      unique = fmt::format("{}_{}", stem, ++suffix);
     }
   }
   names_.try_emplace(unique);

@@ -85,10 +85,11 @@ def functions(lib):
 
 @pytest.mark.parametrize("make", [block, arithmetic, shapes, functions])
 def test_graphs_and_results_are_pytorchs(make):
-    ours, theirs = (lib.fx.symbolic_trace(it) for lib, it in zip(LIBRARIES, both(make)))
-    assert outline(ours) == outline(theirs)
+    program, theirs = both(make)
+    ours = fx.symbolic_trace(program)
+    assert outline(ours) == outline(torch.fx.symbolic_trace(theirs))
     x = torch.randn(3, 4)
-    expected = list(fx._node.leaves_of(theirs(x)))
+    expected = fx._node.leaves_of(theirs(x))
     for run in (
         ours,
         fx.Interpreter(ours).run,
