@@ -51,7 +51,10 @@ Tensor Normal::icdf(const Tensor& value) const {
 }
 
 Tensor Normal::draw(const Dims& sample_shape, const MaybeGenerator& generator) const {
-  return loc() + scale() * randn(shape_of(sample_shape), generator, options());
+  // A trace of the first form holds for any batch.
+  return loc() + scale() * (sample_shape.empty()
+                                ? randn_like(loc(), generator, MemoryFormat::contiguous)
+                                : randn(shape_of(sample_shape), generator, options()));
 }
 
 Tensor Normal::log_density(const Tensor& value) const {

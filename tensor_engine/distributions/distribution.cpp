@@ -63,15 +63,7 @@ std::vector<Tensor> promote_all(std::string_view owner, std::vector<Tensor> para
 }
 
 std::vector<Tensor> broadcast_all(std::string_view owner, std::vector<Tensor> parameters) {
-  parameters = promote_all(owner, std::move(parameters));
-  Dims shape;
-  for (const Tensor& each : parameters) {
-    shape = broadcast_shapes(shape, each.shape());
-  }
-  for (Tensor& each : parameters) {
-    each = each.shape() == shape ? each : expand(each, shape);
-  }
-  return parameters;
+  return broadcast_tensors(promote_all(owner, std::move(parameters)));
 }
 
 Tensor weighted(const Tensor& weight, const Tensor& term) {

@@ -23,6 +23,12 @@ const std::byte* memory_of(const Tensor& tensor) {
   return tensor.storage()->data();
 }
 
+bool has_fixed_shape(const dispatch::Op& op, const std::vector<Term>& arguments) {
+  const int number = std::max(op.find("size"), op.find("shape"));
+  const Group* sizes = number >= 0 ? arguments[number].get_if<Group>() : nullptr;
+  return sizes != nullptr && !sizes->items.empty();
+}
+
 }  // namespace
 
 Tracer::Tracer() {
@@ -238,6 +244,10 @@ void Tracer::begin(std::string_view name, const dispatch::Op* op, dispatch::Argu
       }
     }
     announced_.pop_front();
+  } else if (has_fixed_shape(*op, call.arguments)) {
+    warnings_.emplace_back(
+        "native code, such as a distribution or a backward pass, worked with this example's "
+        "shapes, which are constants in the graph");
   }
   dispatch::for_each_tensor(*op, arguments, [&](int /*parameter*/, const Tensor& tensor) {
     call.tensors.push_back(tensor);

@@ -58,7 +58,8 @@ class Tracer final : public dispatch::Observer {
   Node* add_builtin(Builtin builtin, Term a, Term b);
 
   /// In the next call of `op`, these terms are recorded in the place of the parameters that they
-  /// are numbered for. Several calls may be announced, in their order.
+  /// are numbered for. Several calls may be announced, in their order. A call that takes a
+  /// shape and was not announced gets a warning.
   using StandIns = std::vector<std::pair<std::size_t, Term>>;
   void announce(const dispatch::Op& op, StandIns stand_ins);
   void forget_announced();

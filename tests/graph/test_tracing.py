@@ -93,6 +93,7 @@ def test_nodes_are_whole_operators_with_their_modules_and_shapes():
     assert "%relu : float32[4, 2, 3, 3] = nn.relu(%batch_norm)  # 1 (ReLU)" in str(traced.graph)
     with pytest.raises(RuntimeError, match=r"at %conv2d in the module '0\.0'"):
         traced(hr.randn(4, 3, 5, 5))
+    assert "op_relu(batch_norm, False)" in traced.code
     outer = hr.jit.trace(nn.Sequential(traced), hr.randn(1, 1, 5, 5))
     paths = [n.module_path for n in outer.graph.find_nodes(op="call_function")]
     assert paths == ["0.0.0", "0.0.1", "0.1"]
@@ -185,6 +186,8 @@ PROGRAMS = [
     lambda lib, x: (x[0, 0][x.argmax() % 4], x[0, 0, : x.argmin() % 4], lib.arange(x.argmax())),
     lambda lib, x: x[x > 0].view(1, -1).expand(2, x[x > 0].size(0)),
     lambda lib, x: lib.cat(x.chunk(2, -1)[::-1], 0).max(1).indices,
+    lambda lib, x: x[True] * (np.int64(2) * x.size(0)) / np.sqrt(x.size(0)) + np.prod(x.shape),
+    lambda lib, x: (*lib.broadcast_tensors(x, y := x[:1]), y),
     written,
     literal,
     into,
@@ -377,6 +380,8 @@ def test_a_loop_over_the_batch_refuses_another_size():
         lambda x: x if x.size(0) > 1 else -x,
         lambda x: x * sum(range(x.size(0))),
         lambda x: x / math.sqrt(x.shape[0]),
+        lambda x: x / np.log(x.shape[0]),
+        lambda x: x * x.nbytes,
         lambda x: hr.tensor(x.size(0) / 4),
         lambda x: hr.from_numpy(np.zeros(2)).add_(x),
     ],
@@ -409,6 +414,23 @@ def test_a_backward_of_its_own_and_an_assigned_buffer_warn():
     counter.register_buffer("count", hr.zeros(()))
     with pytest.warns(hr.jit.TracerWarning, match="'count' was assigned to"):
         hr.jit.trace(counter, hr.ones(1))
+
+
+def test_a_normal_draw_follows_the_batch_and_other_native_shapes_warn():
+    def sample(x):
+        return hr.distributions.Normal(x, 2.0).rsample()
+
+    traced, x = hr.jit.trace(sample, hr.zeros(1, 3)), hr.randn(4, 3)
+    hr.manual_seed(1)
+    expected = sample(x)
+    hr.manual_seed(1)
+    assert traced(x).equal(expected)
+    for program in (
+        lambda x: hr.distributions.Categorical(logits=x).sample(),
+        lambda x: hr.autograd.grad(x.mean(), x),
+    ):
+        with pytest.warns(hr.jit.TracerWarning, match="this example's shapes"):
+            hr.jit.trace(program, hr.ones(1, 3, requires_grad=True))
 
 
 def test_check_inputs_find_a_graph_that_does_not_generalise():

@@ -202,7 +202,11 @@ void add_properties(std::vector<PyType_Slot>& slots) {
       property("dtype", "The type of the elements.", [](Self t) { return object_of(t.dtype()); }),
       property("device", "Where the memory is.", [](Self t) { return object_of(t.device()); }),
       property("ndim", "The number of dimensions.", [](Self t) { return object(t.dim()); }),
-      property("nbytes", "The bytes of all elements.", [](Self t) { return object(t.nbytes()); }),
+      property("nbytes", "The bytes of all elements.",
+               [](Self t) {
+                 note_size_read(t);
+                 return object(t.nbytes());
+               }),
       property("itemsize", "The bytes of one element.",
                [](Self t) { return object(item_size(t.dtype())); }),
       property("is_cpu", "Whether it is in host memory.",

@@ -167,7 +167,8 @@ void note_value_read(const Tensor& tensor) {
 void note_size_read(const Tensor& tensor) {
   if (is_tracing() && tracer().varies(tensor)) {
     warn(
-        "len() or a stride of a tensor is a constant in the graph. For a size that may vary, use "
+        "len(), nbytes or a stride of a tensor is a constant in the graph. For a size that may "
+        "vary, use "
         "size(0) or shape[0]");
   }
 }
@@ -231,6 +232,7 @@ py::object plain_key(PyObject* key) {
 void announce_key(PyObject* key, std::span<const Index> indices) {
   static const dispatch::Op& select = dispatch::find_operator("select");
   static const dispatch::Op& slice = dispatch::find_operator("slice");
+  static const dispatch::Op& zeros = dispatch::find_operator("zeros");
   const auto items = PyTuple_Check(key) ? items_of(key) : std::span<PyObject* const>(&key, 1);
   for (std::size_t i = 0; i < indices.size(); ++i) {
     const Tensor& tensor = indices[i].tensor();
@@ -238,6 +240,9 @@ void announce_key(PyObject* key, std::span<const Index> indices) {
     const bool is_scalar = tensor.defined() && tensor.dim() == 0 && is_integral(tensor.dtype());
     if (is_scalar && (tensor.dtype() == DType::boolean || tensor.dtype() == DType::uint8)) {
       note_value_read(tensor);
+      tracer().announce(zeros, {});
+    } else if (indices[i].kind() == Index::Kind::boolean) {
+      tracer().announce(zeros, {});
     } else if (is_scalar) {
       tracer().announce(select, {{2, tensor}});
     } else if (indices[i].kind() == Index::Kind::integer) {

@@ -57,6 +57,7 @@ class _Writer:
         self._graph = graph
         self._taken = {"self", "forward", "__name__", "__builtins__"}
         self._known: dict[int, str] = {}
+        self._operators: dict[_targets.Operator, _targets.Operator] = {}
         self._inputs = graph.find_nodes(op="placeholder")
         # The inputs choose first, since callers use their names.
         self._variables = {
@@ -140,7 +141,9 @@ class _Writer:
 
     def _function(self, target: Any) -> str:
         if isinstance(target, _targets.Operator):
-            return self._global(target, f"op_{target.__name__}")
+            # Each node makes its own, and equal ones should share a name.
+            shared = self._operators.setdefault(target, target)
+            return self._global(shared, f"op_{target.__name__}")
         path = public_path(target)
         return (
             self._public(path)

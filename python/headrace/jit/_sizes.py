@@ -14,6 +14,9 @@ from typing import Any
 from .. import _C
 
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+# NumPy's numbers call these for their arithmetic.
+_UFUNCS = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv"}
+_UFUNCS |= {"floor_divide": "floordiv", "remainder": "mod", "power": "pow"}
 
 
 class TracerWarning(Warning):
@@ -74,6 +77,15 @@ class TracedNumber:
 
     def __rdivmod__(self, other: Any) -> Any:
         return self._combined("floordiv", other, self), self._combined("mod", other, self)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        name = ufunc.__name__ if method == "__call__" and not options else None
+        if name == "sqrt":
+            return self._combined("pow", self, 0.5)
+        if name in _UFUNCS and all(isinstance(it, numbers.Real) for it in inputs):
+            return self._combined(_UFUNCS[name], *inputs)
+        plain = (it._escaped() if type(it) is TracedNumber else it for it in inputs)
+        return getattr(ufunc, method)(*plain, **options)
 
     def __getattr__(self, name: str) -> Any:
         getattr(self._value, name)
