@@ -54,6 +54,7 @@ Graph::Graph(const Graph& other) {
   for (const Node* node : other.nodes()) {
     std::vector<Term> arguments;
     Node::Keywords keywords;
+    arguments.reserve(node->arguments_.size());
     for (const Term& argument : node->arguments_) {
       arguments.push_back(map_nodes(argument, copy_of));
     }

@@ -100,7 +100,7 @@ Signature joined(const Signature& a, const Signature& b) {
   if (a == b) {
     return a;
   }
-  const auto inner = [](const Signature& one) -> const Signature& {
+  const auto inner = [](const Signature& one) {
     return one.kind == Form::optional ? one.parts[0] : one;
   };
   const auto optional = [](const Signature& one) {

@@ -341,9 +341,9 @@ Node* Tracer::copy_into(const Tensor& target, Node* value) {
   const bool no_grad = began_with_grad_ && !is_grad_enabled();
   Node* node = node_of(target);
   if (node->example && node->example->shape != target.shape()) {
-    std::vector<Term> sizes;
-    for (std::int64_t dim = 0; dim < target.dim(); ++dim) {
-      sizes.emplace_back(add_builtin(Builtin::size, value, dim));
+    std::vector<Term> sizes(target.shape().size());
+    for (std::size_t dim = 0; dim < sizes.size(); ++dim) {
+      sizes[dim] = add_builtin(Builtin::size, value, dim);
     }
     node = add({.op = &resize, .in_place = true, .no_grad = no_grad},
                {node, Term::list(std::move(sizes)), Term()});
