@@ -30,9 +30,7 @@ AsInForward::AsInForward(std::span<const Slot> slots) {
 }
 
 AsInForward::~AsInForward() {
-  for (auto before = others_.rbegin(); before != others_.rend(); ++before) {
-    cuda::set_current_raw_stream(*before);
-  }
+  std::for_each(others_.rbegin(), others_.rend(), cuda::set_current_raw_stream);
 }
 
 void Crossings::hand_over(const Tensor& gradient, const Slot& slot) {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <string_view>
-#include <unordered_set>
+#include <unordered_map>
 
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/dispatch/modes.h"
@@ -20,26 +20,34 @@ Tensor converted(const Tensor& tensor, DType dtype) {
   return call(convert, arguments.data()).one;
 }
 
+using Precisions = std::unordered_map<std::string_view, Precision>;
+
+Precisions further_precisions() {
+  Precisions all;
+  // Each is looked up, so that a name which is out of date is an error.
+  const auto give = [&](Precision precision, std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) {
+      all.emplace(find_operator(name).name, precision);
+    }
+  };
+  give(Precision::low, {"addmv", "addr", "mv"});
+  // float16 has too little range for their results, or for what they sum on the way.
+  give(Precision::single,
+       {"acos", "asin", "cosh", "erfinv", "exp", "expm1", "log", "log10", "log1p", "log2",
+        "nn.softplus", "pow", "reciprocal", "rsqrt", "sinh", "tan"});
+  give(Precision::single,
+       {"cumprod", "cumsum", "log_softmax", "logsumexp", "nn.softmin", "softmax", "sum"});
+  give(Precision::single, {"dist", "linalg.vector_norm", "nn.cosine_similarity", "nn.group_norm",
+                           "nn.layer_norm", "nn.normalize", "norm"});
+  return all;
+}
+
 }  // namespace
 
 Precision precision_on_gpu(const Op& op) {
-  // float16 has too little range for their results, or for what they sum on the way.
-  static const auto& single = *new std::unordered_set<std::string_view>{
-      "acos",        "asin",       "cosh",       "cosine_similarity",
-      "cumprod",     "cumsum",     "dist",       "erfinv",
-      "exp",         "expm1",      "group_norm", "layer_norm",
-      "log",         "log10",      "log1p",      "log2",
-      "log_softmax", "logsumexp",  "norm",       "normalize",
-      "pow",         "reciprocal", "renorm",     "rsqrt",
-      "sinh",        "softmax",    "softmin",    "softplus",
-      "sum",         "tan"};
-  if (op.precision != Precision::given) {
-    return op.precision;
-  }
-  if (op.name == "mv" || op.name == "addmv" || op.name == "addr") {
-    return Precision::low;
-  }
-  return single.contains(op.name) ? Precision::single : Precision::given;
+  static const Precisions& more = *new Precisions(further_precisions());
+  const auto found = more.find(op.name);
+  return found == more.end() ? op.precision : found->second;
 }
 
 Results call_autocast(const Op& op, Arguments arguments, DType dtype) {

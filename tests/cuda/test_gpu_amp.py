@@ -54,3 +54,22 @@ def test_a_step_is_left_out_if_a_gradient_on_any_device_overflows(bad):
         scaler.step(optimizer)
         scaler.update()
     assert scaler.get_scale() == 2 and [it.tolist() for it in parameters] == [[-1] * 3] * 3
+
+
+@pytest.mark.long
+def test_layers_under_autocast_have_nearly_the_cpus_gradients():
+    hr.manual_seed(0)
+    model = nn.Sequential(
+        *(nn.Conv2d(2, 4, 3), nn.BatchNorm2d(4), nn.GELU(), nn.GroupNorm(2, 4), nn.AvgPool2d(2)),
+        *(nn.Flatten(2), nn.TransformerEncoderLayer(4, 2, 8, 0.0, "gelu", batch_first=True)),
+        *(nn.Flatten(), nn.Linear(16, 3)),
+    )
+    x, y, there = hr.randn(4, 2, 6, 6), hr.tensor([0, 1, 2, 1]), copy.deepcopy(model).cuda()
+    F.cross_entropy(model(x), y).backward()
+    with hr.autocast("cuda"):
+        scores = there(x.cuda())
+        loss = F.cross_entropy(scores, y.cuda())
+    loss.backward()
+    assert (scores.dtype, loss.dtype) == (hr.float16, hr.float32)
+    for found, expected in zip(there.parameters(), model.parameters()):
+        assert hr.allclose(found.grad.cpu(), expected.grad, rtol=0.02, atol=0.005)

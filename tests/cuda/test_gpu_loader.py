@@ -131,6 +131,7 @@ def test_images_have_the_very_numbers_that_the_cpu_gives(pictures, chain):
         check_arrival(hr.datasets.ImageFolder(pictures, transform), 4, **workers)
 
 
+@pytest.mark.long
 def test_spawned_workers_that_persist_serve_whichever_device_is_asked_for(pictures):
     dataset = hr.datasets.ImageFolder(pictures, T.Compose([T.CenterCrop(9), T.ToTensor()]))
     ((expected, _),) = hr.DataLoader(dataset, 10)
@@ -237,8 +238,8 @@ def test_the_next_batch_is_sent_ahead_and_the_loop_waits_only_for_its_own(simula
         for segment in hr.cuda.memory_snapshot()
         if 0 <= first.data_ptr() - segment["address"] < segment["total_size"]
     )
-    # The second batch's copy, and its event.
-    assert side != 0 and simulator.queued(0, side) == 2
+    # The second batch's copy, and the events that its slab and the loop will wait for.
+    assert side != 0 and simulator.queued(0, side) == 3
     assert are_rows([first, next(batches)])
 
 
