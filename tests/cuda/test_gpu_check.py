@@ -1,16 +1,17 @@
 """scripts/gpu-check, its bundle and its benchmark, as far as they go without a GPU."""
 
-import importlib
+import importlib.util
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-import torch
 
 import headrace as hr
+from headrace import nn
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -18,25 +19,26 @@ ROOT = Path(__file__).resolve().parents[2]
 pytestmark = pytest.mark.usefixtures("simulator")
 
 
-@pytest.fixture
-def benchmark_module(monkeypatch):
+def small_network():
+    return nn.Sequential(nn.Conv2d(3, 1000, 2), nn.Flatten())
+
+
+def test_the_benchmark_measures_and_judges_each_target(monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    return importlib.import_module("gpu")
-
-
-def test_the_benchmark_measures_and_judges_each_target(benchmark_module):
-    gpu = benchmark_module
+    gpu = importlib.import_module("gpu")
+    monkeypatch.setattr(gpu, "models_in", lambda _: SimpleNamespace(ResNet18=small_network))
+    monkeypatch.setattr(hr.backends.cudnn, "benchmark", False)  # To have it put back.
     measured = gpu.bandwidths(hr, 64, 1) | gpu.launches(hr, 2) | gpu.transfers(hr, 2, 4, 2)
-    measured["ResNet-18, float32, images/s"] = 1
+    measured |= gpu.resnet(hr, 1, 2, 1)
 
     def met(ours, theirs):
         rows = gpu.verdicts(*({name: [value] for name in measured} for value in (ours, theirs)))
         return [row[-1] == "met" for row in rows]
 
     # The pointwise rows, a launch, the transfers, and ResNet-18.
-    assert met(95, 100) == [True] * 8 + [False, True, False]
-    assert met(50, 100) == [False] * 8 + [True, False, False]
-    assert met(80, 70) == [True] * 8 + [False, False, True]
+    assert met(95, 100) == [True] * 8 + [False, True, False, False]
+    assert met(50, 100) == [False] * 8 + [True, False, False, False]
+    assert met(80, 70) == [True] * 8 + [False, False, True, True]
 
 
 @pytest.mark.long
@@ -55,10 +57,11 @@ def test_the_bundle_runs_alone_and_fails_without_a_gpu(tmp_path):
     subprocess.run([sys.executable, "-S", "-c", imports], env=bare, cwd=tmp_path, check=True)
 
     # With PyTorch, and nothing else that is installed here, every test can be collected.
+    installed = Path(importlib.util.find_spec("torch").origin).parent.parent
     alone = tmp_path / "pytorch"
     alone.mkdir()
     for name in ("nvidia", "torch", "torchgen", "typing_extensions.py"):
-        (alone / name).symlink_to(Path(torch.__path__[0]).with_name(name))
+        (alone / name).symlink_to(installed / name)
     bare |= {"PYTHONPATH": f"{bundle / 'site'}:{alone}", "HEADRACE_TEST_DEVICE": "cuda"}
     collect = [sys.executable, "-S", "-m", "pytest", "-q", "--long", "--collect-only"]
     tests = ["tests/cuda", "tests/distributed/test_nccl.py"]

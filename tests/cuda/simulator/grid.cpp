@@ -205,7 +205,8 @@ void prepare_stacks() {
 /// This thread's copy of the kernel's `__shared__` variables.
 void* static_shared(const Kernel& kernel) {
   // Asking for a variable makes the copy.
-  ::dlsym(kernel.library, "hr_sim_anchor");
+  require(::dlsym(kernel.library, "hr_sim_anchor") != nullptr, cudaErrorInvalidKernelImage,
+          "the simulator did not compile this kernel");
   void* start = nullptr;
   ::dlinfo(kernel.library, RTLD_DI_TLS_DATA, static_cast<void*>(&start));
   return start;

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <random>
+#include <vector>
 
 #include "tests/cuda/simulator/control.h"
 #include "tests/cuda/simulator/machine.h"
@@ -162,12 +163,14 @@ void finish_stream(cudaStream_t stream) {
 }
 
 void finish_device(int device) {
-  // By number, since streams may be added during a wait.
-  for (std::size_t i = 0, count = streams().all.size(); i < count; ++i) {
-    if (streams().all[i].device == device) {
-      wait_for(streams().all[i].end());
+  // First, since streams and work may be added during a wait.
+  std::vector<Mark> ends;
+  for (Stream& stream : streams().all) {
+    if (stream.device == device) {
+      ends.push_back(stream.end());
     }
   }
+  std::ranges::for_each(ends, wait_for);
 }
 
 void jitter() {
