@@ -114,8 +114,10 @@ def arriving(lib: Any, images: Any, batches: list[list[int]]) -> Iterator[Any]:
         dataset = lib.utils.data.TensorDataset(images)
         settings = {"batch_size": None, "sampler": batches, "pin_memory": True}
         return prefetched(lib, lib.utils.data.DataLoader(dataset, num_workers=workers, **settings))
-    settings = {"batch_sampler": batches, "pin_memory": True, "device": "cuda"}
-    loader = lib.DataLoader(lib.TensorDataset(images), num_workers=workers, **settings)
+    dataset = lib.TensorDataset(images)
+    loader = lib.DataLoader(
+        dataset, batch_sampler=batches, num_workers=workers, pin_memory=True, device="cuda"
+    )
     return (batch for (batch,) in loader)
 
 
