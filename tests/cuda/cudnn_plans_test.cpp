@@ -27,7 +27,9 @@ int executions = 0;
 void* real_symbol(const char* name) {
   static void* const kLibrary =
       ::dlopen((std::string(HR_CUDA_LIBRARIES "/") + kDnn).c_str(), RTLD_LAZY);
-  REQUIRE_MESSAGE(kLibrary != nullptr, ::dlerror());
+  if (kLibrary == nullptr) {
+    throw Failure(std::string(kDnn) + " is not in " HR_CUDA_LIBRARIES);
+  }
   return ::dlsym(kLibrary, name);
 }
 
@@ -132,8 +134,11 @@ TEST_CASE("cuDNN refuses an output that its windows do not make") {
 
 // These take the place of calls.cpp and toolkit.cpp, which need a driver.
 
-OnDevice::OnDevice(int device) : previous_(device) {}
-OnDevice::~OnDevice() = default;
+OnDevice::OnDevice(int /*device*/) {}
+
+OnDevice::~OnDevice() {
+  (void)previous_;
+}
 
 void must(cudaError_t /*result*/, const char* call) {
   throw Failure(std::string(call) + " needs a GPU");

@@ -30,8 +30,9 @@ test(
   timeout: 600,
 )
 
-# From 9.8 on, cuDNN plans for a GPU that is only described to it.
-if nvcc.found() and has_cudnn and cudnn_version['MINOR'].to_int() >= 8
+# From 9.8 on, cuDNN plans for a GPU that is only described to it. Its leaks are not ours.
+plans_alone = nvcc.found() and has_cudnn and cudnn_version['MINOR'].to_int() >= 8
+if plans_alone and get_option('b_sanitize') == 'none'
   cuda_libraries = cuda_toolkit / (fs.is_dir(cuda_toolkit / 'lib64') ? 'lib64' : 'lib')
   test(
     'cudnn_plans',

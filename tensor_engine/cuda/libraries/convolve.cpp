@@ -127,10 +127,9 @@ Tensor convolve(const cpu::Convolution& convolution, Role made, const Dims& shap
   const Tensor& input = convolution.input;
   const bool last =
       made == Role::weight ? !input.is_contiguous() && input.stride(1) == 1 : channels_last;
-  const Tensor found = empty ? Tensor()
-                       : convolves_on_cudnn(roles.dtype)
-                           ? convolve_on_cudnn(convolution, roles, last)
-                           : convolve_plainly(convolution, roles);
+  Tensor found = empty                             ? Tensor()
+                 : convolves_on_cudnn(roles.dtype) ? convolve_on_cudnn(convolution, roles, last)
+                                                   : convolve_plainly(convolution, roles);
   const Dims strides = cpu::strides_with_channels(shape, channels_last);
   if (!empty && !found.impl()->base && found.dtype() == roles.dtype && found.strides() == strides) {
     return found;

@@ -224,12 +224,12 @@ cublasStatus_t cublasGemmStridedBatchedEx_64(
       cublasHandle_t handle, cublasSideMode_t side, cublasFillMode_t uplo,                         \
       cublasOperation_t trans, cublasDiagType_t diag, int m, int n, const T* alpha,                \
       const T* const A[], int lda, T* const B[], int ldb, int batchCount) {                        \
-    return trsm(__func__, TYPE, handle, side, uplo, trans, diag, m, n, alpha, A, lda, B, ldb,      \
-                batchCount);                                                                       \
+    return trsm(__func__, TYPE, handle, side, uplo, trans, diag, m, n, alpha,                      \
+                static_cast<const void*>(A), lda, static_cast<const void*>(B), ldb, batchCount);   \
   }                                                                                                \
   cublasStatus_t cublas##X##getrfBatched(cublasHandle_t handle, int n, T* const A[], int lda,      \
                                          int* P, int* info, int batchSize) {                       \
-    return getrf(__func__, TYPE, handle, n, A, lda, P, info, batchSize);                           \
+    return getrf(__func__, TYPE, handle, n, static_cast<const void*>(A), lda, P, info, batchSize); \
   }
 
 HR_SIM_FORMS(HR_SIM_BLAS)

@@ -332,18 +332,19 @@ cusolverStatus_t cusolverDnXgesvd(cusolverDnHandle_t handle, Options, signed cha
   });
 }
 
-#define HR_SIM_SOLVER(X, T, TYPE)                                                                \
-  cusolverStatus_t cusolverDn##X##potrfBatched(cusolverDnHandle_t handle, cublasFillMode_t uplo, \
-                                               int n, T* A[], int lda, int* info, int count) {   \
-    return potrf_batched(__func__, TYPE, handle, uplo, n, A, lda, info, count);                  \
-  }                                                                                              \
-  cusolverStatus_t cusolverDn##X##getrf_bufferSize(cusolverDnHandle_t, int m, int n, T*, int,    \
-                                                   int* size) {                                  \
-    return enter_solver(__func__, [&] { *size = need(m, n); });                                  \
-  }                                                                                              \
-  cusolverStatus_t cusolverDn##X##getrf(cusolverDnHandle_t handle, int m, int n, T* A, int lda,  \
-                                        T* work, int* pivots, int* info) {                       \
-    return getrf(__func__, TYPE, handle, m, n, A, lda, work, pivots, info);                      \
+#define HR_SIM_SOLVER(X, T, TYPE)                                                                 \
+  cusolverStatus_t cusolverDn##X##potrfBatched(cusolverDnHandle_t handle, cublasFillMode_t uplo,  \
+                                               int n, T* A[], int lda, int* info, int count) {    \
+    return potrf_batched(__func__, TYPE, handle, uplo, n, static_cast<const void*>(A), lda, info, \
+                         count);                                                                  \
+  }                                                                                               \
+  cusolverStatus_t cusolverDn##X##getrf_bufferSize(cusolverDnHandle_t, int m, int n, T*, int,     \
+                                                   int* size) {                                   \
+    return enter_solver(__func__, [&] { *size = need(m, n); });                                   \
+  }                                                                                               \
+  cusolverStatus_t cusolverDn##X##getrf(cusolverDnHandle_t handle, int m, int n, T* A, int lda,   \
+                                        T* work, int* pivots, int* info) {                        \
+    return getrf(__func__, TYPE, handle, m, n, A, lda, work, pivots, info);                       \
   }
 
 #define HR_SIM_ORGQR(NAME, T, TYPE)                                                                \
