@@ -10,6 +10,7 @@ import types
 from pathlib import Path
 
 import pytest
+import torch
 
 import headrace as hr
 from support import on_device
@@ -29,6 +30,11 @@ EVERY_CASE = {"indexing", "losses", "norms", "reductions", "sorting", "sparse"}
 ORDERED = {"index_copy", "index_put", "put", "scatter"}
 
 
+def is_for_the_host(c):
+    """As in PyTorch, the places to split at must be on the CPU."""
+    return c.name == "tensor_split" and isinstance(c.args[1], torch.Tensor)
+
+
 def usual_depth(family):
     return "cases" if family in EVERY_CASE else "sample"
 
@@ -42,7 +48,7 @@ def usual_depth(family):
     ],
 )
 def test_operator(family, name, pytestconfig):
-    cases = [c for c in FAMILIES[family].CASES if c.name == name]
+    cases = [c for c in FAMILIES[family].CASES if c.name == name and not is_for_the_host(c)]
     with on_device.deterministic(name.removesuffix("_") in ORDERED):
         on_device.check_operator(cases, on_device.depth_for(pytestconfig, usual_depth(family)))
 

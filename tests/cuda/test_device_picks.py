@@ -78,7 +78,7 @@ def test_indices_may_be_on_the_host_but_not_the_tensor():
         x[hr.tensor([1]).cuda()]
     with pytest.raises(hr.Error, match="the values are on cpu"):
         x.cuda().index_put_((hr.tensor([1]),), x[0])
-    with pytest.raises(hr.Error, match="scatter: the tensor to be written is on the CPU"):
+    with pytest.raises(hr.Error, match="scatter: expected all tensors on cuda:0, but 'self'"):
         hr.zeros(()).scatter_(0, hr.tensor(0).cuda(), 1.0)
 
 
@@ -106,6 +106,21 @@ def test_a_wrong_index_names_its_operator_and_leaves_the_device_usable(name, det
     ):
         WRONG[name](x, index).cpu()
     assert x[0].tolist() == [1, 1, 1]
+
+
+def test_the_gradients_of_overlapping_windows_add_up():
+    agree(lambda lib, x: (x.unfold(0, 4, 1), x.as_strided((5, 3), (2, 1))), t(12))
+
+
+def test_work_stays_on_its_device_when_another_is_current():
+    def results(x):
+        order = x.argsort()
+        return x.gather(1, order).tril(), x[x > 3], x.cumsum(1).softmax(1), hr.cat([x, x]).sum(0)
+
+    x, last = hr.arange(12.0).flip(0).view(3, 4), hr.cuda.device_count() - 1
+    found = results(x.cuda(last))
+    assert {each.device.index for each in found} == {last}
+    assert_as_on_cpu(found, results(x))
 
 
 def test_dropout_keeps_the_elements_that_the_cpu_keeps():

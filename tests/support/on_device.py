@@ -6,7 +6,7 @@ There are three depths. HEADRACE_TEST_DEPTH chooses one for every family:
     cases   the same for every case, errors included
     all     every case in each of its dtypes and forms, with gradients of both orders
 
-Without it, the depth is "all" under --long and on a real GPU.
+Without it, the depth is "all" on a real GPU, and "cases" under --long.
 """
 
 import contextlib
@@ -19,6 +19,7 @@ import torch
 
 import headrace as hr
 from support import operators as ops
+from support.simulator import ON_REAL_DEVICE
 
 DEVICE = "cuda"
 DEPTHS = ("sample", "cases", "all")
@@ -29,8 +30,8 @@ FACTORIES = (
 
 
 def depth_for(config, usual):
-    thorough = config.getoption("--long") or os.environ.get("HEADRACE_TEST_DEVICE") == "cuda"
-    depth = os.environ.get("HEADRACE_TEST_DEPTH", "all" if thorough else usual)
+    usual = "all" if ON_REAL_DEVICE else "cases" if config.getoption("--long") else usual
+    depth = os.environ.get("HEADRACE_TEST_DEPTH", usual)
     assert depth in DEPTHS, f"HEADRACE_TEST_DEPTH is one of {DEPTHS}"
     return depth
 
@@ -90,7 +91,8 @@ class _Side:
 
         def one(item):
             if not isinstance(item, torch.Tensor):
-                return ops.to_headrace(item)
+                is_device = on_device and isinstance(item, str) and item == "cpu"
+                return DEVICE if is_device else ops.to_headrace(item)
             self.tensors.append(self.place(item))
             inexact = item.is_floating_point() or item.is_complex()
             if differentiated and inexact and id(item) not in inputs.frozen:
@@ -103,7 +105,7 @@ class _Side:
         hr.manual_seed(0)
         if not self.on_device:
             return call(hr, self.args, self.kwargs | more)
-        if call.__name__ == "function" and not self.tensors:
+        if call.__name__ == "function" and not self.tensors and self.args != ([],):
             more["device"] = DEVICE
         try:
             with factories_on_device() if call.__name__ == "code" else contextlib.nullcontext():

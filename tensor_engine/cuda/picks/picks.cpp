@@ -235,10 +235,6 @@ void read(const Tensor& out, const Tensor& table, const cpu::Picks& picks) {
 void write(const Tensor& table, const cpu::Picks& picks, const Tensor& values,
            const Dims& value_strides, Merge merge) {
   const DType dtype = table.dtype();
-  if (table.device().is_cpu()) {
-    throw Error(fmt::format("{}: the tensor to be written is on the CPU, but others are on {}",
-                            picks.bounds.who, to_string(working_device())));
-  }
   if (merge != Merge::assign && dtype > DType::complex128) {
     cpu::refuse_dtype(picks.bounds.who, dtype);
   }
