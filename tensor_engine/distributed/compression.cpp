@@ -89,7 +89,7 @@ PowerSgd::PowerSgd(ProcessGroup group, const PowerSgdOptions& options)
 
 Future<Tensor> PowerSgd::operator()(const GradBucket& bucket) {
   const NoGradGuard unrecorded;
-  const Tensor buffer = bucket.buffer;
+  const Tensor& buffer = bucket.buffer;
   const bool is_early = iteration_ < options_.start_iteration;
   iteration_ += bucket.is_last ? 1 : 0;
   if (is_early || is_complex(buffer.dtype())) {

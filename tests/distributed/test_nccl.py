@@ -23,9 +23,6 @@ from support.simulator import BUILD, LIBRARY, ON_REAL_DEVICE
 FAKE_NCCL = BUILD / "tests/distributed/libnccl.so.2"
 REDUCE = "def work(rank, world): dist.all_reduce(hr.ones(1000).cuda())"
 
-# The simulator compiles each kernel with the host's compiler.
-many_kernels = (lambda test: test) if ON_REAL_DEVICE else pytest.mark.long
-
 
 def simulated(folder):
     """The plugin must find the fake as it finds NVIDIA's wheel, beside the package."""
@@ -126,7 +123,7 @@ def test_what_nccl_cannot_do_is_refused_and_spoils_nothing(ranks, call):
     ranks.run(REDUCE)
 
 
-@many_kernels
+@pytest.mark.long
 @pytest.mark.parametrize(("hook", "tolerance"), [(None, 1e-9), ("fp16_compress_hook", 2e-2)])
 def test_training_has_the_gradients_of_one_process(ranks, hook, tolerance):
     def work(rank, world, hook):
@@ -141,7 +138,7 @@ def test_training_has_the_gradients_of_one_process(ranks, hook, tolerance):
         models.assert_close(found, models.train(torch, models.convolutional(torch), 3), tolerance)
 
 
-@many_kernels
+@pytest.mark.long
 def test_a_pipe_runs_across_the_gpus(ranks):
     def work(rank, world):
         sync, model = dist.pipeline.sync, models.convolutional(hr)

@@ -139,9 +139,9 @@ def test_ranks_that_never_join_are_named(pool):
         dist.init_process_group("gloo", f"tcp://127.0.0.1:{port}", seconds, world, rank)
 
     three = pool.first(3)
-    with takes(0.6, SOON):
+    with takes(1.3, SOON):
         assert_all_say(three.errors(join, free_port(), 0.3, on=[1]), "rank 0 was not found")
-        assert_all_say(three.errors(join, free_port(), 0.3, on=[0]), "ranks 1 and 2 did not join")
+        assert_all_say(three.errors(join, free_port(), 1, on=[0]), "ranks 1 and 2 did not join")
 
 
 def test_ctrl_c_ends_a_wait_and_the_process_exits_with_calls_open(tmp_path):

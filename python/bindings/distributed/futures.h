@@ -32,11 +32,12 @@ py::object wrap_future(ObjectFuture future);
 /// The same, whose value is `convert(future.value())`, called once and under the GIL.
 template <class T, class Convert>
 py::object wrap_future(const distributed::Future<T>& future, Convert convert) {
-  return wrap_future(future.then([convert](const distributed::Future<T>& done) {
-    done.value();
-    return std::make_shared<LateObject>(
-        [done, convert]() -> py::object { return convert(done.value()); });
-  }));
+  return wrap_future(
+      future.then([convert = std::move(convert)](const distributed::Future<T>& done) {
+        done.value();
+        return std::make_shared<LateObject>(
+            [done, convert]() -> py::object { return convert(done.value()); });
+      }));
 }
 
 /// Throws TypeError unless `object` is a headrace.futures.Future.
