@@ -83,6 +83,7 @@ def job(library: str, only_tcp: bool, seconds: float) -> dict[str, float]:
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
     env = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "TP_SOCKET_IFNAME": "lo"}
+    env |= {"PYTHONWARNINGS": "ignore"}
     env |= {"OMP_NUM_THREADS": "1", "HEADRACE_RPC_SECRET": secrets.token_hex(32)}
     commands = [json.dumps([library, only_tcp, seconds, port, rank]) for rank in range(2)]
     caller, callee = (

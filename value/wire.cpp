@@ -9,6 +9,7 @@
 #include "base/limits.h"
 #include "base/recycling.h"
 #include "base/text.h"
+#include "tensor_engine/core/memory.h"
 #include "value/object.h"
 #include "value/wire_objects.h"
 
@@ -27,9 +28,16 @@ auto& revivers() {
   return table;
 }
 
+/// A tensor whose bytes were left out, and belong at `offset`.
+struct Gap {
+  std::size_t offset;
+  Tensor dense;
+};
+
 class Writer {
  public:
-  explicit Writer(std::vector<Tensor>* attachments) : attachments_(attachments) {}
+  explicit Writer(std::vector<Tensor>* attachments, std::vector<Gap>* gaps = nullptr)
+      : attachments_(attachments), gaps_(gaps) {}
 
   std::string take() {
     bytes_.resize(used_);
@@ -95,8 +103,6 @@ class Writer {
       text.copy(room_for(text.size()), text.size());
     } else {
       bytes_.resize(used_);
-      // With room for what follows, which would otherwise move it all once more.
-      bytes_.reserve(used_ + text.size() + 2 * kStep);
       used_ = bytes_.append(text).size();
     }
   }
@@ -131,7 +137,12 @@ class Writer {
       put(dense.shape()[i]);
       put(dense.strides()[i]);
     }
-    put_text({reinterpret_cast<const char*>(dense.raw_data()), dense.nbytes()});
+    if (gaps_ != nullptr && dense.nbytes() >= kAttachmentBytes) {
+      put<std::uint64_t>(dense.nbytes());
+      gaps_->push_back({used_, dense});
+    } else {
+      put_text({reinterpret_cast<const char*>(dense.raw_data()), dense.nbytes()});
+    }
   }
 
   static constexpr std::size_t kStep = 4096;
@@ -139,6 +150,7 @@ class Writer {
   std::string bytes_;
   std::size_t used_ = 0;
   std::vector<Tensor>* attachments_;
+  std::vector<Gap>* gaps_;
 };
 
 void require(bool condition) {
@@ -244,7 +256,8 @@ class Reader {
       strides.push_back(get<std::int64_t>());
     }
     const std::string_view bytes = get_text();
-    auto storage = heap_allocator().allocate(bytes.size());
+    auto storage = bytes.size() < kAttachmentBytes ? heap_allocator().allocate(bytes.size())
+                                                   : engine_memory(bytes.size());
     bytes.copy(reinterpret_cast<char*>(storage->data()), bytes.size());
     Tensor tensor(std::move(storage), static_cast<DType>(dtype), shape, strides);
     // Otherwise a stride of zero would let a few bytes stand for any number of elements.
@@ -275,6 +288,27 @@ std::string to_wire(const Value& value, std::vector<Tensor>* attachments) {
   Writer writer(attachments);
   writer.write(value, 0);
   return writer.take();
+}
+
+Buffer to_wire_buffer(const Value& value) {
+  std::vector<Gap> gaps;
+  Writer writer(nullptr, &gaps);
+  writer.write(value, 0);
+  const std::string around = writer.take();
+  std::size_t size = around.size();
+  for (const Gap& gap : gaps) {
+    size += gap.dense.nbytes();
+  }
+  const std::shared_ptr<Storage> storage = engine_memory(size);
+  char* next = reinterpret_cast<char*>(storage->data());
+  std::size_t done = 0;
+  for (const auto& [offset, dense] : gaps) {
+    next += around.copy(next, offset - done, done);
+    next = std::copy_n(reinterpret_cast<const char*>(dense.raw_data()), dense.nbytes(), next);
+    done = offset;
+  }
+  around.copy(next, around.size() - done, done);
+  return {storage, {reinterpret_cast<const std::uint8_t*>(storage->data()), size}};
 }
 
 Value from_wire(std::string_view bytes, const std::vector<Tensor>& attachments) {

@@ -1,4 +1,4 @@
-/// Reads the wire form for a caller that must choose what its objects become.
+/// The wire form on a network, where tensors travel inside it and no sender chooses what is made.
 #pragma once
 
 #include <functional>
@@ -7,6 +7,9 @@
 #include "value/value.h"
 
 namespace hr {
+
+/// The bytes of `to_wire`, with each large tensor copied once, and into recycled memory.
+Buffer to_wire_buffer(const Value& value);
 
 /// Gets an object's `wire_name()` and `to_wire()`, and throws DataError to refuse it.
 using Revive = std::function<Value(std::string_view name, Value parts)>;

@@ -113,15 +113,24 @@ TEST_CASE("a worker that is late or gone is named, and the others still shut dow
 }
 
 TEST_CASE("a worker with another secret is turned away, and both sides say so") {
-  const std::uint16_t port = free_port();
-  Options other = options_of(1, 2, port);
-  other.secret += '!';
-  Options brief = options_of(0, 2, port);
-  brief.timeout = Seconds(2);
-  const Agent listener(brief);
-  auto listening = std::async(std::launch::async, [&] { listener.join(); });
-  CHECK_THROWS_WITH_AS(Agent(other).join(), Contains("it has another secret"), DistError);
-  CHECK_THROWS_WITH_AS(listening.get(), Contains("was turned away"), DistError);
+  const auto blames_the_secret = [](Options options, Seconds timeout) {
+    options.secret += options.name;
+    options.timeout = timeout;
+    try {
+      Agent(std::move(options)).join();
+    } catch (const DistError& error) {
+      return std::string_view(error.what()).ends_with("it has another secret");
+    }
+    return false;
+  };
+  // Rank 0 waits for all of its timeout, and on a slow machine a short one ends before they meet.
+  bool both = false;
+  for (Seconds timeout(0.25); !both && timeout < Seconds(20); timeout *= 4) {
+    const std::uint16_t port = free_port();
+    auto first = std::async(std::launch::async, blames_the_secret, options_of(0, 2, port), timeout);
+    both = blames_the_secret(options_of(1, 2, port), timeout) && first.get();
+  }
+  CHECK(both);
 }
 
 TEST_CASE("references that all workers pass around at once keep their values, and then none") {

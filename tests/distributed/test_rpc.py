@@ -111,7 +111,8 @@ def test_tensors_of_any_layout_arrive_as_copies(to):
 def test_large_messages_from_several_threads_stay_whole():
     def exchange(seed):
         sent = np.random.default_rng(seed).integers(256, size=seed << 21, dtype=np.uint8)
-        return np.array_equal(there_and_back(sent), sent)
+        parts = [sent[::2], "between", sent[1::2], seed]
+        return all(map(np.array_equal, there_and_back(parts), parts))
 
     with ThreadPoolExecutor(4) as threads:
         assert all(threads.map(exchange, [7, 0, 1, 3, 0, 5]))

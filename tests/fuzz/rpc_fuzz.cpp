@@ -1,6 +1,7 @@
 /// Any bytes from a peer are either a DataError or messages that can be sent on unchanged.
 #include <algorithm>
 #include <cstdlib>
+#include <vector>
 
 #include "base/error.h"
 #include "tensor_engine/distributed/rpc/frames.h"
@@ -21,7 +22,7 @@ rpc::Message read(std::string_view frame) {
 
 std::string written(rpc::Message message) {
   rpc::pack(message, kLimit);
-  return rpc::write(std::move(message), kLimit);
+  return std::string(rpc::write(std::move(message), kLimit).view());
 }
 
 void check(std::string_view frame) {
@@ -43,7 +44,7 @@ void check(std::string_view frame) {
 /// be. A fuzzer would take long to find these.
 const std::vector<std::string>& openings() {
   static const std::vector<std::string> all = [] {
-    std::string envelope = rpc::write({rpc::Kind::value, hr::List(1)}, kLimit);
+    std::string envelope = written({rpc::Kind::value, hr::List(1)});
     envelope.pop_back();
     std::vector<std::string> found{envelope};
     for (const char* name : {"rpc.reference", "rpc.sparse", "rpc.tracked", "saving.tagged"}) {

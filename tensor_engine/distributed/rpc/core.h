@@ -97,7 +97,7 @@ class Core final : public std::enable_shared_from_this<Core>, private Mesh::Even
 
   /// A message that nothing can refuse any more.
   struct Parcel {
-    std::string frame;
+    Buffer frame;
     ReferenceList references;
   };
 

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "tensor_engine/core/memory.h"
 
 namespace hr::distributed::rpc {
 namespace {
@@ -26,7 +27,7 @@ constexpr std::string_view kOfDialler = "dialler";
 constexpr std::string_view kOfListener = "listener";
 
 constexpr std::size_t kLeastRoom = std::size_t{16} << 10;
-constexpr std::size_t kMostKept = std::size_t{16} << 20;
+constexpr std::size_t kMostKept = std::size_t{1} << 20;
 
 bool same_proof(std::string_view a, std::string_view b) {
   return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
@@ -85,17 +86,16 @@ std::string Handshake::proof(std::string_view label) const {
 }
 
 std::span<char> FrameReader::room() {
-  if (begin_ > 0) {
-    std::memmove(bytes_.data(), bytes_.data() + begin_, end_ - begin_);
-    end_ -= std::exchange(begin_, 0);
+  const std::size_t wanted = std::max(kLeastRoom, needed_);
+  const std::shared_ptr<Storage> before = bytes_;
+  if (!before || before->size() < wanted || before->size() > std::max(wanted, kMostKept)) {
+    bytes_ = engine_memory(wanted);
   }
-  if (end_ == 0 && bytes_.size() > kMostKept) {
-    std::string().swap(bytes_);
+  if (before && (begin_ > 0 || bytes_ != before)) {
+    std::memmove(data(), before->data() + begin_, end_ - begin_);
   }
-  if (end_ == bytes_.size()) {
-    bytes_.resize(std::max(end_ + kLeastRoom, std::min(needed_, 4 * end_)));
-  }
-  return std::span(bytes_).subspan(end_);
+  end_ -= std::exchange(begin_, 0);
+  return {data() + end_, bytes_->size() - end_};
 }
 
 std::optional<std::string_view> FrameReader::next() {
@@ -103,7 +103,7 @@ std::optional<std::string_view> FrameReader::next() {
   if (end_ - begin_ < sizeof size) {
     return std::nullopt;
   }
-  std::memcpy(&size, bytes_.data() + begin_, sizeof size);
+  std::memcpy(&size, data() + begin_, sizeof size);
   if (size > limit_) {
     throw DataError(fmt::format("a message of {} bytes is past max_message_bytes, which is {}",
                                 with_commas(size), with_commas(limit_)));
@@ -112,7 +112,7 @@ std::optional<std::string_view> FrameReader::next() {
   if (end_ - begin_ < needed_) {
     return std::nullopt;
   }
-  const std::string_view body(bytes_.data() + begin_ + sizeof size, size);
+  const std::string_view body(data() + begin_ + sizeof size, size);
   begin_ += std::exchange(needed_, 0);
   return body;
 }

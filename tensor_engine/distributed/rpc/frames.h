@@ -9,10 +9,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+
+#include "tensor_engine/core/storage.h"
 
 namespace hr::distributed::rpc {
 
@@ -47,12 +50,12 @@ class Handshake {
 /// A frame is its size, as these eight little-endian bytes, and then its body.
 using FrameSize = std::uint64_t;
 
-/// Cuts a stream into frames. Its memory follows the bytes that came, not the size that was stated.
+/// Cuts a stream into frames.
 class FrameReader {
  public:
   explicit FrameReader(std::uint64_t limit) : limit_(limit) {}
 
-  /// Where to put more bytes; never empty. It ends the life of the frames that `next` gave.
+  /// Where to put more bytes once `next` has no frame; never empty. Earlier frames end with it.
   std::span<char> room();
   void filled(std::size_t count) { end_ += count; }
 
@@ -60,8 +63,10 @@ class FrameReader {
   std::optional<std::string_view> next();
 
  private:
+  char* data() const { return reinterpret_cast<char*>(bytes_->data()); }
+
   std::uint64_t limit_;
-  std::string bytes_;
+  std::shared_ptr<Storage> bytes_;
   std::size_t begin_ = 0;
   std::size_t end_ = 0;
   /// The bytes of the unfinished frame, once its size is known.

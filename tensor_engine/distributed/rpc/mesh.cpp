@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "value/wire.h"
 #include "value/wire_objects.h"
 
 namespace hr::distributed::rpc {
@@ -60,11 +59,11 @@ void Mesh::join() {
   joined_.future().wait();
 }
 
-void Mesh::send(int to, std::string frame) {
+void Mesh::send(int to, Buffer frame) {
   if (to == options_.rank) {
     transport_.post([this, to, frame = std::move(frame)] {
       try {
-        events_.received(to, frame);
+        events_.received(to, frame.view());
       } catch (const std::exception&) {
         // There is no link to end. If this was a call, its deadline reports it.
       }
@@ -110,7 +109,7 @@ void Mesh::opened(const std::shared_ptr<Link>& link) {
   if (port_ == 0) {
     port_ = transport_.listen({link->local_host, 0});
   }
-  link->send(to_wire(hello()));
+  link->send(to_wire_buffer(hello()));
 }
 
 void Mesh::received(const std::shared_ptr<Link>& link, std::string_view frame) {
@@ -153,7 +152,7 @@ void Mesh::meet(const std::shared_ptr<Link>& link, const Value& hello) {
   if (const std::string why = refusal != nullptr ? refusal->as_string() : objection_to(hello);
       !why.empty()) {
     if (!link->dialled) {
-      link->send(to_wire(Dict{{"refusal", why}}));
+      link->send(to_wire_buffer(Dict{{"refusal", why}}));
     }
     // A job that has all its workers goes on.
     if (!complete_) {
@@ -170,7 +169,7 @@ void Mesh::meet(const std::shared_ptr<Link>& link, const Value& hello) {
     }
     Value answer = this->hello();
     answer.set("earlier", std::move(earlier));
-    link->send(to_wire(answer));
+    link->send(to_wire_buffer(answer));
   } else {
     for (const Value& peer : hello["earlier"].items()) {
       transport_.dial({peer[0].as_string(), static_cast<std::uint16_t>(peer[1].as_int())});
@@ -191,7 +190,7 @@ void Mesh::advance() {
     transport_.stop_listening();
     for (const Peer& peer : peers_) {
       if (peer.link) {
-        peer.link->send("");
+        peer.link->send({});
       }
     }
   }

@@ -39,7 +39,7 @@ class Mesh final : private Transport::Events {
   void join();
 
   /// Any thread may send, also to its own rank. Frames to one worker keep their order.
-  void send(int to, std::string frame);
+  void send(int to, Buffer frame);
 
   /// Empty for a worker that has not joined.
   std::string name_of(int rank) const;

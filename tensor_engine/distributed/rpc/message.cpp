@@ -12,7 +12,6 @@
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/core/sparse.h"
 #include "tensor_engine/saving/structure.h"
-#include "value/wire.h"
 #include "value/wire_objects.h"
 
 namespace hr::distributed::rpc {
@@ -146,10 +145,10 @@ ReferenceList pack(Message& message, std::uint64_t limit) {
   return std::move(packer.references);
 }
 
-std::string write(Message message, std::uint64_t limit) {
-  std::string frame =
-      to_wire(list_of(static_cast<int>(message.kind), message.request, message.depth,
-                      message.context, message.send, std::move(message.parts)));
+Buffer write(Message message, std::uint64_t limit) {
+  Buffer frame =
+      to_wire_buffer(list_of(static_cast<int>(message.kind), message.request, message.depth,
+                             message.context, message.send, std::move(message.parts)));
   check_size(frame.size(), limit);
   return frame;
 }

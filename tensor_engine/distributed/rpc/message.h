@@ -87,7 +87,7 @@ using ReferenceList = std::vector<std::shared_ptr<const Reference>>;
 ReferenceList pack(Message& message, std::uint64_t limit);
 
 /// Of a packed message. Throws std::invalid_argument past `limit` bytes.
-std::string write(Message message, std::uint64_t limit);
+Buffer write(Message message, std::uint64_t limit);
 
 /// `adopt` makes each reference. No other code runs: see `from_wire_with`. Throws DataError.
 Message read(std::string_view frame, const std::function<Value(std::int64_t owner, Id)>& adopt);

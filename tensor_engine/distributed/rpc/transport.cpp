@@ -35,6 +35,11 @@ using Code = boost::system::error_code;
 constexpr std::chrono::milliseconds kRetryTime(50);
 constexpr std::chrono::seconds kLingerTime(2);
 
+// See Note [Staying awake].
+constexpr std::chrono::microseconds kAwakeTime(200);
+constexpr std::chrono::microseconds kLongYield(500);
+constexpr std::chrono::milliseconds kCrowdedTime(50);
+
 /// A child that kept a copy of a socket would hide its parent's death from the peer.
 class OpenSockets {
  public:
@@ -106,6 +111,7 @@ class Transport::Loop {
  public:
   Loop(Options options, Events& events) : options(std::move(options)), events(events) {}
 
+  void run();
   void accept();
   void dial(const Endpoint& endpoint);
   void linger();
@@ -163,7 +169,7 @@ class Transport::Connection final : public Link, public std::enable_shared_from_
                           [self = shared_from_this()](const Code& code) { self->greet(code); });
   }
 
-  void send(std::string frame) override {
+  void send(Buffer frame) override {
     const FrameSize size = frame.size();
     write({std::string(reinterpret_cast<const char*>(&size), sizeof size), std::move(frame)});
   }
@@ -207,7 +213,7 @@ class Transport::Connection final : public Link, public std::enable_shared_from_
  private:
   struct Unsent {
     std::string head;
-    std::string body;
+    Buffer body;
     std::size_t sent = 0;
   };
 
@@ -311,8 +317,9 @@ class Transport::Connection final : public Link, public std::enable_shared_from_
     while (!unsent_.empty()) {
       auto& [head, body, sent] = unsent_.front();
       const std::size_t of_head = std::min(sent, head.size());
+      const std::string_view rest = body.view().substr(sent - of_head);
       std::array<iovec, 2> pieces{{{head.data() + of_head, head.size() - of_head},
-                                   {body.data() + (sent - of_head), body.size() + of_head - sent}}};
+                                   {const_cast<char*>(rest.data()), rest.size()}}};
       const msghdr message{.msg_iov = pieces.data(), .msg_iovlen = pieces.size()};
       const ssize_t count = sendmsg(fd_, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
       if (count >= 0) {
@@ -347,6 +354,27 @@ class Transport::Connection final : public Link, public std::enable_shared_from_
   std::deque<Unsent> unsent_;
   bool finishing_ = false;
 };
+
+/// Note [Staying awake]
+/// Waking an idle core can take longer than a whole small call, and one message is often followed
+/// by another. So after each event the thread polls for a moment, and yields to any other that
+/// wants its core. If that one keeps the core for long, a sleeper would get it back sooner than a
+/// thread that has yielded, and so the polling stops for a while.
+void Transport::Loop::run() {
+  const auto running = asio::make_work_guard(context);
+  Deadline crowded_until;
+  while (context.run_one() > 0) {
+    Deadline now = Clock::now();
+    for (Deadline until = now + kAwakeTime; now < until && now >= crowded_until;) {
+      const bool has_worked = context.poll() > 0;
+      const Deadline polled = Clock::now();
+      std::this_thread::yield();
+      now = Clock::now();
+      until = has_worked ? polled + kAwakeTime : until;
+      crowded_until = now - polled > kLongYield ? now + kCrowdedTime : crowded_until;
+    }
+  }
+}
 
 void Transport::Loop::accept() {
   acceptor.async_accept([this](const Code& code, Tcp::socket socket) {
@@ -415,10 +443,9 @@ Endpoint resolve(const std::string& host, std::uint16_t port) {
 Transport::Transport(Options options, Events& events)
     : loop_(std::make_unique<Loop>(std::move(options), events)),
       generation_(OpenSockets::all().generation()) {
-  loop_->thread = std::thread([&context = loop_->context] {
+  loop_->thread = std::thread([&loop = *loop_] {
     pthread_setname_np(pthread_self(), "headrace-rpc-io");
-    const auto running = asio::make_work_guard(context);
-    context.run();
+    loop.run();
   });
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/buffer.h"
 #include "tensor_engine/distributed/future.h"
 
 namespace hr::distributed::rpc {
@@ -29,7 +30,7 @@ class Link {
   virtual ~Link() = default;
 
   /// Any thread may send, and never waits. Frames keep their order; a closed link drops them.
-  virtual void send(std::string frame) = 0;
+  virtual void send(Buffer frame) = 0;
 
   /// Set before the link is announced.
   bool dialled = false;
