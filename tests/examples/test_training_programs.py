@@ -41,14 +41,13 @@ def test_the_cnn_learns_in_cpp(part):
 
 @pytest.mark.long
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("program", [PYTHON, CPP])
-def test_the_cnn_gets_91_percent_of_fashion_mnist_right(program):
-    assert accuracies(output_of(program))[-1] >= 91
+def test_the_cnn_gets_91_percent_of_fashion_mnist_right_in_cpp():
+    assert accuracies(output_of(CPP))[-1] >= 91
 
 
 @pytest.mark.long
 @pytest.mark.timeout(900)
-def test_int8_costs_the_cnn_under_half_a_point(tmp_path):
+def test_the_cnn_gets_91_percent_right_and_int8_costs_it_under_half_a_point(tmp_path):
     output_of(PYTHON, "--checkpoint", tmp_path / "cnn.safetensors")
     before, after = accuracies(output_of("examples/quantize.py", tmp_path / "cnn.safetensors"))
     print(f"float32 gets {before}% right, and int8 {after}%")

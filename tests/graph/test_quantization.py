@@ -14,7 +14,7 @@ from headrace import quantization as q
 from headrace.ao.quantization.quantize_fx import convert_fx, prepare_fx, prepare_qat_fx
 from headrace.nn import functional as F
 from headrace.utils.mobile_optimizer import optimize_for_mobile
-from support.examples import models_in
+from support.examples import models_in, output_of
 
 MODELS = models_in("headrace")
 
@@ -312,6 +312,30 @@ def test_dynamic_quantization_converts_the_linear_layers_of_a_transformer():
     assert int8_weights(model) == {"head"}
 
 
+def test_a_layer_that_was_asked_for_and_cannot_be_dynamic_is_named():
+    model = nn.ModuleDict({"rnn": nn.LSTM(3, 3), "head": nn.Linear(3, 2)})
+    with pytest.warns(UserWarning, match=r"stay in float: 'rnn' \(LSTM\)$"):
+        assert int8_weights(q.quantize_dynamic(model, {nn.LSTM, nn.Linear})) == {"head"}
+
+
+def test_optional_arguments_that_the_example_leaves_out_stay_none():
+    model, tokens = MODELS.LanguageModel(50, 12, 32, 1), hr.randint(50, (4, 12))
+    converted = quantized(model, tokens)
+    assert int8_weights(converted) == {"head"}
+    assert error_of(converted(tokens), model(tokens)) < 0.03
+    with pytest.raises(hr.Error, match="recorded for None"):
+        converted(tokens, hr.arange(12))
+
+
+def test_a_quantized_model_runs_in_cpp(tmp_path):
+    x = hr.randn(4, 1, 28, 28)
+    converted = quantized(MODELS.small_cnn(), x)
+    hr.jit.save(optimize_for_mobile(hr.jit.trace(converted, x[:1])), tmp_path / "graph")
+    x.numpy().tofile(tmp_path / "x")
+    printed = output_of("build/examples/run_graph", tmp_path / "graph", tmp_path / "x", *x.shape)
+    np.testing.assert_allclose(np.loadtxt(printed.splitlines()), converted(x).numpy(), 1e-4)
+
+
 def test_a_function_and_a_container_of_one_name_are_both_quantized():
     class Clashing(Functional):
         def __init__(self):
@@ -347,8 +371,13 @@ def test_mistakes_are_named():
         prepare_fx(model, {"": q.QConfig(q.PerChannelMinMaxObserver, q.MinMaxObserver)}, (x,))
     with pytest.raises(TypeError, match=r"'first': the weight is headrace\.float64"):
         prepare_fx(Mixed().double(), usual, (x.double(),))
-    with pytest.raises(ValueError, match="prepare_fx"):
-        convert_fx(model)
+    for unprepared in model, hr.fx.symbolic_trace(model):
+        with pytest.raises(ValueError, match="not what prepare_fx"):
+            convert_fx(unprepared)
+    with pytest.raises(TypeError, match="and then trace"):
+        prepare_fx(hr.jit.trace(model, x), usual, (x,))
+    with pytest.raises(TypeError, match="a set or a dict"):
+        q.quantize_dynamic(model, nn.Linear)
     with pytest.raises(ValueError, match="not a dynamic one"):
         q.quantize_dynamic(model, {nn.Linear: q.default_qconfig})
     prepared = prepare_fx(model, q.get_default_qconfig_mapping(), (x,))

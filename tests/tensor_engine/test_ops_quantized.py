@@ -1,6 +1,7 @@
 """The operators of optimised and quantized models, against PyTorch and exact sums of integers."""
 
 import os
+import pickle
 import random
 import subprocess
 import sys
@@ -135,23 +136,36 @@ def test_the_longest_sum_that_is_allowed_does_not_overflow():
         linear(65537)
 
 
+REPLAY = """
+import pickle, sys
+from headrace._ops import private
+calls = pickle.load(sys.stdin.buffer)
+pickle.dump([getattr(private, name)(*arguments) for name, *arguments in calls], sys.stdout.buffer)
+"""
+
+
 @pytest.mark.parametrize("level", ["avx2", "baseline"])
-def test_the_layers_are_right_without_vnni(level):
-    layers = "test_packed_layers_agree_with_pytorch or to_the_last_bit or longest_sum"
-    command = [
-        sys.executable,
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        __file__,
-        "-k",
-        layers,
-    ]
-    subprocess.run(
-        command, env=os.environ | {"HEADRACE_SIMD": level, "OMP_NUM_THREADS": "1"}, check=True
+def test_narrower_vectors_give_the_same_integers_and_nearly_the_same_floats(level):
+    hr.manual_seed(0)
+    calls = []
+    for number, (shape, weight_shape, window) in enumerate([*convolutions(30), *LINEAR]):
+        kind, bias = "conv" if window else "linear", hr.randn(weight_shape[0])
+        root = np.prod(weight_shape[1:]).item() ** 0.5
+        floats = hr.randn(shape), hr.randn(weight_shape) / root, bias
+        x = hr.randint(256, shape, dtype=hr.uint8), *grid(0.01, 128)
+        weight = hr.randint(-128, 128, weight_shape, dtype=hr.int8), *grid(0.01 / root, number % 2)
+        calls.append((f"_packed_{kind}", *floats, *window))
+        calls.append((f"_quantized_{kind}", *x, *weight, bias, *grid(0.03, 128), *window))
+    done = subprocess.run(
+        [sys.executable, "-c", REPLAY],
+        input=pickle.dumps(calls),
+        stdout=subprocess.PIPE,
+        env=os.environ | {"HEADRACE_SIMD": level},
+        check=True,
     )
+    for (name, *arguments), result in zip(calls, pickle.loads(done.stdout), strict=True):
+        expected = getattr(private, name)(*arguments)
+        assert hr.allclose(result.float(), expected.float(), rtol=0, atol=4e-5)
 
 
 def test_a_dynamic_layer_quantizes_its_input_by_its_range():
@@ -301,18 +315,10 @@ def test_a_residual_may_broadcast_either_way_and_a_nan_is_not_clamped():
 def test_any_wrong_argument_is_an_error_and_no_crash():
     image, weight = hr.ones(1, 4, 5, 5, dtype=hr.uint8), hr.ones(6, 2, 3, 3, dtype=hr.int8)
     matrix, one, window = hr.ones(6, 5, dtype=hr.int8), grid(1, 0), ([1], [1], [1], 2)
+    finish = hr.ones(1), 0.0, 1.0
     calls = [
-        (
-            private._packed_conv,
-            image.float(),
-            weight.float(),
-            hr.ones(6),
-            *window,
-            hr.ones(1),
-            0.0,
-            1.0,
-        ),
-        (private._packed_linear, image.float(), matrix.float(), hr.ones(6), hr.ones(1), 0.0, 1.0),
+        (private._packed_conv, image.float(), weight.float(), hr.ones(6), *window, *finish),
+        (private._packed_linear, image.float(), matrix.float(), hr.ones(6), *finish),
         (private._quantized_conv, image, *one, weight, *one, hr.ones(6), *one, *window, 0.0, 1.0),
         (private._quantized_linear, image, *one, matrix, *one, hr.ones(6), *one, 0.0, 1.0),
         (private._dynamic_linear, image.float(), matrix, *one, hr.ones(6), 0.0, 1.0),

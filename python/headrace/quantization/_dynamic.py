@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import warnings
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -40,6 +41,8 @@ def quantize_dynamic(
     if dtype != _dtype.int8:
         raise ValueError(f"quantize_dynamic: dtype must be qint8, not {dtype}")
     spec = {Linear} if qconfig_spec is None else qconfig_spec
+    if isinstance(spec, str) or not isinstance(spec, Collection):
+        raise TypeError(f"quantize_dynamic: qconfig_spec must be a set or a dict, not {spec!r}")
     if not isinstance(spec, Mapping):
         spec = dict.fromkeys(spec, default_dynamic_qconfig)
     mapping = QConfigMapping()
@@ -50,6 +53,7 @@ def quantize_dynamic(
     mapping._check_names(model)
     model = model if inplace else copy.deepcopy(model)
     swaps: list[tuple[Module, str, Module]] = []
+    unconverted: list[str] = []
 
     def converted(module: Module, path: str, types: tuple[type, ...]) -> Module:
         types = type(module), *types
@@ -57,6 +61,9 @@ def quantize_dynamic(
         if type(module) is Linear and qconfig is not None and not module._call_hooks:
             with naming(path):
                 return ObservedLayer(qconfig, module.weight, module.bias).converted()
+        is_named = spec.get(path, spec.get(type(module))) is not None
+        if is_named and qconfig is not None and not module._modules:
+            unconverted.append(f"{path!r} ({type(module).__name__})")
         if isinstance(module, MultiheadAttention):
             return module  # It reads its layer's weight, and does not call it.
         for name, child in module._modules.items():
@@ -66,6 +73,9 @@ def quantize_dynamic(
 
     # Nothing changes unless all can be converted.
     result = converted(model, "", ())
+    if unconverted:
+        message = "only Linear layers without hooks are quantized, so these stay in float: "
+        warnings.warn(message + ", ".join(unconverted), stacklevel=2)
     for parent, name, child in swaps:
         setattr(parent, name, child)
     return result.eval()

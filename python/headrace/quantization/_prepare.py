@@ -79,7 +79,7 @@ class Preparation:
             if not node.users and (node.op == "get_attr" or node.target is dequantize):
                 self.graph.erase_node(node)
         self._name_modules()
-        prepared = GraphModule(self.members, self.graph, type(self.model).__name__)
+        prepared = GraphModule(self.members, self.graph, self.model._get_name())
         prepared.training = self.model.training
         return prepared
 

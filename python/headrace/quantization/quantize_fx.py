@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import copy
+import inspect
 from collections.abc import Mapping
 from typing import Any
 
 from ..fx import GraphModule, Node, Tracer
+from ..jit import ScriptModule
 from ..nn import Module
 from ._dynamic import naming
 from ._observed import Observed, dequantize
@@ -16,6 +18,7 @@ from ._settings import QConfigMapping
 
 __all__ = ["convert_fx", "prepare_fx", "prepare_qat_fx"]
 
+_MARK = "_is_prepared"
 _UNTRACED = "non_traceable_module_name", "non_traceable_module_class"
 
 
@@ -39,6 +42,8 @@ def _prepared(
 ) -> GraphModule:
     if not isinstance(model, Module):
         raise TypeError(f"model must be a Module, not {type(model).__name__}")
+    if isinstance(model, ScriptModule):
+        raise TypeError("a traced module cannot be quantized: prepare and convert, and then trace")
     if isinstance(mapping, Mapping):
         mapping = QConfigMapping.from_dict(mapping)
     if not isinstance(mapping, QConfigMapping):
@@ -47,9 +52,13 @@ def _prepared(
     model = copy.deepcopy(model)
     if model.training != training:
         model.train(training)
-    traced = GraphModule(model, _Tracer(config or {}).trace(model))
     examples = tuple(examples) if isinstance(examples, tuple | list) else (examples,)
+    # A trace would take these for tensors, and so go wrong at `if mask is None`.
+    left_out = list(inspect.signature(model.forward).parameters.values())[len(examples) :]
+    absent = {parameter.name: None for parameter in left_out if parameter.default is None}
+    traced = GraphModule(model, _Tracer(config or {}).trace(model, absent))
     prepared = Preparation(model, traced, mapping).run(examples)
+    vars(prepared)[_MARK] = True
     return prepared if training else prepared.eval()
 
 
@@ -61,6 +70,7 @@ def prepare_fx(
 ) -> GraphModule:
     """A copy of `model` in eval mode, with observers. Run typical inputs through it to calibrate.
 
+    An argument whose default is None must stay None if `example_inputs` leave it out.
     `prepare_custom_config` may list modules that are not to be traced, and so stay in floating
     point, under "non_traceable_module_name" and "non_traceable_module_class".
     """
@@ -79,9 +89,9 @@ def prepare_qat_fx(
 
 def convert_fx(graph_module: GraphModule) -> GraphModule:
     """The int8 form of a prepared model, on the CPU. It takes and returns floating point."""
-    if not isinstance(graph_module, GraphModule):
+    if not getattr(graph_module, _MARK, False):
         given = type(graph_module).__name__
-        raise ValueError(f"convert_fx takes what prepare_fx or prepare_qat_fx gave, not a {given}")
+        raise ValueError(f"convert_fx: this {given} is not what prepare_fx or prepare_qat_fx gave")
     prepared = copy.deepcopy(graph_module).cpu()
     graph, members = prepared.graph, members_of(prepared)
     integers: set[Node] = set()
@@ -102,7 +112,7 @@ def convert_fx(graph_module: GraphModule) -> GraphModule:
                     integers.add(replacement)
     used = {node.target for node in graph.nodes if node.op in ("call_module", "get_attr")}
     kept = {path: member for path, member in members.items() if path in used}
-    return GraphModule(kept, graph, type(graph_module).__name__).eval()
+    return GraphModule(kept, graph, graph_module._get_name()).eval()
 
 
 def _on_integers(node: Node, root: GraphModule) -> Node:
