@@ -385,6 +385,7 @@ def test_other_threads_run_modules_during_a_trace():
         "é",
         "0",
         "code",
+        "graph",
         "getattr",
         "self",
         "__debug__",

@@ -99,6 +99,13 @@ def test_nodes_are_whole_operators_with_their_modules_and_shapes():
     assert paths == ["0.0.0", "0.0.1", "0.1"]
 
 
+def test_layers_may_have_the_names_of_a_traced_modules_attributes():
+    names, x = ("code", "graph", "save", "signature"), hr.randn(2)
+    model = nn.Sequential(collections.OrderedDict((name, nn.Linear(2, 2)) for name in names))
+    traced = copy.deepcopy(hr.jit.trace(model, x))
+    assert traced(x).equal(model(x)) and list(traced.state_dict()) == list(model.state_dict())
+
+
 def test_a_traced_module_trains_as_its_source_does():
     model = nn.Sequential(nn.Linear(3, 4), nn.BatchNorm1d(4), nn.ReLU(True), nn.Linear(4, 1))
     with hr.no_grad():

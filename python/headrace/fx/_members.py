@@ -10,8 +10,8 @@ from ..nn._members import BUFFER, MODULE, PARAMETER, UNSAVED
 from ..nn._module import Module
 from ..nn.parameter import Parameter
 
-# Properties of a module with a graph, which are likely names for a user's layers too.
-HIDDEN = "code", "graph", "signature"
+# Attributes of a module with a graph, which are likely names for a user's layers too.
+HIDDEN = "code", "graph", "save", "signature"
 
 
 def attribute_at(root: Any, path: str) -> Any:

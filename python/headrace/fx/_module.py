@@ -120,6 +120,13 @@ class GraphModule(Module):
             if not any(it.startswith(path + ".") or path.startswith(it) for it in used):
                 self.delete_submodule(path)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A layer may be called "graph" too.
+        if name == "graph" and isinstance(value, Graph):
+            object.__setattr__(self, name, value)
+        else:
+            super().__setattr__(name, value)
+
     def _get_name(self) -> str:
         return self._graph_class_name
 

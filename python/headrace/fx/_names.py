@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import builtins
-import functools
 import keyword
 import sys
 import types
@@ -37,9 +36,9 @@ def public_path(function: Any) -> str | None:
     first, *rest = path.split(".")
     if first not in ("headrace", "math", "operator") or not all(map(is_identifier, rest)):
         return None
-    found = functools.reduce(
-        lambda owner, name: getattr(owner, name, None), rest, sys.modules[first]
-    )
+    found: Any = sys.modules[first]
+    for name in rest:
+        found = getattr(found, name, None)
     return path if found is function else None
 
 

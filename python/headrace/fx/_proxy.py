@@ -101,7 +101,7 @@ class Proxy:
         caller = sys._getframe(1)
         step, count = caller.f_code.co_code[caller.f_lasti : caller.f_lasti + 2]
         if dis.opname[step] == "UNPACK_SEQUENCE":
-            return iter([operator.getitem(self, i) for i in range(count)])  # type: ignore[call-overload]
+            return iter([operator.getitem(self, i) for i in range(count)])
         return self.tracer.iter(self)
 
     def __bool__(self) -> bool:

@@ -13,7 +13,7 @@ from .._errors import Error
 
 @dataclasses.dataclass(frozen=True)
 class Operator:
-    """One overload of an operator, as `jit.trace` records it. It takes all its arguments in order."""
+    """One overload of an operator, as `jit.trace` records it, with all its arguments in order."""
 
     schema: str
     in_place: bool = False

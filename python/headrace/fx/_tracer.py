@@ -89,6 +89,7 @@ class Tracer(Recorder):
     """
 
     root: Module
+    _next_constant: int
     # If false, only parameters become proxies, and what is computed from other tensors is constant.
     proxy_buffer_attributes = True
 

@@ -134,7 +134,7 @@ class ScriptModule(GraphModule):
                 self.recompile()
                 return
 
-    def forward(self, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[assignment]
+    def forward(self, /, *args: Any, **kwargs: Any) -> Any:
         """Runs the graph."""
         self._follow_members()
         if (tracer := _C.current_tracer()) is not None:
