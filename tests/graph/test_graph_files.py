@@ -130,7 +130,9 @@ def rename_operators(graph):
     [
         ({"version": "2"}, "is a graph of format version 2, and this headrace reads up to 1"),
         ({"checksum": "0"}, "is damaged: its contents do not match their checksum"),
-        (rename_operators, r"needs operators that this program lacks: later\\x1b, latest"),
+        (rename_operators, r"needs operators that this program lacks: 'later\\x1b', 'latest'"),
+        (lambda g: g["operators"][0].__setitem__(0, ""), "lacks: ''"),
+        (lambda g: g["nodes"][8].update(target="forward"), "no module can hold it"),
         (lambda g: g["nodes"][0].update(signature="Dict[str"), "is damaged: in node 0"),
         (lambda g: g["nodes"][-1].update(arguments=[["node", 999]]), "an earlier node"),
         (lambda g: g["nodes"].pop(), "is damaged: .*output"),
@@ -153,6 +155,30 @@ def test_any_damage_is_noticed():
         for damaged in flipped, content[:place]:
             with pytest.raises(hr.DataError):
                 hr.jit.load(io.BytesIO(damaged))
+
+
+def places_in(tree):
+    for key in range(len(tree)) if isinstance(tree, list) else tree:
+        yield tree, key
+        if isinstance(tree[key], (list, dict)):
+            yield from places_in(tree[key])
+
+
+def test_a_forged_file_loads_or_is_refused_by_name(tmp_path):
+    odd = [None, True, -1, 2**62, 2**64, 1.5, "", ".", "a.b", "_graph", [], {}, ["node", 3]]
+    odd += [["dict", ["list"], 2], ["list", 2**62, 2**62], "parameter", "input", "output", "call"]
+    choose, outcomes = random.Random(0).choice, set()
+
+    def forge(graph):
+        tree, key = choose(list(places_in(graph)))
+        tree[key] = choose(odd)
+
+    for _ in range(300):
+        try:
+            outcomes.add(type(hr.jit.load(edited(tmp_path, forge))).__name__)
+        except hr.DataError as error:
+            outcomes.add("named" if "edited' " in str(error) else str(error))
+    assert outcomes == {"ScriptModule", "named"}
 
 
 def test_what_is_no_graph_or_cannot_be_saved_is_refused(tmp_path):

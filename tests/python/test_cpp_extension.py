@@ -80,7 +80,7 @@ def test_an_operator_has_gradients_and_is_traced_saved_and_exported(mine, tmp_pa
     assert hr.jit.load(tmp_path / "cube")(hr.tensor([3.0])).tolist() == [28]
     program = "import sys, headrace as hr; hr.jit.load(sys.argv[1])"
     alone = subprocess.run([sys.executable, "-c", program, tmp_path / "cube"], capture_output=True)
-    assert b"needs operators that this program lacks: mine.cube" in alone.stderr
+    assert b"needs operators that this program lacks: 'mine.cube'" in alone.stderr
 
     hr.onnx.register_custom_op_symbolic(
         "mine::cube", lambda g, x, by: g.op("Mul", g.op("Pow", x, hr.tensor(3.0)), hr.tensor(by))

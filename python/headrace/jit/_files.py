@@ -6,6 +6,7 @@ import os
 from typing import IO, Any
 
 from .. import _C, _paths, _places
+from .._errors import DataError
 from .._saving import is_path, whole_writer
 from ._module import ScriptModule
 
@@ -27,11 +28,15 @@ def load(
     """The module that `save` wrote, with its tensors on the CPU or else at `map_location`."""
     file: Any = f
     if is_path(f, "read"):
+        name = os.fsdecode(file)
         core = _C.load_graph(_paths.encode_all(file)[0])
     else:
         name = str(getattr(f, "name", f"<{type(f).__name__}>"))
         if not isinstance(content := file.read(), bytes):
             raise TypeError(f"{name!r} must be opened in binary mode")
         core = _C.load_graph_bytes(content, os.fsencode(name))
-    module = ScriptModule(core)
+    try:
+        module = ScriptModule(core)
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
+        raise DataError(f"{name!r} is damaged: no module can hold it ({error}).") from None
     return module if map_location is None else module.to(map_location)

@@ -97,7 +97,7 @@ Match operator_in(JsonList parts, std::string& missing) {
     }
   }
   if (best.op == nullptr && missing.size() < 2000) {
-    missing += (missing.empty() ? "" : ", ") + printable(name.substr(0, 80));
+    missing += (missing.empty() ? "" : ", ") + quote(name.substr(0, 80));
   }
   return best;
 }
