@@ -1,5 +1,7 @@
 """Saved graphs, in Python and in the lite runtime."""
 
+import ast
+import contextlib
 import io
 import json
 import os
@@ -164,6 +166,7 @@ def places_in(tree):
             yield from places_in(tree[key])
 
 
+@pytest.mark.filterwarnings("ignore::SyntaxWarning")
 def test_a_forged_file_loads_or_is_refused_by_name(tmp_path):
     odd = [None, True, -1, 2**62, 2**64, 1.5, "", ".", "a.b", "_graph", [], {}, ["node", 3]]
     odd += [["dict", ["list"], 2], ["list", 2**62, 2**62], "parameter", "input", "output", "call"]
@@ -264,3 +267,22 @@ def test_a_list_of_operators_is_checked(tmp_path):
     for encoding in "utf-8", "utf-8-sig", "utf-16":
         assert select("add \r\n\r\n# not logical_or\r\nmul".encode(encoding)).stdout == "1\n"
     assert "lists operators that headrace lacks: ['odd']" in select(b"add\nodd\n").stderr
+
+
+def test_no_text_of_a_file_becomes_code(tmp_path, capsys):
+    with safetensors.safe_open(GOLDEN, "np") as file:
+        graph = json.loads(file.metadata()["headrace.graph"])
+    texts = [i for i, (tree, key) in enumerate(places_in(graph)) if isinstance(tree[key], str)]
+    loaded = 0
+    for place in texts:
+        for text in "a=print(1)", "a\nprint(1)#", "a'+print(1)+'", 'a"+print(1)+"':
+
+            def forge(graph, place=place, text=text):
+                tree, key = list(places_in(graph))[place]
+                tree[key] = text
+
+            with contextlib.suppress(hr.DataError):
+                code = ast.parse(hr.jit.load(edited(tmp_path, forge)).code)
+                assert "print" not in [n.id for n in ast.walk(code) if isinstance(n, ast.Name)]
+                loaded += 1
+    assert (loaded > 100, capsys.readouterr().out) == (True, "")
