@@ -72,8 +72,8 @@ Term stand_in(const Node& node, const graph::Signature& type, std::optional<std:
   return group;
 }
 
-void run(const graph::Graph& graph, std::optional<std::int64_t> batch) {
-  graph::Graph unchecked = graph;
+// NOLINTNEXTLINE(performance-unnecessary-value-param): its nodes are changed
+void run(graph::Graph unchecked, std::optional<std::int64_t> batch) {
   std::vector<Term> inputs;
   for (Node* input : unchecked.inputs()) {
     inputs.push_back(stand_in(*input, std::exchange(input->signature, {}), batch));

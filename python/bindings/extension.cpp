@@ -11,6 +11,7 @@ namespace py = pybind11;
 using python::helper;
 
 template <class Make>
+// NOLINTNEXTLINE(bugprone-exception-escape): only if pybind11 cannot start
 PyObject* made(const Make& make) noexcept {
   try {
     return py::object(make()).release().ptr();

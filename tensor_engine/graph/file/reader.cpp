@@ -39,9 +39,8 @@ Enum named(std::string_view name, int count, std::string_view what) {
 template <class T>
 T number_in(std::string_view text) {
   T number{};
-  const char* end = text.data() + text.size();
-  if (const auto [stop, error] = std::from_chars(text.data(), end, number);
-      error != std::errc() || stop != end) {
+  if (const auto [stop, error] = std::from_chars(text.begin(), text.end(), number);
+      error != std::errc() || stop != text.end()) {
     refuse("a number", text);
   }
   return number;
@@ -244,6 +243,7 @@ class Reader {
       refuse("the number of arguments of " + found.op->name, std::to_string(stored.size()));
     }
     std::vector<Term> arguments;
+    arguments.reserve(found.op->parameters.size());
     for (const dispatch::Parameter& parameter : found.op->parameters) {
       arguments.push_back(term_of(parameter.type, parameter.default_value.get()));
     }
