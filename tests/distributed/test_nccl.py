@@ -149,6 +149,7 @@ def test_a_pipe_runs_across_the_gpus(ranks):
     models.assert_close(found, models.train(torch, models.convolutional(torch), 2), 1e-9)
 
 
+@pytest.mark.long
 def test_a_killed_rank_is_named(tmp_path):
     with started(tmp_path) as ranks:
         *others, last = range(len(ranks))

@@ -70,7 +70,7 @@ def test_a_rank_that_does_not_call_is_named_at_the_deadline(three):
     assert_all_say(three.errors(meet, on=[1]), "rank 1 did not make the call")
 
 
-@pytest.mark.parametrize("stopped", [0, 1])
+@pytest.mark.parametrize("stopped", [pytest.param(0, marks=pytest.mark.long), 1])
 def test_a_stopped_rank_is_named_at_the_deadline(three, stopped):
     process = psutil.Process(three.processes[stopped].pid)
     process.suspend()
@@ -129,6 +129,7 @@ def test_a_message_that_never_comes_names_its_sender(three):
     three.run(work)
 
 
+@pytest.mark.long
 def test_a_rank_that_does_not_make_a_new_group_is_named(three):
     errors = three.errors("def work(rank, world): dist.new_group(timeout=0.3)", on=[0])
     assert_all_say(errors, "ranks 1 and 2 did not make the call")

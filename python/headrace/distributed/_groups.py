@@ -100,7 +100,7 @@ def init_process_group(
     place = operator.index(rank), operator.index(world_size)
     native = _C.ProcessGroup(name != "gloo", seconds, init_method or "env://", *place)
     if device_id is not None:
-        native.all_reduce(empty(0, device=device_id), 0, True)
+        native.all_reduce(empty(0, device=device(device_id)), 0, True)
     GroupMember.WORLD = ProcessGroup(native, name, seconds)
 
 

@@ -59,7 +59,7 @@ def _device_of(name: str, layer: Module) -> device | None:
     return found.pop() if found else None
 
 
-def _cut(module: Sequential) -> tuple[list[Module], list[device]]:
+def _cut(module: Sequential) -> tuple[list[Stage], list[device]]:
     """Neighbours on one GPU are one stage, unless they come from `partition_model`."""
     runs: list[list[tuple[str, Module]]] = []
     devices: list[device] = []

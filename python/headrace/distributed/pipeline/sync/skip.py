@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import functools
-import inspect
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from ...._C import Tensor
@@ -77,7 +76,7 @@ class _Skippable:
 
     def _run_skipping(self, result: Any) -> Any:
         to_stash, to_pop = set(self._stashed_names), set(self._popped_names)
-        if inspect.isgenerator(result):
+        if isinstance(result, Generator):
             answer = None
             try:
                 while True:
