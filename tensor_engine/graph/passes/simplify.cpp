@@ -35,14 +35,15 @@ class Folder {
   explicit Folder(Graph& graph) : graph_(graph), aliases_(graph) {}
 
   void run() {
-    const std::vector<Node*> nodes = graph_.nodes();
+    std::vector<Node*> nodes = graph_.nodes();
     for (const Node* node : nodes) {
       learn(*node);
     }
     // From the end, so that only the last of a chain becomes a constant.
-    for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
-      if (!holds_tensor(**node) && values_.contains(*node)) {
-        substitute(**node);
+    std::ranges::reverse(nodes);
+    for (Node* node : nodes) {
+      if (!holds_tensor(*node) && values_.contains(node)) {
+        substitute(*node);
       }
     }
   }
