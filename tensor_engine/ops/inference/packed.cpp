@@ -67,7 +67,7 @@ const Definitions kDefinitions([] {
       .constant();
 
   define(
-      "_add_packed_conv_(Tensor self, Tensor input, Tensor weight, Tensor? bias, int[] stride, "
+      "_add_packed_conv_(Tensor self, Tensor source, Tensor weight, Tensor? bias, int[] stride, "
       "int[] padding, int[] dilation, int groups, float? min=None, float? max=None)",
       "Makes the residual `self` the result of `_packed_conv`, in its own memory if that suits.")
       .mutation([](const Tensor& self, const Tensor& input, const Tensor& weight,
@@ -80,7 +80,7 @@ const Definitions kDefinitions([] {
       .constant();
 
   define(
-      "_add_packed_linear_(Tensor self, Tensor input, Tensor weight, Tensor? bias, "
+      "_add_packed_linear_(Tensor self, Tensor source, Tensor weight, Tensor? bias, "
       "float? min=None, float? max=None)",
       "Makes the residual `self` the result of `_packed_linear`, in its own memory if that suits.")
       .mutation([](const Tensor& self, const Tensor& input, const Tensor& weight,
