@@ -154,5 +154,8 @@ def main() -> None:
 if __name__ == "__main__":
     if (arguments := child_arguments()) is None:
         main()
+    elif arguments[1:]:
+        print(json.dumps(measure(*arguments)))
     else:
-        print(json.dumps(measure(*arguments) if arguments[1:] else write_models(Path(*arguments))))
+        write_models(Path(*arguments))
+        print(json.dumps(None))

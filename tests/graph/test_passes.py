@@ -263,7 +263,9 @@ STEPS = [
 ]
 
 
-@pytest.mark.parametrize("seeds", [range(150), pytest.param(range(150, 1000), marks=pytest.mark.long)])
+@pytest.mark.parametrize(
+    "seeds", [range(150), pytest.param(range(150, 1000), marks=pytest.mark.long)]
+)
 def test_random_programs_keep_their_results(seeds):
     for seed in seeds:
 

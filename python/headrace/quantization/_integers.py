@@ -71,7 +71,7 @@ class _Integral(Module):
     def _result(self, integers: Tensor) -> Quantized:
         return Quantized(integers, self.scale, self.zero_point)
 
-    def _weight(self) -> tuple[Tensor, Tensor, Tensor, Tensor | None]:
+    def _weight(self) -> tuple[Any, Any, Any, Any]:
         return self.weight, self.weight_scale, self.weight_zero_point, self.bias
 
     def extra_repr(self) -> str:
