@@ -1,6 +1,7 @@
 /// Finds NVIDIA's libraries when the program runs, so that the plugin needs none to be opened.
 
 #include <dlfcn.h>
+#include <nvrtc.h>
 
 #include <cstdlib>
 #include <filesystem>
@@ -37,12 +38,7 @@ void* open_from_wheels(const char* library) {
 
 void* open_from_toolkit(const char* library) {
   for (const char* name : {"lib64", "lib"}) {
-    const fs::path folder = fs::path(toolkit_folder()) / name;
-    if (void* opened = open_file(folder / library)) {
-      // NVRTC opens this by its bare name, and does not look beside itself.
-      if (std::string_view(library).starts_with("libnvrtc.")) {
-        open_file(folder / "libnvrtc-builtins.so");
-      }
+    if (void* opened = open_file(fs::path(toolkit_folder()) / name / library)) {
       return opened;
     }
   }
@@ -68,6 +64,19 @@ void* open_library(const char* library) {
                 " to LD_LIBRARY_PATH");
 }
 
+/// NVRTC opens these by their bare name, and that of CUDA 13.0 does not look beside itself.
+void open_builtins(void* nvrtc) {
+  const auto version = reinterpret_cast<decltype(&nvrtcVersion)>(::dlsym(nvrtc, "nvrtcVersion"));
+  int major = 0;
+  int minor = 0;
+  Dl_info file{};
+  if (version != nullptr && version(&major, &minor) == NVRTC_SUCCESS &&
+      ::dladdr(reinterpret_cast<const void*>(version), &file) != 0) {
+    open_file(fs::path(file.dli_fname).parent_path() /
+              ("libnvrtc-builtins.so." + std::to_string(major) + '.' + std::to_string(minor)));
+  }
+}
+
 }  // namespace
 
 std::string toolkit_folder() {
@@ -82,7 +91,11 @@ std::string toolkit_folder() {
 }
 
 void* find_symbol(const char* library, const char* name) {
-  void* address = ::dlsym(open_library(library), name);
+  void* opened = open_library(library);
+  if (std::string_view(name) == "nvrtcCompileProgram") {
+    open_builtins(opened);
+  }
+  void* address = ::dlsym(opened, name);
   if (address == nullptr) {
     throw Failure(std::string(library) + " has no " + name + ", and may be too old");
   }

@@ -15,6 +15,7 @@ pytestmark = pytest.mark.usefixtures("simulator")
 
 PLUGIN = BUILD / "plugins/cuda/libheadrace_cuda.so"
 KERNEL = "map_flat<Identity, 4, float, In<1, float, float>>\ttensor_engine/cuda/kernels/map.h\n"
+UNAIDED = {"launcher": ["/lib64/ld-linux-x86-64.so.2", "--inhibit-cache"], "LD_LIBRARY_PATH": ""}
 ASKS_FOR_A_GPU = """
 from pathlib import Path
 import headrace as hr
@@ -85,12 +86,8 @@ def test_kernels_are_kept_with_the_rest_of_the_cache(variable, folder, tmp_path)
 
 
 def test_a_toolkit_that_the_system_does_not_know_is_found_or_asked_for(tmp_path):
-    unaided = {
-        "launcher": ["/lib64/ld-linux-x86-64.so.2", "--inhibit-cache"],
-        "LD_LIBRARY_PATH": "",
-    }
-    assert complaint(80, HOME=tmp_path, **unaided) == ""
-    said = complaint(80, HOME=tmp_path, CUDA_HOME=tmp_path, **unaided)
+    assert complaint(80, HOME=tmp_path, **UNAIDED) == ""
+    said = complaint(80, HOME=tmp_path, CUDA_HOME=tmp_path, **UNAIDED)
     assert "libnvrtc.so.13" in said
     assert "Set CUDA_HOME" in said
 
@@ -105,3 +102,13 @@ def test_the_libraries_of_nvidias_wheels_are_found_beside_the_package(tmp_path):
     assert complaint(80, plugin=plugin, HOME=tmp_path, LD_DEBUG="libs", LD_DEBUG_OUTPUT=log) == ""
     opened = "".join(path.read_text() for path in tmp_path.glob("log.*"))
     assert f"calling init: {tmp_path}/nvidia/cu13/lib/libnvrtc.so.13" in opened
+
+
+def test_nvrtc_from_a_wheel_finds_its_builtins(tmp_path):
+    # The toolkit's stands in for PyTorch's, which in CUDA 13.0 has no search path of its own.
+    toolkit = Path(shutil.which("nvcc")).resolve().parents[1]
+    (tmp_path / "nvidia/cu13").mkdir(parents=True)
+    (tmp_path / "nvidia/cu13/lib").symlink_to(next(toolkit.glob("lib*/libnvrtc.so.13")).parent)
+    (tmp_path / "headrace/lib").mkdir(parents=True)
+    plugin = shutil.copy(PLUGIN, tmp_path / "headrace/lib/cuda.so")
+    assert complaint(80, plugin=plugin, HOME=tmp_path, CUDA_HOME=tmp_path, **UNAIDED) == ""
