@@ -351,6 +351,15 @@ def test_a_bad_matrix_is_named_as_on_the_cpu():
         hr.linalg.lu_solve(a[0], pivots, a[0]).cpu()
 
 
+def test_cholesky_fails_at_the_first_minor_that_holds_a_nan():
+    a = hr.eye(3).repeat(4, 1, 1)
+    a[1, 0, 0] = a[2, 2, 1] = math.nan
+    a[3, 1, 1] = -1
+    assert hr.linalg.cholesky_ex(a.cuda()).info.tolist() == [0, 1, 3, 2]
+    with pytest.raises(hr.linalg.LinAlgError, match="not positive-definite"):
+        hr.linalg.cholesky(a[2].cuda())
+
+
 WORK = {
     "cublasGemmEx_64": lambda x: x[0, 0] @ x[1, 1],
     "cublasGemmStridedBatchedEx_64": lambda x: x @ x,

@@ -62,7 +62,10 @@ void require_finite(std::string_view name, const Tensor& a) {
 TensorPair cholesky(const Tensor& a) {
   const Tensor factor = by_columns(a);
   const Tensor info = run(&Libraries::cholesky, factor);
-  return {tril_(factor), info};
+  // cuSOLVER takes a NaN for a positive pivot, and every later one is then NaN too.
+  const Tensor lost = sum(isnan(diagonals(factor)), -1);
+  return {tril_(factor),
+          where((info == 0) & (lost > 0), to(a.size(-1) + 1 - lost, DType::int32), info)};
 }
 
 TensorTriple lu(const Tensor& a) {
@@ -132,6 +135,10 @@ Tensor multiply_reflectors(const Tensor& reflectors, const Tensor& tau, Int colu
 TensorPair eigh(std::string_view name, const Tensor& a, bool upper, bool vectors) {
   require_finite(name, upper ? triu(a) : tril(a));
   const Tensor work = by_columns(a);
+  if (is_complex(a.dtype())) {
+    // LAPACK promises not to read these, but cuSOLVER makes no such promise.
+    zero_(imag(diagonals(work)));
+  }
   const Tensor values = allocate(batch_of(a.shape(), {a.size(-1)}), real_dtype(a.dtype()));
   require_success(name, run(&Libraries::eigh, work, upper, vectors, values.raw_data()));
   return {values, vectors ? work : allocate({0}, a.dtype())};

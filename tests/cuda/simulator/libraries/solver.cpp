@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include <cmath>
 #include <cstring>
 
 #include "tests/cuda/simulator/libraries/matrices.h"
@@ -112,13 +113,25 @@ void spoil_matrix(LapackMatrix a, cudaDataType type) {
   spoil(a.data, size_of(type) * a.rows * a.columns);
 }
 
-/// The other half may serve as workspace.
+/// The other half may serve as workspace. A pivot that is NaN is no failure, and spreads.
 int factor_lower(LapackMatrix a, cudaDataType type) {
+  const auto at = [&](Int i, Int j) {
+    return static_cast<std::byte*>(a.data) + (i + j * a.rows) * size_of(type);
+  };
   const int status = lapack(type).cholesky(a);
-  for (Int j = 1; j < a.columns; ++j) {
-    spoil(static_cast<std::byte*>(a.data) + j * a.rows * size_of(type), j * size_of(type));
+  bool lost = false;
+  for (Int j = 0; j < status; ++j) {
+    const void* item = at(status - 1, j);
+    lost |= real_type(type) == CUDA_R_32F ? std::isnan(*static_cast<const float*>(item))
+                                          : std::isnan(*static_cast<const double*>(item));
   }
-  return status;
+  for (Int j = 0; j < a.columns; ++j) {
+    spoil(at(0, j), j * size_of(type));
+    if (lost && j >= status - 1) {
+      std::memset(at(j, j), 0xff, size_of(type));
+    }
+  }
+  return lost ? 0 : status;
 }
 
 void require_lower(cublasFillMode_t half) {
