@@ -31,6 +31,20 @@ def pytest_sessionstart(session):
         os.environ.setdefault("HEADRACE_KERNEL_CACHE", str(LIBRARY.parent / "kernels"))
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """With HEADRACE_TEST_LANE=2/8 a process takes the second of every eight tests."""
+    lane, lanes = map(int, os.environ.get("HEADRACE_TEST_LANE", "1/1").split("/"))
+    items[:] = items[lane - 1 :: lanes]
+
+
+def pytest_sessionfinish(session, exitstatus):
+    # Fewer tests than lanes were chosen. If there are none at all, the first lane says so.
+    is_first = os.environ.get("HEADRACE_TEST_LANE", "1/1").startswith("1/")
+    if exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED and not is_first:
+        session.exitstatus = pytest.ExitCode.OK
+
+
 class RealCompiler:
     """NVIDIA's own NVRTC, through the plugin."""
 
