@@ -100,6 +100,12 @@ def test_group_norm(shape):
     agree(normalized, t(*shape), t(shape[1]), t(shape[1]), tol=1e-4)
 
 
+def test_a_large_mean_costs_layer_norm_no_digits():
+    x = torch.randn(3, 1000, generator=torch.Generator().manual_seed(0)) + 1e5
+    wanted = torch_functional.layer_norm(x.double(), [1000]).float()
+    assert_same(functional.layer_norm(to_device(x), [1000]).cpu(), wanted)
+
+
 def test_fused_rows_read_and_write_halves():
     def rows(lib, x):
         return x.softmax(1), functional.layer_norm(x, [128])

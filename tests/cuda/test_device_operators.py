@@ -29,6 +29,9 @@ EVERY_CASE = {"indexing", "losses", "norms", "reductions", "sorting", "sparse"}
 # Otherwise any of the writes to one element may be the one that stays.
 ORDERED = {"index_copy", "index_put", "put", "scatter"}
 
+# It switches autocast on for the CPU alone.
+HOST_ONLY = {"test_autocast_computes_losses_in_float32"}
+
 
 def is_for_the_host(c):
     """As in PyTorch, the places to split at must be on the CPU."""
@@ -47,10 +50,10 @@ def usual_depth(family):
         for name in dict.fromkeys(c.name for c in getattr(module, "CASES", ()))
     ],
 )
-def test_operator(family, name, pytestconfig):
+def test_operator(family, name):
     cases = [c for c in FAMILIES[family].CASES if c.name == name and not is_for_the_host(c)]
     with on_device.deterministic(name.removesuffix("_") in ORDERED):
-        on_device.check_operator(cases, on_device.depth_for(pytestconfig, usual_depth(family)))
+        on_device.check_operator(cases, on_device.depth_for(usual_depth(family)))
 
 
 def rerun(test, family):
@@ -66,7 +69,7 @@ globals().update(
     (f"test_{family}_{name.removeprefix('test_')}", rerun(test, family))
     for family, module in FAMILIES.items()
     for name, test in vars(module).items()
-    if name.startswith("test_") and "agree" in test.__code__.co_names
+    if name.startswith("test_") and "agree" in test.__code__.co_names and name not in HOST_ONLY
 )
 
 

@@ -3,10 +3,10 @@
 There are three depths. HEADRACE_TEST_DEPTH chooses one for every family:
 
     sample  each operator's first case, in float32, with its gradient
-    cases   the same for every case, errors included
+    cases   every case, errors included, in one of its own dtypes
     all     every case in each of its dtypes and forms, with gradients of both orders
 
-Without it, the depth is "all" on a real GPU, and "cases" under --long.
+Without it, the depth is "all" on a real GPU. On the simulator that takes several minutes.
 """
 
 import contextlib
@@ -24,14 +24,13 @@ from support.simulator import ON_REAL_DEVICE
 DEVICE = "cuda"
 DEPTHS = ("sample", "cases", "all")
 FACTORIES = (
-    *("arange", "empty", "eye", "full", "linspace", "ones"),
+    *("arange", "empty", "empty_strided", "eye", "full", "hann_window", "linspace", "ones"),
     *("rand", "randint", "randn", "randperm", "tensor", "zeros"),
 )
 
 
-def depth_for(config, usual):
-    usual = "all" if ON_REAL_DEVICE else "cases" if config.getoption("--long") else usual
-    depth = os.environ.get("HEADRACE_TEST_DEPTH", usual)
+def depth_for(usual):
+    depth = os.environ.get("HEADRACE_TEST_DEPTH", "all" if ON_REAL_DEVICE else usual)
     assert depth in DEPTHS, f"HEADRACE_TEST_DEPTH is one of {DEPTHS}"
     return depth
 
@@ -202,9 +201,9 @@ def check(c, depth, callers=None):
     if depth != "all":
         # Few dtypes need few kernels. The case's own is for when the CPU refuses float32.
         forms = forms[:1]
-        floating = {"float32", "float64"} & {*c.dtypes}
-        own = "int64" if "int64" in c.dtypes else c.dtypes[0]
-        dtypes = ["float32"] * bool(floating) + [own] * (c.error is None or not floating)
+        floating = "float32" in c.dtypes or (depth == "sample" and "float64" in c.dtypes)
+        own = next((it for it in ("int64", "float64") if it in c.dtypes), c.dtypes[0])
+        dtypes = ["float32"] * floating + [own] * (c.error is None or not floating)
     with warnings.catch_warnings(action="ignore"):
         for dtype in dtypes:
             inputs = ops._Inputs((c.args, c.kwargs), dtype)
@@ -216,7 +215,7 @@ def check(c, depth, callers=None):
                 if depth == "all" and form == "function" and "out" in c.forms:
                     attempt("out", dtype, _compare_out, call, inputs)
                 wide = depth == "all" and dtype in ("float64", "complex128")
-                if c.gradients and (wide or dtype == "float32"):
+                if c.gradients and (wide or dtype in ("float32", "float64")):
                     for orders in range(1, (c.gradients if wide else 1) + 1):
                         attempt(form, dtype, _compare_gradients, call, inputs, orders)
             if depth != "all" and accepted is not False:

@@ -69,10 +69,19 @@ __global__ void __launch_bounds__(kMostRowThreads) normalize(const NormArguments
   const auto join = [](Found a, Found b) { return Found::join(a, b); };
   for_each_line<RowTeam>(p.sizes.lines, [&](int64_t row, bool live) {
     const LinePacks<T, kWidth> packs(p.sizes, row, live);
+    // All is counted from the row's first element, so that a large mean costs no digits.
+    const Work origin = p.centered ? packs.load(p.input, 0)[0] : 0;
+    const auto load = [&](int64_t i) {
+      auto x = packs.load(p.input, i);
+      for (int k = 0; k < kWidth; ++k) {
+        x[k] -= origin;
+      }
+      return x;
+    };
     Found found{};
     packs.for_each([&](int64_t i) {
       // A pack's own moments need no division.
-      const auto x = packs.load(p.input, i);
+      const auto x = load(i);
       Found own{kWidth, 0, 0};
       for (int k = 0; k < kWidth; ++k) {
         own.mean += p.centered ? x[k] / kWidth : 0;
@@ -86,7 +95,7 @@ __global__ void __launch_bounds__(kMostRowThreads) normalize(const NormArguments
     const Work variance = found.squares / static_cast<Work>(p.sizes.length);
     const Work scale = 1 / std::sqrt(variance + static_cast<Work>(p.eps));
     if (live && RowTeam::lane() == 0) {
-      static_cast<Work*>(p.mean)[row] = found.mean;
+      static_cast<Work*>(p.mean)[row] = origin + found.mean;
       static_cast<Work*>(p.scale)[row] = scale;
       if (p.variance != nullptr) {
         p.variance[row] = variance;
@@ -95,7 +104,7 @@ __global__ void __launch_bounds__(kMostRowThreads) normalize(const NormArguments
     const RowParameter<Work, kWidth, kGrouped> weights(p, p.weight, row, 1);
     const RowParameter<Work, kWidth, kGrouped> biases(p, p.bias, row, 0);
     packs.for_each([&](int64_t i) {
-      const auto x = packs.load(p.input, i);
+      const auto x = load(i);
       const auto weight = weights.at(i);
       const auto bias = biases.at(i);
       packs.store(p.out, i, [&](int k) {
