@@ -244,6 +244,8 @@ def flag_by_position(m, x):
         activation_in_place_under_a_view,
         flag_by_position,
         lambda m, x: m.conv(m.bn(m.conv(x))),
+        lambda m, x: F.avg_pool2d(m.conv(x).relu(), 3, divisor_override=1),
+        lambda m, x: (y := m.conv(x)).clamp(min=10) * y.clamp(max=-9),
         lambda m, x: m.bn(y := m.conv(x)) + y,
         lambda m, x: m.conv(x) * m.conv.weight.abs().sum() + 1,
         lambda m, x: m.bn1(m.linear(x[:, 0])) + m.bn1(m.linear(x[:, 0, 0]))[:, None],
@@ -304,6 +306,7 @@ def test_dynamic_quantization_converts_the_linear_layers_of_a_transformer():
     converted = q.quantize_dynamic(model, {nn.Linear}, dtype=hr.qint8)
     assert int8_weights(converted) == {"blocks.0.linear1", "blocks.0.linear2", "head"}
     assert not int8_weights(model)
+    assert (converted.head.in_features, converted.head.out_features) == (32, 50)
     assert 0 < error_of(converted(tokens), model(tokens)) < 0.02
     optimised = optimize_for_mobile(hr.jit.trace(converted, tokens[:2]))
     assert error_of(optimised(tokens), converted(tokens)) < 1e-3
@@ -363,6 +366,8 @@ def test_mistakes_are_named():
     model, x, usual = Mixed(), hr.randn(2, 4, 6, 6), {"": q.default_qconfig}
     with pytest.raises(ValueError, match=r"'block\.7', but the model has no such module"):
         prepare_fx(model, {"module_name": [("block.7", None)]}, (x,))
+    with pytest.raises(ValueError, match="names '1', but must call that module '0'"):
+        prepare_fx(nn.Sequential(model.first, model.first), {"module_name": [("1", None)]}, (x,))
     with pytest.raises(ValueError, match="activation must make an observer"):
         q.QConfig(q.MinMaxObserver(), q.default_weight_observer)
     with pytest.raises(TypeError, match="QConfig or None"):

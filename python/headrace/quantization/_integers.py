@@ -122,5 +122,13 @@ class QuantizedLinear(_Integral):
 class DynamicQuantizedLinear(_Integral):
     """A linear layer of int8, which quantizes each float32 input by its range."""
 
+    @property
+    def in_features(self) -> int:
+        return int(self.weight.shape[1])
+
+    @property
+    def out_features(self) -> int:
+        return int(self.weight.shape[0])
+
     def forward(self, input: Tensor) -> Tensor:
         return private._dynamic_linear(input, *self._weight(), *self.bounds)

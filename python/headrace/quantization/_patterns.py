@@ -123,8 +123,9 @@ def _avg_pool(rank: int) -> Callable[..., Operation]:
         count_include_pad: Any = True,
         divisor_override: Any = None,
     ) -> Operation:
-        window = kernel_size, stride, padding, ceil_mode, count_include_pad, divisor_override
-        return Operation("pool", (input,), ("avg_pool", rank, *window))
+        # With another divisor, the result may be outside the input's range.
+        settings = "avg_pool", rank, kernel_size, stride, padding, ceil_mode, count_include_pad
+        return Operation("pool", (input,), settings) if divisor_override is None else _OTHER
 
     return read
 

@@ -38,6 +38,14 @@ def _is_within(path: str, outer: str) -> bool:
     return f"{path}.".startswith(f"{outer}.")
 
 
+def _stays_in_range(operation: Operation) -> bool:
+    """Whether its results fit any range that holds its inputs and 0."""
+    if operation.kind != "clamp":
+        return operation.kind != "norm"
+    low, high = operation.settings
+    return bool((low or 0) <= 0 <= (high or 0))
+
+
 def members_of(traced: GraphModule) -> dict[str, Any]:
     """The modules and attributes that the nodes name."""
     named = (node for node in traced.graph.nodes if node.op in ("call_module", "get_attr"))
@@ -141,7 +149,7 @@ class Preparation:
                 with naming(node.module_path):
                     visit = self._layer if operation.kind == "layer" else self._sum
                     visit(node, operation, qconfig)
-        elif operation.kind != "norm" and self._may_follow(node):
+        elif _stays_in_range(operation) and self._may_follow(node):
             self._follow(node, inputs[0], operation.kind != "size")
 
     def _follow(self, node: Node, input: Node, gives_tensor: bool) -> None:

@@ -49,6 +49,10 @@ def _prepared(
     if not isinstance(mapping, QConfigMapping):
         raise TypeError(f"qconfig_mapping must be a QConfigMapping, not {type(mapping).__name__}")
     mapping._check_names(model)
+    paths = {id(module): path for path, module in model.named_modules()}
+    for name in mapping.module_name_qconfigs:
+        if (first := paths[id(model.get_submodule(name))]) != name:
+            raise ValueError(f"a setting names {name!r}, but must call that module {first!r}")
     model = copy.deepcopy(model)
     if model.training != training:
         model.train(training)
