@@ -80,6 +80,11 @@ def test_keyword_inputs_keep_their_names():
             traced(*args, **kwargs)
 
 
+def test_keyword_examples_stand_in_the_order_of_the_parameters():
+    traced = hr.jit.trace(lambda a, b: a - b, example_kwarg_inputs={"b": 1, "a": hr.ones(1)})
+    assert traced(hr.zeros(1), 5).tolist() == [-5]
+
+
 def test_nodes_are_whole_operators_with_their_modules_and_shapes():
     model = nn.Sequential(nn.Sequential(nn.Conv2d(1, 2, 3), nn.BatchNorm2d(2)), nn.ReLU()).eval()
     traced = hr.jit.trace(model, hr.randn(4, 1, 5, 5))

@@ -78,12 +78,15 @@ def _agree(expected: Any, found: Any, tolerance: float) -> bool:
     return len(leaves[0]) == len(leaves[1]) and all(map(close, *leaves))
 
 
-def _keywords(func: Callable[..., Any], count: int, taken: Iterable[str]) -> list[str]:
-    """The names of the first `count` parameters."""
+def _parameters(func: Callable[..., Any]) -> list[inspect.Parameter]:
     try:
-        parameters = inspect.signature(forward_of(func)).parameters.values()
+        return list(inspect.signature(forward_of(func)).parameters.values())
     except ValueError:
-        parameters = {}.values()
+        return []
+
+
+def _keywords(parameters: list[inspect.Parameter], count: int, taken: Iterable[str]) -> list[str]:
+    """The names of the first `count` parameters."""
     names = [it.name for it in parameters if it.kind <= it.POSITIONAL_OR_KEYWORD][:count]
     others = (f"input{i}" for i in itertools.count(len(names)))
     unused = (name for name in others if name not in names and name not in taken)
@@ -106,7 +109,10 @@ _PLAIN = bool, int, float, complex, str, type(None), _C.dtype
 def _recorded(
     func: Callable[..., Any], root: Module, args: _Args, kwargs: dict[str, Any]
 ) -> _C.Graph:
-    names = _keywords(func, len(args), kwargs)
+    parameters = _parameters(func)
+    names = _keywords(parameters, len(args), kwargs)
+    # A later call may give them by position.
+    kwargs = {it.name: kwargs[it.name] for it in parameters if it.name in kwargs} | kwargs
     for name, value in [*zip(names, args, strict=True), *kwargs.items()]:
         _require_plain(value, f"the input {name!r}")
     paths = {id(module): path for path, module in root.named_modules()}
