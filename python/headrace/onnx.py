@@ -137,20 +137,31 @@ def export(
     f: _paths.Path | IO[bytes] | None = None,
     *,
     kwargs: Mapping[str, Any] | None = None,
+    export_params: bool = True,
+    verbose: bool = False,
     input_names: Sequence[str] | None = None,
     output_names: Sequence[str] | None = None,
     opset_version: int | None = None,
+    do_constant_folding: bool = True,
     dynamic_axes: Mapping[str, Mapping[int, str] | Sequence[int]] | None = None,
 ) -> bytes | None:
     """Traces `model` in eval mode and writes it to `f`. Without `f` it returns the bytes.
 
     The tensors in `args` and `kwargs` are the inputs, and all else is constant. `dynamic_axes` has,
-    for the name of an input or output, the axes that may vary, with or without names.
+    for the name of an input or output, the axes that may vary, with or without names. `verbose`
+    prints the trace. `do_constant_folding` changes nothing: that is left to the runtime.
     """
     _check_opset(opset_version, "opset_version", exactly=True)
+    if not export_params:
+        raise ValueError("export_params is False, but the weights are always written")
+    if isinstance(input_names, str) or isinstance(output_names, str):
+        raise TypeError("input_names and output_names are lists of names, not one str")
     examples, named = args if isinstance(args, tuple) else (args,), dict(kwargs or {})
+    graph = _traced(model, examples, named).graph
+    if verbose:
+        print(graph)
     content = _C.export_onnx(
-        _traced(model, examples, named).graph._core,
+        graph._core,
         examples,
         named,
         list(input_names or []),

@@ -107,6 +107,7 @@ PROGRAMS = {
         hr.arange(x.size(0)),
         hr.arange(0.5, x.size(0), 0.25),
         hr.eye(x.size(0)),
+        hr.linspace(-1, 2, x.size(0)),
     ),
     "sizes": lambda x: (
         x.view(x.size(0) * 2, -1) / x.size(0) ** 2 + (x.size(0) - 7) // 2 % 3 + 1 / x.size(0)
@@ -116,10 +117,12 @@ PROGRAMS = {
         for name in REDUCTIONS.split()
         for keep in (True, False)
     ],
+    "extremes of masks": lambda x: ((x > 1).max(1), (x > -1).amin(2), (x > 0).max()),
     "whole reductions": lambda x: [getattr(hr, name)(x) for name in REDUCTIONS.split()[:-1]],
     "norms": lambda x: (
         [x.norm(p, dim=(0, 2)) for p in (1, 2, 3, float("inf"), "fro")]
         + [F.cosine_similarity(x, x + 1), x.var(0, unbiased=False)]
+        + [hr.linalg.norm(x), hr.linalg.norm(x, 1, 2), hr.linalg.vector_norm(x, 3, (0, 2), True)]
     ),
     "orders": lambda x: (
         x.cumsum(1),
@@ -206,6 +209,12 @@ PROGRAMS = {
             x[:, :, None], x[:, :2, None], x[:, :2, None], enable_gqa=True
         ),
     ),
+    "last windows": lambda x: [
+        pool(y, *window, ceil_mode=True)
+        for y in (x, x[:, :3, :5])
+        for pool in (F.max_pool2d, F.avg_pool2d)
+        for window in ((2, 2, 1), (1, 4), (2, 3), (3, 2, 1))
+    ],
     "resizing": lambda x: [
         F.interpolate(x[:, None], **options)
         for options in (
@@ -237,6 +246,9 @@ LAYERS = {
     "layer norm": (lambda: nn.LayerNorm((3, 4), elementwise_affine=False), (2, 3, 4)),
     "rms norm": (lambda: nn.RMSNorm(4), (3, 4)),
     "shuffle": (lambda: nn.PixelShuffle(2), (8, 2, 3)),
+    "channel shuffle": (lambda: nn.ChannelShuffle(2), (6, 2, 3)),
+    "lstm cell": (lambda: nn.LSTMCell(3, 4), (3,)),
+    "rnn cell": (lambda: nn.RNNCell(3, 4, bias=False), (3,)),
     "lstm": (lambda: nn.LSTM(3, 4, 2, batch_first=True, bidirectional=True), (5, 3)),
     "gru": (lambda: nn.GRU(3, 4, 2), (5, 3)),
     "rnn": (lambda: nn.RNN(3, 4, nonlinearity="relu", bias=False), (3,)),
@@ -263,6 +275,19 @@ def test_attention_with_masks_and_a_recurrent_state_export():
         return weights, lstm(mixed, (memory[None, :, 0], memory[None, :, 1]))
 
     check(model, lambda batch: (hr.randn(batch, 4, 8), hr.randn(batch, 5, 3)))
+
+
+def test_recurrent_cells_export_with_a_state():
+    lstm, gru = nn.LSTMCell(3, 3), nn.GRUCell(3, 3)
+    check(lambda x: (lstm(x, lstm(x)), gru(x, gru(x)), gru(x[0])), lambda n: hr.randn(n, 3))
+
+
+def test_what_follows_from_a_dynamic_size_is_never_taken_for_a_constant():
+    with pytest.raises(hr.Error, match="roll, where its 'shifts' is not a constant"):
+        hr.onnx.export(lambda x: x.roll(x.size(0) % 2), hr.rand(2), dynamic_axes={"x": [0]})
+    with pytest.raises(ValueError, match="axis 0 of 'x' is dynamic, so its example must not be"):
+        hr.onnx.export(lambda x: x.roll(x.size(0)), hr.rand(0), dynamic_axes={"x": [0]})
+    check(lambda x: x.roll(x.size(1) // 2, 1), lambda batch: hr.randn(batch, 4))
 
 
 def test_writes_in_place_are_seen_through_every_alias():
@@ -355,6 +380,15 @@ def test_inputs_and_outputs_are_named_and_have_dynamic_axes(tmp_path):
     np.testing.assert_allclose(found, expected.detach().numpy(), atol=1e-5)
 
 
+def test_names_go_to_keyword_inputs_in_the_order_of_the_parameters(capsys):
+    given = {"b": hr.ones(1), "a": hr.ones(2)}
+    usual = {"export_params": True, "do_constant_folding": True, "verbose": True}
+    content = hr.onnx.export(lambda a, b: a - b, kwargs=given, input_names=["A", "B"], **usual)
+    assert ports(onnx.load_from_string(content).graph.input) == {"A": [2], "B": [1]}
+    assert "sub(%a, %b)" in capsys.readouterr().out
+
+
+@pytest.mark.filterwarnings("ignore:add writes to a tensor")
 def test_one_error_lists_all_that_is_unsupported_and_writes_nothing(tmp_path):
     counter = nn.BatchNorm1d(4)
 
@@ -403,6 +437,8 @@ def test_a_registered_translation_is_used_until_it_is_unregistered():
         ({"dynamic_axes": {"x": [2]}}, ValueError, "axis 2 of 'x', whose shape is"),
         ({"dynamic_axes": {"x": [1]}}, hr.Error, "does not run with other sizes"),
         ({"dynamic_axes": {"x": [0]}}, hr.Error, "recorded for 2 items"),
+        ({"input_names": "x"}, TypeError, "lists of names"),
+        ({"export_params": False}, ValueError, "always written"),
         ({"opset_version": 11}, ValueError, "writes opset 18"),
     ],
 )

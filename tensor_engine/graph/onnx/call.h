@@ -30,7 +30,7 @@ struct Computed final : graph::Opaque {
   Wire wire;
 
   /// Its value for the example inputs, and for inputs whose dynamic axes have other sizes. The
-  /// second is None where sizes depend on the data.
+  /// second is None where sizes depend on the data, and for arithmetic on a size that varies.
   graph::Term example;
   graph::Term other;
 };

@@ -19,6 +19,7 @@ void record(const graph::Interpreter& interpreter, const std::vector<Term>& inpu
             Examples& values) {
   const NoGradGuard unrecorded;
   std::vector<Term> copies;
+  copies.reserve(inputs.size());
   for (const Term& input : inputs) {
     copies.push_back(map_tensors(input, "", [](const Tensor& x, auto&) { return clone(x); }));
   }
@@ -66,6 +67,7 @@ Examples values_at_other_sizes(const graph::Interpreter& interpreter,
   for (const auto resize : {+[](Int n) { return 2 * n; }, +[](Int n) { return n > 1 ? n / 2 : 3; },
                             +[](Int n) { return n + 1; }}) {
     std::vector<Term> others;
+    others.reserve(inputs.size());
     auto next = axes.begin();
     for (const Term& input : inputs) {
       others.push_back(map_tensors(input, "", [&](const Tensor& x, auto&) {

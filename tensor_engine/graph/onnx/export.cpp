@@ -50,7 +50,7 @@ struct Held final : graph::Opaque {
 };
 
 template <class T>
-Term term_of(T object) {
+Term term_of(const T& object) {
   return Term(Term::Data(std::shared_ptr<const graph::Opaque>(std::make_shared<T>(object))));
 }
 
@@ -174,6 +174,11 @@ class Exporter {
         Dims& dynamic = axes.emplace_back();
         for (const Int axis : counting(example.dim())) {
           if (port.shape[axis].index() == 1) {
+            if (example.size(axis) == 0) {
+              throw std::invalid_argument(
+                  fmt::format("axis {} of {} is dynamic, so its example must not be empty", axis,
+                              quote(port.name)));
+            }
             dynamic.push_back(axis);
             is_dynamic_ = true;
           }
@@ -279,9 +284,15 @@ class Exporter {
         static_cast<std::size_t>(node.builtin) - static_cast<std::size_t>(Builtin::size)));
     const Call c(model_, op, {present(arguments[0]), present(arguments[1]), 1},
                  number_tensor(example.scalar()), 1);
-    return fresh(node.builtin == Builtin::size ? c.add("Gather", {c.add("Shape", {c[0]}), c[1]})
-                                               : built_in().at(op.name)(c).wires[0],
-                 example, other);
+    if (node.builtin == Builtin::size) {
+      return fresh(c.add("Gather", {c.add("Shape", {c[0]}), c[1]}), example, other);
+    }
+    // `n % 2` may be the same for both examples, and is no constant for that.
+    const bool varies = std::ranges::any_of(arguments, [](const Term& argument) {
+      const Held* held = held_in(argument);
+      return held != nullptr && held->now.example != held->now.other;
+    });
+    return fresh(built_in().at(op.name)(c).wires[0], example, varies ? Term() : other);
   }
 
   const Translation& translation_of(const dispatch::Op& op) const {

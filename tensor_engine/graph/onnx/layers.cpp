@@ -55,17 +55,31 @@ Out convolved(C c) {
 
 Out pooled(C c) {
   const std::size_t n = spatial(c);
-  const bool has_stride = c.has("stride") && !c.dims("stride").empty();
-  Attributes attributes{{"kernel_shape", c.dims("kernel_size", n)},
-                        {"strides", c.dims(has_stride ? "stride" : "kernel_size", n)},
-                        {"pads", twice(c.dims("padding", n))},
-                        {"ceil_mode", Int{c.flag("ceil_mode") ? 1 : 0}}};
+  const Dims kernel = c.dims("kernel_size", n);
+  const Dims strides = c.has("stride") && !c.dims("stride").empty() ? c.dims("stride", n) : kernel;
+  const Dims pads = twice(c.dims("padding", n));
+  // ONNX's ceil_mode keeps a last window that starts in the padding, and ours drops it. Where there
+  // may be one, longer pads at the end do the rounding up.
+  Dims longer = pads;
+  bool may_drop = false;
+  for (std::size_t i = 0; i < n && c.flag("ceil_mode"); ++i) {
+    const Int reach = (kernel[i] - 1) * (c.has("dilation") ? c.dims("dilation", n)[i] : 1);
+    may_drop = may_drop || pads[i] + strides[i] - 1 > reach;
+    longer[n + i] = std::min(pads[i] + strides[i] - 1, reach);
+  }
+  Attributes attributes{{"kernel_shape", kernel},
+                        {"strides", strides},
+                        {"pads", may_drop ? longer : pads},
+                        {"ceil_mode", Int{c.flag("ceil_mode") && !may_drop ? 1 : 0}}};
   if (c.has("dilation")) {
     attributes.emplace_back("dilations", c.dims("dilation", n));
     return on_batch(c, "MaxPool", {}, attributes);
   }
   need(!c.has("divisor_override"), "it has a 'divisor_override'");
-  attributes.emplace_back("count_include_pad", Int{c.flag("count_include_pad") ? 1 : 0});
+  const bool counts = c.flag("count_include_pad") && std::ranges::max(pads) > 0;
+  need(!counts || !may_drop || longer == pads,
+       "it counts its padding, and 'ceil_mode' may start a window there");
+  attributes.emplace_back("count_include_pad", Int{counts ? 1 : 0});
   return on_batch(c, "AveragePool", {}, attributes);
 }
 
@@ -192,6 +206,13 @@ void add_layers(Translations& t) {
   t.add({"nn.pixel_shuffle"}, [](C c) -> Out {
     need(c.rank() == 4, "its input is not a batch of images");
     return c.add("DepthToSpace", {c[0]}, {{"blocksize", c.integer(1)}, {"mode", "CRD"}});
+  });
+  t.add({"nn.channel_shuffle"}, [](C c) -> Out {
+    const Wire rows = c.add("Reshape", {c[0], c.ints({0, 0, -1})});
+    const Wire groups = c.reshape(
+        rows, c.join({c.shape(rows, 0, 1), c.vector("groups"),
+                      c.add("Div", {c.shape(rows, 1, 2), c.vector("groups")}), c.shape(rows, 2)}));
+    return c.reshape(c.transpose(groups, {0, 2, 1, 3}), c.shape(c[0]));
   });
 }
 

@@ -276,6 +276,13 @@ void add_copies(Translations& t) {
     return c.cast(c.add("Range", {bound("start", 0), bound("end", 0), bound("step", 1)}),
                   c.dtype());
   });
+  t.add({"linspace"}, [](C c) -> Out {
+    need(!is_integral(c.dtype()), "it gives integers");
+    const Wire gaps = with(c, "Max", with(c, "Sub", c.promoted("steps"), 1), 1);
+    const Wire parts = c.add("Div", {c.cast(c.range(c["steps"]), c.dtype()), gaps});
+    const Wire way = c.add("Sub", {c.promoted("end"), c.promoted("start")});
+    return c.add("Add", {c.promoted("start"), c.add("Mul", {way, parts})});
+  });
   t.add({"eye"}, [](C c) -> Out {
     const Wire rows = c.unsqueeze(c.range(c["n"]), {1});
     return c.cast(c.add("Equal", {rows, c.range(c[c.has("m") ? "m" : "n"])}), c.dtype());

@@ -20,12 +20,23 @@ Wire reduced(C c, const char* type) {
   return reduced(c, type, c.promoted(0), c.flag("keepdim"));
 }
 
+/// The first argument, in a dtype that ONNX can order.
+Wire ordered(C c) {
+  return c.example(0).dtype() == DType::boolean ? c.as(0, DType::int32) : c[0];
+}
+
+Wire bound_of(C c, const char* type) {
+  const Wire bound = reduced(c, type, ordered(c), c.flag("keepdim"));
+  return c.dtype() == DType::boolean ? c.cast(bound, c.dtype()) : bound;
+}
+
 Wire place_of(C c, const char* type) {
   if (!c.has("dim")) {
-    const Wire place = c.add(type, {c.flat(c[0])}, {{"keepdims", Int{0}}});
+    const Wire place = c.add(type, {c.flat(ordered(c))}, {{"keepdims", Int{0}}});
     return c.unsqueeze(place, counting(c.flag("keepdim") ? c.rank() : 0));
   }
-  return c.add(type, {c[0]}, {{"axis", c.axis()}, {"keepdims", Int{c.flag("keepdim") ? 1 : 0}}});
+  return c.add(type, {ordered(c)},
+               {{"axis", c.axis()}, {"keepdims", Int{c.flag("keepdim") ? 1 : 0}}});
 }
 
 Out extreme(C c) {
@@ -33,7 +44,7 @@ Out extreme(C c) {
   if (c.has("other")) {
     return c.add(most ? "Max" : "Min", {c.promoted(0), c.promoted(1)});
   }
-  Wires results{reduced(c, most ? "ReduceMax" : "ReduceMin")};
+  Wires results{bound_of(c, most ? "ReduceMax" : "ReduceMin")};
   if (c.has("dim")) {
     results.push_back(place_of(c, most ? "ArgMax" : "ArgMin"));
   }
@@ -80,8 +91,8 @@ void add_reductions(Translations& t) {
   t.add({"sum"}, [](C c) -> Out { return reduced(c, "ReduceSum"); });
   t.add({"mean"}, [](C c) -> Out { return reduced(c, "ReduceMean"); });
   t.add({"prod"}, [](C c) -> Out { return reduced(c, "ReduceProd"); });
-  t.add({"amax"}, [](C c) -> Out { return reduced(c, "ReduceMax"); });
-  t.add({"amin"}, [](C c) -> Out { return reduced(c, "ReduceMin"); });
+  t.add({"amax"}, [](C c) -> Out { return bound_of(c, "ReduceMax"); });
+  t.add({"amin"}, [](C c) -> Out { return bound_of(c, "ReduceMin"); });
   t.add({"logsumexp"}, [](C c) -> Out { return reduced(c, "ReduceLogSumExp"); });
   t.add({"argmax"}, [](C c) -> Out { return place_of(c, "ArgMax"); });
   t.add({"argmin"}, [](C c) -> Out { return place_of(c, "ArgMin"); });
@@ -98,6 +109,12 @@ void add_reductions(Translations& t) {
     const bool named = c.op().parameters[1].type == dispatch::Type::text;
     need(!named || c.text("p") == "fro", "its 'p' is not 'fro' or a number");
     return norm_of(c, c.promoted(0), named || !c.has("p") ? 2 : c.real("p"), c.flag("keepdim"));
+  });
+  t.add({"linalg.norm", "linalg.vector_norm"}, [](C c) -> Out {
+    const Int count = c.has("dim") ? std::ssize(c.dims("dim")) : c.rank();
+    need(!c.has("ord") || count == 1 || c.op().name == "linalg.vector_norm",
+         "it has an 'ord' for matrices");
+    return norm_of(c, c.promoted(0), c.has("ord") ? c.real("ord") : 2, c.flag("keepdim"));
   });
   t.add({"nn.normalize"}, [](C c) -> Out { return normalized(c, c[0], c.real("p")); });
   t.add({"nn.cosine_similarity"}, [](C c) -> Out {

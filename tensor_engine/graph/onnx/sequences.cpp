@@ -39,7 +39,7 @@ Wire scores_of(C c, const Wire& query, const Wire& key, Int key_rank) {
 
 /// A query that sees no key gets zeros.
 Wire weights_of(C c, const Wire& scores, bool may_be_blind) {
-  const Wire weights = c.add("Softmax", {scores});
+  Wire weights = c.add("Softmax", {scores});
   if (!may_be_blind) {
     return weights;
   }
@@ -185,12 +185,42 @@ Out recurrent(C c) {
   return results;
 }
 
+Out recurrent_cell(C c) {
+  const std::string mode = c.text("mode");
+  const Int hidden = c.example("weight_hh").size(1);
+  Wires state;
+  for (const Term& each : c.term("state").items()) {
+    state.push_back(c.wire_of(each, c.dtype()));
+  }
+  const Wire sizes = c.join({c.shape(c["input"], 0, -1), c.ints({hidden})});
+  state.resize(c.results(), c.add("Expand", {c.number(0), sizes}));
+  const Wire given = projected(c, c["input"], c["weight_ih"], c["bias_ih"]);
+  const Wire kept = projected(c, state[0], c["weight_hh"], c["bias_hh"]);
+  const Wire sum = c.add("Add", {given, kept});
+  const auto gate = [&](const Wire& all, Int i) {
+    return c.slice(all, -1, c.ints({i * hidden}), c.ints({(i + 1) * hidden}));
+  };
+  const auto gated = [&](Int i, const Wire& value) {
+    return c.add("Mul", {c.add("Sigmoid", {gate(sum, i)}), value});
+  };
+  if (mode == "LSTM") {
+    const Wire cell = c.add("Add", {gated(1, state[1]), gated(0, c.add("Tanh", {gate(sum, 2)}))});
+    return Wires{gated(3, c.add("Tanh", {cell})), cell};
+  }
+  if (mode == "GRU") {
+    const Wire next = c.add("Tanh", {c.add("Add", {gate(given, 2), gated(0, gate(kept, 2))})});
+    return c.add("Add", {next, gated(1, c.add("Sub", {state[0], next}))});
+  }
+  return c.add(mode == "RNN_RELU" ? "Relu" : "Tanh", {sum});
+}
+
 }  // namespace
 
 void add_sequences(Translations& table) {
   table.add({"nn.scaled_dot_product_attention"}, attention);
   table.add({"_multi_head_attention"}, multi_head);
   table.add({"_recurrent"}, recurrent);
+  table.add({"_recurrent_cell"}, recurrent_cell);
 }
 
 }  // namespace hr::onnx
