@@ -246,7 +246,7 @@ def test_cuda_sources_are_built_for_the_listed_architectures(tmp_path, monkeypat
         "inline",
         "",
         "#include <headrace/tensor_engine/core/tensor.h>\n" + KERNEL,
-        extra_cuda_cflags=["-DVALUE=2"],
+        extra_cuda_cflags=["-DVALUE=2", "-Dsearch_depth=1"],
         build_directory=tmp_path / "inline",
         is_python_module=False,
         no_implicit_headers=True,

@@ -16,6 +16,8 @@ from pathlib import Path
 from ..._errors import Error
 from . import _toolchain
 
+_NAMES_A_GPU = re.compile("-arch|-gencode|--gpu-architecture|--generate-code")
+
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
@@ -71,7 +73,7 @@ def _compile_rule(recipe: Recipe, for_cuda: bool) -> str:
     words += [f"-I{Path(path).absolute()}" for path in recipe.include_paths]
     for path in _toolchain.include_paths("cuda" if recipe.with_cuda else "cpu"):
         words += ["-isystem", path]
-    if for_cuda and not any("arch" in flag for flag in recipe.cuda_cflags):
+    if for_cuda and not any(map(_NAMES_A_GPU.match, recipe.cuda_cflags)):
         words += _toolchain.architectures()
     words += recipe.cuda_cflags if for_cuda else recipe.cflags
     return (
