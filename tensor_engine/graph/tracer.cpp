@@ -14,6 +14,11 @@ namespace {
 
 thread_local Tracer* tracer_of_thread = nullptr;
 
+/// The operators of ops/steps read and write `grad`, which is no argument of theirs.
+bool is_training_step(const dispatch::Op& op) {
+  return op.name.starts_with('_') && (op.find("params") == 0 || op.find("grads") == 0);
+}
+
 Tensor unobserved_view(const Tensor& tensor) {
   const dispatch::Scoped<dispatch::Observer*> paused(dispatch::modes().observer, nullptr);
   return tensor.is_sparse() ? tensor : get_item(tensor, {});
@@ -274,6 +279,12 @@ void Tracer::end(std::span<const Tensor> results) noexcept {
 void Tracer::record(const Call& call, std::span<const Tensor> results) {
   displaced_ = nullptr;
   const dispatch::Op& op = *call.step.op;
+  if (is_training_step(op)) {
+    throw Error(fmt::format(
+        "{} works on gradients, which a graph does not hold. Trace the model, and call the "
+        "optimizer outside the trace.",
+        op.name));
+  }
   Node* node = add(call.step, call.arguments);
   if (const std::vector<Node*> written = node->written();
       !written.empty() && written[0] == call.arguments[0].node()) {

@@ -408,6 +408,14 @@ def test_what_python_reads_warns_at_the_users_line(program):
     assert traced(x).equal(program(x)) or "add_" in called(traced)
 
 
+def test_an_optimizer_s_step_is_refused():
+    weight = nn.Parameter(hr.ones(1))
+    weight.grad = hr.ones(1)
+    optimizer = hr.optim.SGD([weight], 0.1)
+    with pytest.raises(hr.Error, match="_sgd_step works on gradients"):
+        hr.jit.trace(lambda x: (optimizer.step(), x * weight), hr.ones(1))
+
+
 def test_a_backward_of_its_own_and_an_assigned_buffer_warn():
     class Rounded(hr.autograd.Function):
         forward = staticmethod(lambda context, x: x.round())
