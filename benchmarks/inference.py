@@ -44,10 +44,10 @@ def stripped(library: Path, folder: Path) -> Path:
     return folder / library.name
 
 
-def size_row(name: str, part: Path, whole: Path, target: str, digits: int = 9) -> list[str]:
+def size_row(name: str, part: Path, whole: Path, target: str) -> list[str]:
     a, b = part.stat().st_size / 1e6, whole.stat().st_size / 1e6
     label = f"{name}: {a:.2f} of {b:.2f} MB, {a / b:.4f}"
-    return target_row(label, [round(a / b, digits)], [1], target)
+    return target_row(label, [a / b], [1], target)
 
 
 def write_models(folder: Path) -> None:
@@ -122,8 +122,7 @@ def main() -> None:
         in_child(folder)
         int8, float32 = Path(folder, INT8[0]), Path(folder, OPTIMISED[0])
         sizes = [
-            # Biases and scales stay float32, so a quarter can be met only to two digits.
-            size_row("int8, size to float32's", int8, float32, "<= 0.25", digits=2),
+            size_row("int8, size to float32's", int8, float32, "<= 0.25"),
             size_row("selective runtime, size to the full one's", selective, full, "<= 0.5"),
         ]
         for _ in range(options.rounds):

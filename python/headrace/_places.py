@@ -14,7 +14,8 @@ class device:  # noqa: N801
 
     def __init__(self, type: str | int | device, index: int | None = None) -> None:
         if isinstance(type, int) and not isinstance(type, bool) and index is None:
-            type, index = "cuda", type
+            index = type
+            type = "cuda"
         if not isinstance(type, (str, device)) or not isinstance(index, int | None):
             raise TypeError(f"expected a device's name and an index, found {type!r} and {index!r}")
         kind, colon, number = str(type).partition(":")

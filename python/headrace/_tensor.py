@@ -31,7 +31,7 @@ def _cuda(
     """The tensor on a GPU, by default the current one: itself, if it is there already."""
     if device is not None and _device(device).type != "cuda":
         raise RuntimeError(f"cuda() needs a CUDA device, not {device!r}")
-    place = "cuda" if device is None else device
+    place = "cuda" if device is None else _device(device)
     return self.to(place, non_blocking=non_blocking, memory_format=memory_format)
 
 
