@@ -296,7 +296,7 @@ void Passes::backward(const std::shared_ptr<Context>& context, const Tensors& ro
       throw Error(fmt::format("root {} must require grad and have one element", i));
     }
   }
-  const dispatch::Scoped inside(ambient().context, context);
+  const AmbientScope inside({context, ambient().depth});
   const std::shared_ptr<Pass> pass = open(core_.next_id(), context, core_.options.timeout);
   std::set<int> others;
   try {

@@ -78,6 +78,7 @@ AutogradContext::AutogradContext(Worker worker)
   ambient().context = worker_.core()->passes.enter(id_);
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a note of a few numbers can always be sent
 AutogradContext::~AutogradContext() {
   if (ambient().context && ambient().context->id == id_) {
     ambient().context = nullptr;

@@ -239,7 +239,7 @@ void Core::answer(const Asker& asker, const std::function<List()>& make) {
 void Core::serve(const Asker& asker, Pool::Task task) {
   pool.post(asker.ambient.depth - 1,
             [self = shared_from_this(), around = asker.ambient, task = std::move(task)] {
-              const dispatch::Scoped inside(ambient(), around);
+              const AmbientScope inside(around);
               // What one call leaves set must not reach the next.
               const dispatch::Scoped fresh(dispatch::modes(), dispatch::Modes());
               task();
@@ -317,7 +317,7 @@ void Core::complete(Pending pending, List parts, std::exception_ptr error) {
   if (!pending.how.is_private) {
     // Its callbacks may make calls, which belong where this one did.
     pool.post(Pool::kUrgent, [around = std::move(pending.ambient), set = std::move(set)]() mutable {
-      const dispatch::Scoped inside(ambient(), around);
+      const AmbientScope inside(around);
       set();
     });
     return;

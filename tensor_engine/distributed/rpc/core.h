@@ -8,6 +8,7 @@
 #include <mutex>
 #include <string>
 #include <unordered_map>
+#include <utility>
 
 #include "tensor_engine/distributed/rpc/mesh.h"
 #include "tensor_engine/distributed/rpc/message.h"
@@ -26,6 +27,18 @@ struct Ambient {
 
 /// This thread's.
 Ambient& ambient();
+
+/// Replaces it until the end of the scope.
+class AmbientScope {
+ public:
+  explicit AmbientScope(Ambient inner) : outer_(std::exchange(ambient(), std::move(inner))) {}
+  AmbientScope(const AmbientScope&) = delete;
+  AmbientScope& operator=(const AmbientScope&) = delete;
+  ~AmbientScope() { ambient() = std::move(outer_); }
+
+ private:
+  Ambient outer_;
+};
 
 /// What it takes to answer a request.
 struct Asker {

@@ -58,7 +58,8 @@ bool Ledger::is_struck(Path path) const {
 
 void Ledger::count(std::int64_t id, Path path, int change) {
   Entry& entry = entries_[id];
-  if (!is_struck(path) && (entry.counts[path] += change) == 0) {
+  entry.counts[path] += change;
+  if (entry.counts[path] == 0 || is_struck(path)) {
     entry.counts.erase(path);
   }
   if (entry.made && entry.counts.empty()) {

@@ -4,7 +4,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/distributed/rpc/core.h"
 
 namespace hr::distributed::rpc {
@@ -103,7 +102,7 @@ DistributedOptimizer::DistributedOptimizer(Worker worker, const std::string& nam
 
 void DistributedOptimizer::step(std::int64_t context) const {
   // In the context, so that an owner which the pass never reached has it too.
-  const dispatch::Scoped inside(ambient().context, worker_.core()->passes.context_of(context));
+  const AmbientScope inside({worker_.core()->passes.context_of(context), ambient().depth});
   std::vector<Future<Value>> steps;
   steps.reserve(optimizers_.size());
   for (const RRef& optimizer : optimizers_) {

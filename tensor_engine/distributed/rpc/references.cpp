@@ -8,6 +8,7 @@
 
 namespace hr::distributed::rpc {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a note of a few numbers can always be sent
 Holding::~Holding() {
   if (!core->is_inherited()) {
     core->references.tell(owner, Kind::dropped, id, 0);

@@ -20,6 +20,11 @@ namespace {
 constexpr std::chrono::milliseconds kShortestPause(1);
 constexpr std::chrono::milliseconds kLongestPause(200);
 
+void keep_for_ever(std::shared_ptr<Core> core) {
+  static auto& kept = *new std::vector<std::shared_ptr<Core>>();
+  kept.push_back(std::move(core));
+}
+
 }  // namespace
 
 List Core::status() {
@@ -128,9 +133,8 @@ Agent::Agent(Options options) : Worker(std::make_shared<Core>(std::move(options)
 
 Agent::~Agent() {
   if (core()->is_inherited()) {
-    // Its threads are not here to be joined, so it is never destroyed.
-    static auto& inherited = *new std::vector<std::shared_ptr<Core>>();
-    inherited.push_back(core());
+    // Its threads are not here to be joined.
+    keep_for_ever(core());
   }
   close();
 }
