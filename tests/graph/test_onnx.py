@@ -213,8 +213,9 @@ PROGRAMS = {
         pool(y, *window, ceil_mode=True)
         for y in (x, x[:, :3, :5])
         for pool in (F.max_pool2d, F.avg_pool2d)
-        for window in ((2, 2, 1), (1, 4), (2, 3), (3, 2, 1))
+        for window in ((2, 2, 1), (1, 4), (2, 3), (3, 2, 1), (3, 3, 1))
     ],
+    "dilated windows": lambda x: F.max_pool2d(x, 2, 3, 1, 2, ceil_mode=True),
     "resizing": lambda x: [
         F.interpolate(x[:, None], **options)
         for options in (

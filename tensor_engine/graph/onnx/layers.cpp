@@ -55,6 +55,8 @@ Out convolved(C c) {
 
 Out pooled(C c) {
   const std::size_t n = spatial(c);
+  const bool largest = c.has("dilation");
+  need(!c.has("divisor_override"), "it has a 'divisor_override'");
   const Dims kernel = c.dims("kernel_size", n);
   const Dims strides = c.has("stride") && !c.dims("stride").empty() ? c.dims("stride", n) : kernel;
   const Dims pads = twice(c.dims("padding", n));
@@ -63,24 +65,30 @@ Out pooled(C c) {
   Dims longer = pads;
   bool may_drop = false;
   for (std::size_t i = 0; i < n && c.flag("ceil_mode"); ++i) {
-    const Int reach = (kernel[i] - 1) * (c.has("dilation") ? c.dims("dilation", n)[i] : 1);
+    const Int reach = (kernel[i] - 1) * (largest ? c.dims("dilation", n)[i] : 1);
     may_drop = may_drop || pads[i] + strides[i] - 1 > reach;
     longer[n + i] = std::min(pads[i] + strides[i] - 1, reach);
+  }
+  Wire input = c[0];
+  const bool counts = c.flag("count_include_pad");
+  // A mean would count the longer pads too, and ONNX Runtime refuses those of a dilated window.
+  if (may_drop && (largest ? std::ranges::max(c.dims("dilation")) > 1 : counts)) {
+    const Dims written = largest ? longer : pads;
+    input = c.add("Pad", {input, c.ints(written),
+                          c.number(largest ? -std::numeric_limits<double>::infinity() : 0),
+                          c.ints(counting(c.rank(), c.rank() - static_cast<Int>(n)))});
+    std::ranges::transform(longer, written, longer.begin(), std::minus());
   }
   Attributes attributes{{"kernel_shape", kernel},
                         {"strides", strides},
                         {"pads", may_drop ? longer : pads},
                         {"ceil_mode", Int{c.flag("ceil_mode") && !may_drop ? 1 : 0}}};
-  if (c.has("dilation")) {
+  if (largest) {
     attributes.emplace_back("dilations", c.dims("dilation", n));
-    return on_batch(c, "MaxPool", {}, attributes);
+  } else {
+    attributes.emplace_back("count_include_pad", Int{counts && !may_drop ? 1 : 0});
   }
-  need(!c.has("divisor_override"), "it has a 'divisor_override'");
-  const bool counts = c.flag("count_include_pad") && std::ranges::max(pads) > 0;
-  need(!counts || !may_drop || longer == pads,
-       "it counts its padding, and 'ceil_mode' may start a window there");
-  attributes.emplace_back("count_include_pad", Int{counts ? 1 : 0});
-  return on_batch(c, "AveragePool", {}, attributes);
+  return on_batch(c.with_first(input), largest ? "MaxPool" : "AveragePool", {}, attributes);
 }
 
 Out pooled_to_size(C c) {
