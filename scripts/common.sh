@@ -24,11 +24,10 @@ configure() {
   output=$(meson setup --reconfigure "$@" 2>&1) || { echo "$output" >&2; return 1; }
 }
 
-# The build with ASan and UBSan, which the tests and the fuzzers share. Without precompiled
-# headers, it also finds a missing include.
+# The build with ASan and UBSan, which the tests and the fuzzers share.
 configure_address() {
   CXX="ccache clang++-19" configure build-address -Dpython=false -Dtests=true -Dfuzz=true \
-    -Db_pch=false -Dbuildtype=plain -Db_ndebug=false -Db_sanitize=address,undefined -Db_lundef=false \
+    -Dbuildtype=plain -Db_ndebug=false -Db_sanitize=address,undefined -Db_lundef=false \
     -Dcpp_args='-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
 }
 
