@@ -25,6 +25,8 @@ SOURCES = (
     "tests/conftest.py",
     "tests/cuda/*.py",
     "tests/distributed/test_nccl.py",
+    "tests/loader/*.json",
+    "tests/loader/*.py",
     "tests/support/*.py",
     "tests/tensor_engine/*.py",
 )

@@ -31,6 +31,11 @@ def pytest_sessionstart(session):
         os.environ.setdefault("HEADRACE_KERNEL_CACHE", str(LIBRARY.parent / "kernels"))
 
 
+def pytest_pycollect_makeitem(collector, name, obj):
+    """A file's `collect_more(module)` gives further nodes to put under it."""
+    return obj(collector) if name == "collect_more" else None
+
+
 @pytest.hookimpl(trylast=True)
 def pytest_collection_modifyitems(items):
     """With HEADRACE_TEST_LANE=2/8 a process takes the second of every eight tests."""

@@ -65,7 +65,10 @@ def test_the_bundle_runs_alone_and_fails_without_a_gpu(tmp_path):
     bare |= {"PYTHONPATH": f"{bundle / 'site'}:{alone}", "HEADRACE_TEST_DEVICE": "cuda"}
     collect = [sys.executable, "-S", "-m", "pytest", "-q", "--long", "--collect-only"]
     tests = ["tests/cuda", "tests/distributed/test_nccl.py"]
-    subprocess.run([*collect, *tests], env=bare, cwd=bundle, check=True)
+    found = subprocess.run([*collect, *tests], env=bare, cwd=bundle, capture_output=True, text=True)
+    assert found.returncode == 0, found.stdout + found.stderr
+    assert "test_device_loader.py::test_chaos::test_" in found.stdout
+    assert "test_resume_lightning needs lightning" in found.stdout
 
     def check():
         # The simulator is named in the environment, and must not count.
