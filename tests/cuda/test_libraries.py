@@ -242,6 +242,13 @@ def test_batch_norm_takes_16_bit_images_with_float32_parameters(dtype):
     on_device.assert_as_on_cpu(*found, tol=2e-2)
 
 
+@pytest.mark.parametrize("call", ["SetPoolingNdDescriptor", "PoolingForward", "PoolingBackward"])
+def test_our_kernel_pools_what_cudnn_does_not_support(simulator, call):
+    simulator.fail("cudnn" + call, 3000, times=100)  # CUDNN_STATUS_NOT_SUPPORTED
+    agree(lambda lib, x: F.avg_pool2d(x, 3, 2, 1), t(2, 3, 7, 6))
+    assert simulator.calls("cudnn" + call) > 0
+
+
 def test_cudnn_does_pooling_and_batch_norm_unless_it_is_off(simulator):
     names = ("PoolingForward", "PoolingBackward", "BatchNormalizationBackward", "BackendExecute")
     x = random(2, 2, 4, 4).requires_grad_()

@@ -4,6 +4,8 @@
 
 #include <memory>
 
+#include "tensor_engine/cuda/libraries/declined.h"
+
 namespace hr::cuda {
 namespace {
 
@@ -83,7 +85,13 @@ Status NvidiaLibraries::cudnn_version(std::size_t& version) {
 
 Status NvidiaLibraries::pool(LibraryCall& call, const MeanPooling& pooling, void* images,
                              void* pooled, bool back) {
-  return attempt(call.stream.device, [&] {
+  bool declined = false;
+  // HR_CALL finds this one first.
+  const auto must = [&](cudnnStatus_t answer, const char* name) {
+    declined = CUDNN_STATUS_CATEGORY(answer) == CUDNN_STATUS_NOT_SUPPORTED;
+    cuda::must(answer, name);
+  };
+  const Status status = attempt(call.stream.device, [&] {
     cudnnPoolingDescriptor_t made = nullptr;
     HR_CALL(kDnn, cudnnCreatePoolingDescriptor, &made);
     const PoolingDescriptor windows(made, HR_SYMBOL(kDnn, cudnnDestroyPoolingDescriptor));
@@ -106,6 +114,7 @@ Status NvidiaLibraries::pool(LibraryCall& call, const MeanPooling& pooling, void
               zero.get(), y.get(), pooled);
     }
   });
+  return declined ? kDeclined : status;
 }
 
 Status NvidiaLibraries::normalize(LibraryCall& call, const BatchNorm& norm, const void* bias,

@@ -7,6 +7,7 @@
 #include "tensor_engine/cuda/folds/grids.h"
 #include "tensor_engine/cuda/kernels/pools.h"
 #include "tensor_engine/cuda/libraries/call.h"
+#include "tensor_engine/cuda/libraries/declined.h"
 #include "tensor_engine/cuda/memory/transfer.h"
 
 namespace hr::cuda {
@@ -116,7 +117,13 @@ bool pool_on_cudnn(const Tensor& pooled, const Tensor& images, const Dims& windo
     pooling.stride[axis] = static_cast<int>(window[1]);
     pooling.padding[axis] = static_cast<int>(window[2]);
   }
-  call_library(&Libraries::pool, pooling, images.raw_data(), pooled.raw_data(), back);
+  WorkingCall call;
+  const Status status =
+      runtime().libraries().pool(call, pooling, images.raw_data(), pooled.raw_data(), back);
+  if (is_declined(status)) {
+    return false;
+  }
+  call.finish(status);
   return true;
 }
 
