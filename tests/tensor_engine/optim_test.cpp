@@ -10,6 +10,7 @@
 #include "tensor_engine/engine.h"
 #include "tensor_engine/optim/autocast.h"
 #include "tensor_engine/optim/clip.h"
+#include "tensor_engine/optim/grad_scaler.h"
 #include "tensor_engine/optim/lr_scheduler.h"
 #include "tensor_engine/optim/optimizers.h"
 #include "tensor_engine/saving/saving.h"
@@ -47,6 +48,28 @@ TEST_CASE("each optimiser's options reach its step") {
   CHECK(descend<RMSprop>(RMSpropOptions{0.1, 0.8, 0.01, 0.2, 0.5, true}) == near(0.18435549539717));
   CHECK(descend<SparseAdam>(SparseAdamOptions{0.1, {0.8, 0.7}, 0.01}, true) ==
         near(0.70156941700793));
+}
+
+TEST_CASE("a scaler unscales each group once, and skips a step that overflowed") {
+  const Tensor x = number(1);
+  const Tensor y = number(1);
+  optim::SGD optimizer({x}, {.lr = 0.25});
+  optimizer.add_param_group({y}, {{"lr", 0.5}});
+  amp::GradScaler scaler({.scale = 8});
+  scaler.scale(sum(x + y)).backward();
+  CHECK(y.grad().item().to_double() == 8);
+  scaler.unscale_(optimizer);
+  CHECK(y.grad().item().to_double() == 1);
+  CHECK(scaler.step(optimizer));
+  CHECK_THROWS_WITH_AS(scaler.step(optimizer), Contains("step() has been called"), Error);
+  scaler.update();
+
+  scaler.scale(sum(x + y * number(INFINITY))).backward();
+  CHECK_FALSE(scaler.step(optimizer));
+  scaler.update();
+  CHECK(scaler.scaling().scale == 4);
+  CHECK(x.item().to_double() == 0.75);
+  CHECK(y.item().to_double() == 0.5);
 }
 
 TEST_CASE("a group has its own options, and a closure runs with gradients") {
