@@ -190,6 +190,10 @@ void Job::meet(const std::function<std::optional<Endpoint>()>& find, const std::
   if (is_full()) {
     return;
   }
+  // Rank 0 is there even if it has had no time to hear so.
+  if (present.empty() && rank_ == 0 && world_size_ > 1) {
+    present.insert(0);
+  }
   if (present.empty()) {
     throw DistError(fmt::format("init_process_group: rank 0 was not found at {} within {:g} s: {}",
                                 where, timeout.count(), why));
@@ -200,9 +204,10 @@ void Job::meet(const std::function<std::optional<Endpoint>()>& find, const std::
       absent.push_back(rank);
     }
   }
-  throw DistError(fmt::format(
-      "init_process_group: {} did not join the job at {} {}", name_ranks(absent), where,
-      line_->is_open() ? fmt::format("within {:g} s", timeout.count()) : "before rank 0 ended"));
+  throw DistError(
+      fmt::format("init_process_group: {} did not join the job at {} {}", name_ranks(absent), where,
+                  Clock::now() >= deadline ? fmt::format("within {:g} s", timeout.count())
+                                           : "before rank 0 ended"));
 }
 
 void Job::start() {

@@ -16,6 +16,7 @@
 
 #include "base/cancellation.h"
 #include "base/text.h"
+#include "tensor_engine/distributed/open_sockets.h"
 
 namespace hr::distributed {
 namespace {
@@ -109,8 +110,17 @@ int outcome_of_connect(int socket, Deadline deadline) {
 }  // namespace
 
 Line::Line(UniqueFd socket) : socket_(std::move(socket)) {
-  const int on = 1;
-  ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  if (is_open()) {
+    open_sockets::add(socket_.get());
+    const int on = 1;
+    ::setsockopt(socket_.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  }
+}
+
+void Line::close() {
+  if (is_open()) {
+    open_sockets::close(socket_.get(), [this] { socket_.reset(); });
+  }
 }
 
 void Line::send(const Note& note) {
@@ -148,14 +158,14 @@ std::vector<Note> Line::exchange() {
   if (count > 0) {
     unread_.append(bytes.data(), static_cast<std::size_t>(count));
   } else if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
-    socket_.reset();
+    close();
   }
   std::vector<Note> notes;
   for (Header header; unread_.size() >= sizeof header;) {
     std::memcpy(&header, unread_.data(), sizeof header);
     if (header.magic != Header().magic || header.length > kLongestText ||
         header.kind > static_cast<std::uint32_t>(Note::Kind::farewell)) {
-      socket_.reset();
+      close();
       break;
     }
     if (unread_.size() < sizeof header + header.length) {

@@ -40,10 +40,13 @@ struct Note {
   std::string text;
 };
 
-/// A connection that never blocks. One thread at a time may use it.
+/// A connection that never blocks. One thread at a time may use it. In a forked child its socket is
+/// closed, and it must be neither used nor destroyed.
 class Line {
  public:
   explicit Line(UniqueFd socket);
+  Line(Line&&) = default;
+  ~Line() { close(); }
 
   /// False once the other end has gone, or has sent something that is no note.
   bool is_open() const { return static_cast<bool>(socket_); }
@@ -55,7 +58,7 @@ class Line {
   /// Sends what waits, and gives the notes that have come.
   std::vector<Note> exchange();
 
-  /// Ends the connection, even if a forked child shares it, and wakes a thread that polls it.
+  /// Ends the connection, and wakes a thread that polls it.
   void hang_up();
 
   /// What to poll for, until it is worth calling `exchange`.
@@ -66,6 +69,7 @@ class Line {
 
  private:
   void flush();
+  void close();
 
   UniqueFd socket_;
   std::string unsent_;

@@ -5,6 +5,7 @@ sources += files(
   'job.cpp',
   'lanes.cpp',
   'line.cpp',
+  'open_sockets.cpp',
   'parts.cpp',
   'pipeline.cpp',
   'process_group.cpp',

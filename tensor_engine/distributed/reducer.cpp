@@ -81,6 +81,7 @@ class Reducer::State : public std::enable_shared_from_this<State> {
   void watch(const NamedTensors& parameters) {
     for (const auto& [name, tensor] : parameters) {
       if (!tensor.requires_grad()) {
+        frozen_.emplace_back(name, tensor);
         continue;
       }
       handles_.push_back(autograd::register_post_accumulate_grad_hook(
@@ -104,6 +105,14 @@ class Reducer::State : public std::enable_shared_from_this<State> {
     // A forward call that a checkpoint repeats changes nothing.
     if (autograd::current_pass() != nullptr) {
       return;
+    }
+    for (const auto& [name, tensor] : frozen_) {
+      if (tensor.requires_grad()) {
+        throw Error(fmt::format(
+            "parameter {} was frozen when DistributedDataParallel was made, so its gradient would "
+            "not be averaged. Wrap the module again, or freeze parameters only after wrapping it.",
+            quote(name)));
+      }
     }
     is_expected_ = reduce;
     // A rank must take part even if its pass reaches no parameter.
@@ -339,6 +348,7 @@ class Reducer::State : public std::enable_shared_from_this<State> {
   ProcessGroup group_;
   ReducerOptions options_;
   std::vector<Member> members_;
+  NamedTensors frozen_;
   std::vector<Bucket> buckets_;
   std::vector<autograd::HookHandle> handles_;
   bool is_expected_ = false;

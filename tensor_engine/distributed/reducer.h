@@ -48,7 +48,8 @@ class Reducer {
   Reducer(ProcessGroup group, const NamedTensors& parameters, const ReducerOptions& options = {});
 
   /// If `reduce`, a pass through `outputs` averages all that has been accumulated, and ends when
-  /// that is done. Otherwise the next pass only accumulates.
+  /// that is done. Otherwise the next pass only accumulates. Throws Error if a parameter that was
+  /// left out has come to require grad.
   void after_forward(const std::vector<Tensor>& outputs, bool reduce = true);
 
   /// In place of the average. Throws Error if there is one already.

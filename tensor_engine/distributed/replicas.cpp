@@ -41,7 +41,9 @@ std::string describe(const Tensor& tensor) {
 }
 
 void copy_together(const ProcessGroup& group, const std::vector<Tensor>& tensors) {
-  if (tensors.size() == 1 && tensors[0].nbytes() >= kMostBytesTogether) {
+  // A large parameter needs no copy. A buffer does, to be left alone if it is the same already.
+  if (tensors[0].nbytes() >= kMostBytesTogether && tensors.size() == 1 &&
+      tensors[0].requires_grad()) {
     group.broadcast(tensors[0], 0).wait();
     return;
   }

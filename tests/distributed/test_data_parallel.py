@@ -68,6 +68,22 @@ def test_no_sync_accumulates_and_the_next_pass_averages_it_all(ranks):
         models.assert_close(together, models.gradients(whole))
 
 
+@on_ranks(2)
+def test_each_pass_through_a_dataclass_of_outputs_averages(ranks):
+    def work(rank, world):
+        import dataclasses
+
+        output = dataclasses.make_dataclass("Output", ["scores"])
+        layer = nn.Linear(1, 1, bias=False)
+        layer.forward = lambda x: output([layer.weight * x])
+        model = nn.parallel.DistributedDataParallel(layer)
+        for each in [model(rank + 1), model(10 * (rank + 1))]:
+            each.scores[0].sum().backward()
+        return layer.weight.grad.item()
+
+    assert ranks.run(work) == [1.5 + 15] * 2
+
+
 @on_ranks(2, 4)
 def test_ranks_may_use_different_parameters_or_none(ranks):
     def work(rank, world, schedule):
@@ -103,6 +119,40 @@ def test_an_unused_parameter_is_named_unless_it_is_allowed(ranks):
     for error in ranks.errors(work):
         assert "'arms.0.weight', 'arms.0.bias', 'arms.2.weight'" in str(error)
         assert "find_unused_parameters" in str(error)
+
+
+@on_ranks(2)
+def test_a_parameter_that_is_thawed_later_is_refused_until_the_model_is_wrapped_again(ranks):
+    def work(rank, world):
+        module = models.convolutional(hr)
+        module[0].bias.requires_grad_(False)
+        model = nn.parallel.DistributedDataParallel(module)
+        models.loss(hr, model, 0, rank, world).backward()
+        module.requires_grad_().zero_grad()
+        refusal = ""
+        try:
+            models.loss(hr, model, 0, rank, world)
+        except RuntimeError as error:
+            refusal = str(error)
+        return refusal, models.train(hr, nn.parallel.DistributedDataParallel(module), 2, rank, 2)
+
+    for refusal, found in ranks.run(work):
+        assert "'0.bias' was frozen" in refusal
+        models.assert_close(found, models.train(torch, models.convolutional(torch), 2))
+
+
+@on_ranks(2)
+@pytest.mark.parametrize("count", [4, 1 << 22])
+def test_a_constant_buffer_serves_two_forward_calls_before_one_pass(ranks, count):
+    def work(rank, world, count):
+        layer = nn.Linear(1, 1, bias=False)
+        layer.register_buffer("mask", hr.full((count,), rank + 2.0))
+        layer.forward = lambda: (layer.weight * layer.mask[:3]).sum()
+        model = nn.parallel.DistributedDataParallel(layer)
+        (model() + model()).backward()
+        return layer.weight.grad.item()
+
+    assert ranks.run(work, count) == [12, 12]
 
 
 @on_ranks(2)

@@ -57,7 +57,7 @@ def test_ranks_meet_on_loopback_and_then_listen_no_more(two, tmp_path, variables
 
 def test_an_agent_on_several_machines_keeps_its_port_and_the_ranks_take_the_next(two):
     agent = {"TORCHELASTIC_USE_AGENT_STORE": "True", "LOCAL_WORLD_SIZE": "1"}
-    with socket.create_server(("127.0.0.1", free_port())) as taken:
+    with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         errors = two.errors(join_with, PLAIN | agent | {"MASTER_PORT": str(port - 1)}, {}, on=[0])
     assert f"cannot listen on 127.0.0.1:{port}" in str(errors[0])

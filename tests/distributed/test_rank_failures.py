@@ -1,14 +1,15 @@
 """A rank that is dead, absent, stopped or mistaken is named on the others, and nothing hangs."""
 
+import os
+import signal
 import time
 
-import psutil
 import pytest
 
 import headrace as hr
 from headrace import distributed as dist
 from headrace import nn
-from support.processes import takes
+from support.processes import is_gone, takes
 from support.ranks import Ranks, free_port
 
 # Far below the groups' timeout, and far above what a loaded machine needs.
@@ -64,6 +65,22 @@ def test_a_killed_rank_is_named_on_all_others_before_the_deadline(tmp_path, vict
             assert ranks.end(others) == [0, 0, 0]
 
 
+@pytest.mark.parametrize("victim", [0, pytest.param(1, marks=pytest.mark.long)])
+def test_a_child_that_lives_on_does_not_hide_the_death_of_its_rank(tmp_path, victim):
+    def fork(rank, world):
+        if (child := os.fork()) == 0:
+            # Until the test closes the pipe.
+            os.read(0, 1)
+            os._exit(0)
+        return child
+
+    with Ranks(2, tmp_path) as ranks:
+        (child,) = ranks.run(fork, on=[victim])
+        ranks.processes[victim].kill()
+        assert_all_say(ranks.errors(meet, SOON, on=[1 - victim]), f"rank {victim} died")
+        assert not is_gone(child)
+
+
 def test_a_rank_that_does_not_call_is_named_at_the_deadline(three):
     with takes(0.5, SOON):
         assert_all_say(three.errors(meet, 0.5, on=[0, 2]), "rank 1 did not make the call")
@@ -72,13 +89,14 @@ def test_a_rank_that_does_not_call_is_named_at_the_deadline(three):
 
 @pytest.mark.parametrize("stopped", [pytest.param(0, marks=pytest.mark.long), 1])
 def test_a_stopped_rank_is_named_at_the_deadline(three, stopped):
-    process = psutil.Process(three.processes[stopped].pid)
-    process.suspend()
+    process = three.processes[stopped]
+    process.send_signal(signal.SIGSTOP)
     try:
+        os.waitpid(process.pid, os.WUNTRACED)
         with takes(0.3, SOON):
             errors = three.errors(meet, 0.3, on=[1 - stopped, 2])
     finally:
-        process.resume()
+        process.send_signal(signal.SIGCONT)
     assert_all_say(errors, f"rank {stopped} did not answer")
 
 
@@ -115,7 +133,9 @@ def test_a_message_that_does_not_fit_is_refused(three):
 @pytest.mark.long
 def test_a_message_that_never_comes_names_its_sender(three):
     def work(rank, world):
-        group = dist.new_group([0, 1], timeout=3)
+        # Making the group has this deadline too.
+        dist.barrier()
+        group = dist.new_group([0, 1], timeout=10)
         if rank == 1:
             try:
                 dist.recv(hr.ones(2), 0, group)
@@ -140,14 +160,17 @@ def test_ranks_that_never_join_are_named(pool):
         dist.init_process_group("gloo", f"tcp://127.0.0.1:{port}", seconds, world, rank)
 
     three = pool.first(3)
-    with takes(1.3, SOON):
+    with takes(0.3, SOON):
         assert_all_say(three.errors(join, free_port(), 0.3, on=[1]), "rank 0 was not found")
-        assert_all_say(three.errors(join, free_port(), 1, on=[0]), "ranks 1 and 2 did not join")
+    # Also if the time is too short for rank 0 to hear from itself.
+    for seconds in (1e-6, 0.3):
+        with takes(seconds, SOON):
+            errors = three.errors(join, free_port(), seconds, on=[0])
+        assert_all_say(errors, "ranks 1 and 2 did not join")
 
 
 def test_ctrl_c_ends_a_wait_and_the_process_exits_with_calls_open(tmp_path):
     def wait(rank, world):
-        import os
         import signal
         import threading
 

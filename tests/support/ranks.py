@@ -20,7 +20,11 @@ PATIENCE = 120
 
 
 def free_port():
+    """A closed connection lingers on it, so for a minute the system gives it to nobody else."""
     with socket.create_server(("127.0.0.1", 0)) as server:
+        with socket.create_connection(server.getsockname()) as client:
+            server.accept()[0].close()
+            client.recv(1)
         return server.getsockname()[1]
 
 
