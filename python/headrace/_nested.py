@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -25,9 +26,12 @@ def map_nested(value: Any, kind: type, change: Callable[[Any], Any]) -> Any:
 
 
 def find_nested(value: Any, kind: type) -> Iterator[Any]:
-    """Each `kind` in `value`."""
+    """Each `kind` in `value`, also in the fields of a dataclass."""
     if isinstance(value, kind):
         yield value
     elif isinstance(value, (tuple, list, dict)):
         for item in value.values() if isinstance(value, dict) else value:
             yield from find_nested(item, kind)
+    elif dataclasses.is_dataclass(value) and not isinstance(value, type):
+        for field in dataclasses.fields(value):
+            yield from find_nested(getattr(value, field.name, None), kind)

@@ -3,29 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from ... import _C
-from ..._nested import map_nested
+from ..._nested import find_nested, map_nested
 from ..._places import device
 from .._module import Module
 
 if TYPE_CHECKING:
     from ...distributed import GradBucket, ProcessGroup
     from ...futures import Future
-
-
-def _tensors_in(output: Any) -> Iterator[_C.Tensor]:
-    if isinstance(output, _C.Tensor):
-        yield output
-    elif isinstance(output, (tuple, list, dict)):
-        for item in output.values() if isinstance(output, dict) else output:
-            yield from _tensors_in(item)
-    elif dataclasses.is_dataclass(output) and not isinstance(output, type):
-        for field in dataclasses.fields(output):
-            yield from _tensors_in(getattr(output, field.name, None))
 
 
 class DistributedDataParallel(Module):
@@ -88,7 +76,7 @@ class DistributedDataParallel(Module):
         output = self.module(*args, **kwargs)
         self._takes_buffers = _C.is_grad_enabled() and self.require_backward_grad_sync
         if _C.is_grad_enabled():
-            outputs = list(_tensors_in(output))
+            outputs = list(find_nested(output, _C.Tensor))
             self._reducer.after_forward(outputs, self.require_backward_grad_sync)
         return output
 
