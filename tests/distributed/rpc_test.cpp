@@ -12,6 +12,7 @@
 #include <random>
 #include <thread>
 
+#include "base/unique_fd.h"
 #include "tensor_engine/distributed/rpc/autograd.h"
 #include "tensor_engine/distributed/rpc/ledger.h"
 #include "tensor_engine/distributed/rpc/optimizer.h"
@@ -23,13 +24,20 @@ namespace {
 
 using doctest::Contains;
 
+/// It is left in TIME_WAIT, so that the system gives it to nobody else before rank 0 binds it.
 std::uint16_t free_port() {
-  const int fd = socket(AF_INET, SOCK_STREAM, 0);
+  const UniqueFd server(socket(AF_INET, SOCK_STREAM, 0));
+  const UniqueFd client(socket(AF_INET, SOCK_STREAM, 0));
   sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  auto* any = reinterpret_cast<sockaddr*>(&address);
   socklen_t size = sizeof address;
-  REQUIRE(bind(fd, reinterpret_cast<sockaddr*>(&address), size) == 0);
-  REQUIRE(getsockname(fd, reinterpret_cast<sockaddr*>(&address), &size) == 0);
-  close(fd);
+  const int on = 1;
+  REQUIRE(setsockopt(server.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0);
+  REQUIRE(bind(server.get(), any, size) == 0);
+  REQUIRE(getsockname(server.get(), any, &size) == 0);
+  REQUIRE(listen(server.get(), 1) == 0);
+  REQUIRE(connect(client.get(), any, size) == 0);
+  close(accept(server.get(), nullptr, nullptr));
   return ntohs(address.sin_port);
 }
 

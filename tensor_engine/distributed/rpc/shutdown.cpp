@@ -41,6 +41,9 @@ List Core::status() {
 
 /// Nothing for a worker that is gone.
 std::optional<List> Core::poll(int rank, Deadline deadline) {
+  if (rank == options.rank) {
+    return status();
+  }
   const Future<List> answer =
       request(rank, {Kind::status}, {.what = "shutdown", .is_private = true});
   if (!answer.wait_until(deadline)) {
