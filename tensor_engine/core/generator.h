@@ -35,10 +35,7 @@ class Generator {
 };
 
 /// The one that is used when a call names none.
-inline const Generator& default_generator() {
-  static const Generator generator;
-  return generator;
-}
+const Generator& default_generator();
 
 inline const Generator& manual_seed(std::uint64_t seed) {
   return default_generator().manual_seed(seed);

@@ -3,6 +3,7 @@ sources += files(
   'blocks.cpp',
   'dims.cpp',
   'dtype.cpp',
+  'generator.cpp',
   'geometry.cpp',
   'layout.cpp',
   'memory.cpp',

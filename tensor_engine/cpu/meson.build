@@ -1,6 +1,7 @@
 sources += files(
   'convert.cpp',
   'copy.cpp',
+  'determinism.cpp',
   'lanes.cpp',
   'map.cpp',
   'parallel.cpp',

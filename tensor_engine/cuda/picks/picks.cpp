@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "tensor_engine/core/geometry.h"
+#include "tensor_engine/core/promotion.h"
 #include "tensor_engine/cpu/determinism.h"
 #include "tensor_engine/cuda/folds/grids.h"
 #include "tensor_engine/cuda/kernels/picks.h"
