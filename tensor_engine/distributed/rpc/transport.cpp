@@ -3,7 +3,6 @@
 // Asio 1.74 uses std::exchange without including this.
 #include <utility>
 //
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <netinet/tcp.h>
 #include <pthread.h>
@@ -19,10 +18,10 @@
 #include <boost/asio/steady_timer.hpp>
 #include <deque>
 #include <list>
-#include <set>
 #include <thread>
 
 #include "base/text.h"
+#include "tensor_engine/distributed/open_sockets.h"
 #include "tensor_engine/distributed/rpc/frames.h"
 
 namespace hr::distributed::rpc {
@@ -40,49 +39,13 @@ constexpr std::chrono::microseconds kAwakeTime(200);
 constexpr std::chrono::microseconds kLongYield(500);
 constexpr std::chrono::milliseconds kCrowdedTime(50);
 
-/// A child that kept a copy of a socket would hide its parent's death from the peer.
-class OpenSockets {
- public:
-  static OpenSockets& all() {
-    static OpenSockets& sockets = *new OpenSockets();
-    return sockets;
-  }
-
-  void add(int fd) {
-    fcntl(fd, F_SETFD, FD_CLOEXEC);
-    const std::lock_guard lock(mutex_);
-    fds_.insert(fd);
-  }
-
-  template <class Socket>
-  void close(Socket& socket) {
-    const std::lock_guard lock(mutex_);
-    fds_.erase(socket.native_handle());
+template <class Socket>
+void close_socket(Socket& socket) {
+  open_sockets::close(socket.native_handle(), [&] {
     Code ignored;
     socket.close(ignored);  // NOLINT(bugprone-unused-return-value)
-  }
-
-  /// How many forks lie between the first process and this one.
-  std::uint64_t generation() const { return generation_; }
-
- private:
-  OpenSockets() {
-    pthread_atfork([] { all().mutex_.lock(); }, [] { all().mutex_.unlock(); },
-                   [] { all().start_child(); });
-  }
-
-  void start_child() {
-    for (const int fd : std::exchange(fds_, {})) {
-      ::close(fd);
-    }
-    ++generation_;
-    mutex_.unlock();
-  }
-
-  std::mutex mutex_;
-  std::set<int> fds_;
-  std::uint64_t generation_ = 0;
-};
+  });
+}
 
 Tcp::endpoint asio_endpoint(const Endpoint& endpoint) {
   return {asio::ip::make_address(endpoint.host), endpoint.port};
@@ -152,7 +115,7 @@ class Transport::Connection final : public Link, public std::enable_shared_from_
 
   void start() {
     fd_ = socket_.native_handle();
-    OpenSockets::all().add(fd_);
+    open_sockets::add(fd_);
     tune(fd_);
     loop_.connections.push_back(shared_from_this());
     timer_.expires_at(deadline_in(loop_.options.proof_time));
@@ -190,7 +153,7 @@ class Transport::Connection final : public Link, public std::enable_shared_from_
       }
       unsent_.clear();
     }
-    OpenSockets::all().close(socket_);
+    close_socket(socket_);
     timer_.cancel();
     loop_.connections.remove(self);
     if (loop_.stopping) {
@@ -409,7 +372,7 @@ void Transport::Loop::dial(const Endpoint& endpoint) {
 
 void Transport::Loop::linger() {
   stopping = true;
-  OpenSockets::all().close(acceptor);
+  close_socket(acceptor);
   for (const auto& connection : std::list(connections)) {
     connection->is_proven() ? connection->finish() : connection->close("");
   }
@@ -442,7 +405,7 @@ Endpoint resolve(const std::string& host, std::uint16_t port) {
 
 Transport::Transport(Options options, Events& events)
     : loop_(std::make_unique<Loop>(std::move(options), events)),
-      generation_(OpenSockets::all().generation()) {
+      generation_(open_sockets::generation()) {
   loop_->thread = std::thread([&loop = *loop_] {
     pthread_setname_np(pthread_self(), "headrace-rpc-io");
     loop.run();
@@ -457,7 +420,7 @@ std::uint16_t Transport::listen(const Endpoint& endpoint) {
   Tcp::acceptor& acceptor = loop_->acceptor;
   try {
     acceptor.open(asio_endpoint(endpoint).protocol());
-    OpenSockets::all().add(acceptor.native_handle());
+    open_sockets::add(acceptor.native_handle());
     acceptor.set_option(Tcp::acceptor::reuse_address(true));
     acceptor.bind(asio_endpoint(endpoint));
     acceptor.listen();
@@ -470,7 +433,7 @@ std::uint16_t Transport::listen(const Endpoint& endpoint) {
 }
 
 void Transport::stop_listening() {
-  OpenSockets::all().close(loop_->acceptor);
+  close_socket(loop_->acceptor);
 }
 
 void Transport::dial(const Endpoint& endpoint) {
@@ -509,7 +472,7 @@ void Transport::stop() {
 }
 
 bool Transport::is_inherited() const {
-  return generation_ != OpenSockets::all().generation();
+  return generation_ != open_sockets::generation();
 }
 
 }  // namespace hr::distributed::rpc
