@@ -26,9 +26,12 @@ configure() {
 
 # The build with ASan and UBSan, which the tests and the fuzzers share.
 configure_address() {
+  local flags=(-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link -fno-sanitize-recover=all)
+  # For the precompiled header: see tidy_database.py, and ccache's manual.
+  flags+=(-D__is_signed=__is_a_signed -Xclang -fno-pch-timestamp)
   CXX="ccache clang++-19" configure build-address -Dpython=false -Dtests=true -Dfuzz=true \
     -Dbuildtype=plain -Db_ndebug=false -Db_sanitize=address,undefined -Db_lundef=false \
-    -Dcpp_args='-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link -fno-sanitize-recover=all'
+    -Dcpp_args="${flags[*]}"
 }
 
 results=()

@@ -21,6 +21,9 @@ PER_FILE = re.compile(r" -MD -MQ .*| -fpch-preprocess| -include \w+\.h")
 # Those of .clang-tidy, since a precompiled header must have the options of its users.
 OPTIONS = ["-w", "-fdelayed-template-parsing", "-fpch-instantiate-templates"]
 
+# libstdc++ uses this keyword of clang's as a name, which clang forgets in a precompiled header.
+RENAMING = " -D__is_signed=__is_a_signed"
+
 
 def main(build: Path) -> None:
     folder = build.resolve() / "tidy"
@@ -32,6 +35,7 @@ def main(build: Path) -> None:
         targets["-I" + PER_FILE.sub("", entry["command"]).partition(" -I")[2]].append(entry)
     for number, (flags, members) in enumerate(targets.items()):
         if len(members) >= WORTHWHILE:
+            flags += RENAMING
             binds = "bindings.h" in members[0]["command"]
             header = ROOT / ("python/pch/bindings.h" if binds else "base/pch/common.h")
             compiled = folder / f"{number}.pch"

@@ -189,7 +189,7 @@ TEST_CASE("a bad index, order, shape or dtype is refused") {
   CHECK(numbers_of(tensor.slice(1, INT64_MIN, INT64_MAX, INT64_MAX)) == Numbers{0, 3});
 }
 
-TEST_CASE("read-only memory is never written, and a device's is never touched") {
+TEST_CASE("read-only memory is never written, and the host never reads a device's") {
   std::int64_t number = 7;
   const Tensor fixed = Tensor::from_blob(&number, DType::int64, {}, {}, {}, {.read_only = true});
   CHECK_THROWS_AS(fixed.copy_(counting({})), std::invalid_argument);
@@ -198,7 +198,7 @@ TEST_CASE("read-only memory is never written, and a device's is never touched") 
 
   const hr::Device gpu{hr::Device::Type::cuda, 1};
   const Tensor far = Tensor::from_blob(&number, DType::int64, {}, {}, {}, {.device = gpu});
-  CHECK_THROWS_WITH(far.clone(), doctest::Contains("cuda:1"));
+  CHECK_THROWS_WITH(identical(far, far), doctest::Contains("cuda:1"));
 }
 
 TEST_CASE("foreign memory is released once, by the last view, and not if wrapping it fails") {

@@ -219,7 +219,7 @@ def test_dtypes_devices_and_formats_describe_themselves_as_torchs_do():
     assert (x.is_contiguous(), x.is_contiguous(memory_format=hr.channels_last)) == (False, True)
     assert pickle.loads(pickle.dumps((x.device, hr.channels_last))) == (x.device, hr.channels_last)
     for call in (lambda: x.to("cuda"), lambda: hr.zeros(1, device="cuda")):
-        with pytest.raises(RuntimeError, match="GPU|cuda"):
+        with pytest.raises(RuntimeError, match="CUDA is not available"):
             call()
 
 
