@@ -82,7 +82,7 @@ class Pass {
       visit(*next.node, *next.task);
     }
     crossings_.join();
-    // One may add another.
+    // NOLINTNEXTLINE(modernize-loop-convert): one may add another
     for (std::size_t i = 0; i < current.at_end.size(); ++i) {
       std::exchange(current.at_end[i], {})();
     }

@@ -86,7 +86,8 @@ def test_the_command_is_installed_and_needs_no_python(prefix):
 def test_only_public_headers_are_installed_and_they_need_no_other_library(prefix):
     include = prefix / "include"
     assert [folder.name for folder in include.iterdir()] == ["headrace"]
-    listing = run("g++", "-std=c++20", "-M", f"-I{include}", include / "headrace/headrace.h")
+    roots = include / "headrace/headrace.h", include / "headrace/lite.h"
+    listing = run("g++", "-std=c++20", "-M", f"-I{include}", *roots)
     used = {Path(word) for word in listing.split()}
     assert {path for path in used if path.is_relative_to(include)} == set(include.rglob("*.h"))
     assert not re.search(r"/(boost|fmt|hwy|tbb)/|(archive|jpeglib|simdjson|spng)\.h", listing)
