@@ -314,7 +314,13 @@ class Reducer::State : public std::enable_shared_from_this<State> {
     }
   }
 
-  static void take_result(Bucket& bucket) {
+  void take_result(Bucket& bucket) const {
+    // Twice, so that a call that is late fails first, and names the rank to blame.
+    const Seconds patience = 2 * group_.options().timeout;
+    if (hook && !bucket.result.wait_until(deadline_in(patience))) {
+      throw DistError(fmt::format("the future of a communication hook was not done after {} s",
+                                  patience.count()));
+    }
     const Tensor result = std::exchange(bucket.result, {}).wait();
     if (!result.defined()) {
       return;

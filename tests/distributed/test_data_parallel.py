@@ -253,6 +253,20 @@ def test_what_is_wrong_with_a_hook_is_raised_by_backward(ranks, body, kind, word
         assert words in str(error)
 
 
+@pytest.mark.long
+@on_ranks(2)
+def test_a_hook_whose_future_is_never_done_does_not_hang_backward(ranks):
+    def work(rank, world):
+        dist.barrier()
+        group, never = dist.new_group(timeout=6), hr.futures.Future()
+        model = nn.parallel.DistributedDataParallel(nn.Linear(2, 3), process_group=group)
+        model.register_comm_hook(None, lambda state, bucket: never)
+        model(hr.ones(2)).sum().backward()
+
+    for error in ranks.errors(work):
+        assert "communication hook was not done after 12 s" in str(error)
+
+
 def power_sgd(rank, world, gradients, passes, options):
     hooks = dist.algorithms.ddp_comm_hooks.powerSGD_hook
     layer = nn.Linear(30, 20).double()
