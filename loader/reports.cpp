@@ -43,6 +43,8 @@ void throw_failure(const Failure& failure, const Recipe& recipe, const LoaderOpt
                             where(failure.standing, recipe));
   if (failure.repeated) {
     message += " The same sample has now ended a worker twice, so it is not tried again.";
+  } else if (timeout && !failure.cause.empty()) {
+    message += " " + failure.cause;
   } else if (recipe.pipe == nullptr && options.max_worker_restarts > 0) {
     message += " The worker of an IterableDataset cannot be restarted.";
   } else if (recipe.keeps_state && options.max_worker_restarts > 0) {

@@ -285,7 +285,8 @@ bool Supervisor::hear_worker(int worker) {
 void Supervisor::condemn(int worker) {
   Slot& it = slot(worker);
   it.verdict = Failure{.kind = Failure::Kind::timeout, .standing = standing(worker)};
-  if (it.pid == 0) {
+  // One that is not forked yet gets its signals once it is.
+  if (it.pid == 0 && restarts_ >= options_.max_restarts) {
     fail(*it.verdict);
   } else if (options_.dumps_stacks) {
     signal(worker, stack_signal());
@@ -309,6 +310,7 @@ void Supervisor::await_stack(int worker, Seconds elapsed) {
   if (it.verdict &&
       it.condemned_for >= (hopeless ? kDeathWait : kDeathWait + options_.join_timeout)) {
     it.verdict->stack = stack_of(worker);
+    it.verdict->cause = hopeless ? "" : "It did not end, so it cannot be replaced.";
     fail(*it.verdict);
   }
 }

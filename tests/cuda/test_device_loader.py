@@ -28,6 +28,7 @@ LEFT_OUT = {
     "test_explain_cuts_a_pipe_into_order_and_work": "it lists the stages, and sending is one more",
     "test_kept_batches_never_change_while_the_others_are_recycled": "it counts host addresses",
     "test_a_forked_child_keeps_its_view_of_a_batch": "a forked child cannot read a GPU",
+    "test_a_long_wait_with_no_timeout_draws_one_warning": "the warning points at this harness",
     "test_the_demo_streams_and_learns_the_users_images_or_its_own": NOT_BUNDLED,
     "test_the_cpp_example_streams_the_same_batches_as_python": NOT_BUNDLED,
     "test_the_image_benchmark_prints_every_row": NOT_BUNDLED,

@@ -308,3 +308,33 @@ def test_a_restart_is_counted_once_however_many_iterators_saw_it(tmp_path):
         assert lists(loader) == in_batches(400, 4)
         del abandoned
         assert loader.stats()["worker_restarts"] == 1
+
+
+SLOW_FORK = """
+import os, time
+import headrace as hr
+
+home, forks = os.getpid(), []
+
+def dawdle():
+    if os.getpid() != home and not forks:
+        forks.append(time.sleep({seconds}))
+
+os.register_at_fork(before=dawdle)
+loader = hr.DataLoader(range(4), 4, num_workers=1, timeout=1, max_worker_restarts=50, {options})
+try:
+    print(next(iter(loader)).tolist(), loader.stats()["worker_restarts"] > 0)
+except hr.WorkerTimeout as error:
+    print(error)
+"""
+
+
+def test_a_worker_whose_fork_outlasts_the_timeout_is_replaced():
+    program = SLOW_FORK.format(seconds=2, options="join_timeout=60")
+    assert output_of(program).strip() == "[0, 1, 2, 3] True"
+
+
+@pytest.mark.long
+def test_a_fork_that_never_ends_is_not_blamed_on_the_restarts():
+    printed = output_of(SLOW_FORK.format(seconds=1000, options="join_timeout=0.5"))
+    assert "while starting, and was killed. It did not end, so it cannot be replaced." in printed
