@@ -130,6 +130,19 @@ def is_path(f: object, method: str) -> bool:
     return False
 
 
+def name_of_file(f: Any) -> str:
+    return (
+        os.fsdecode(f) if is_path(f, "read") else str(getattr(f, "name", f"<{type(f).__name__}>"))
+    )
+
+
+def bytes_in(file: IO[bytes]) -> bytes:
+    content = file.read()
+    if not isinstance(content, bytes):
+        raise TypeError(f"{name_of_file(file)!r} must be opened in binary mode")
+    return content
+
+
 def whole_writer(file: IO[bytes]) -> Callable[[bytes], None]:
     def write(piece: bytes) -> None:
         # An unbuffered file may take only a part.
@@ -189,14 +202,10 @@ def load(
     """
     place = None if map_location is None else _placer(map_location)
     file: Any = f
-    at_path = is_path(f, "read")
-    name = os.fsdecode(file) if at_path else str(getattr(f, "name", f"<{type(f).__name__}>"))
+    name = name_of_file(f)
     try:
-        if at_path:
+        if is_path(f, "read"):
             return _C.load_file(_paths.encode_all(file)[0], place)
-        data = file.read()
-        if not isinstance(data, bytes):
-            raise TypeError(f"{name!r} must be opened in binary mode")
-        return _C.load_bytes(data, os.fsencode(name), place)
+        return _C.load_bytes(bytes_in(file), os.fsencode(name), place)
     except _MisfitError as error:
         raise DataError(f"{name!r} is damaged: {error}.") from None

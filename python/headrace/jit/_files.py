@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from .. import _C, _paths, _places
 from .._errors import DataError
-from .._saving import is_path, whole_writer
+from .._saving import bytes_in, is_path, name_of_file, whole_writer
 from ._module import ScriptModule
 
 
@@ -27,14 +27,11 @@ def load(
 ) -> ScriptModule:
     """The module that `save` wrote, with its tensors on the CPU or else at `map_location`."""
     file: Any = f
+    name = name_of_file(f)
     if is_path(f, "read"):
-        name = os.fsdecode(file)
         core = _C.load_graph(_paths.encode_all(file)[0])
     else:
-        name = str(getattr(f, "name", f"<{type(f).__name__}>"))
-        if not isinstance(content := file.read(), bytes):
-            raise TypeError(f"{name!r} must be opened in binary mode")
-        core = _C.load_graph_bytes(content, os.fsencode(name))
+        core = _C.load_graph_bytes(bytes_in(file), os.fsencode(name))
     try:
         module = ScriptModule(core)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
