@@ -21,7 +21,15 @@ from collections.abc import Callable
 from typing import Any
 
 from example_models import models_in
-from harness import CORES, child_arguments, print_machine, print_table, spread, target_row
+from harness import (
+    CORES,
+    child_arguments,
+    child_command,
+    print_machine,
+    print_table,
+    spread,
+    target_row,
+)
 
 # The elements of each all_reduce, in float32.
 REDUCED = {"all_reduce, 4 B": 1, "all_reduce, 1 MB": 250_000, "all_reduce, 100 MB": 25_000_000}
@@ -87,12 +95,9 @@ def job(library: str, preload: str, options: argparse.Namespace) -> dict[str, fl
     env = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1", "LD_PRELOAD": preload}
     with tempfile.TemporaryDirectory() as folder:
         shared = [library, options.rows, options.seconds, f"{folder}/meeting"]
-        command = [sys.executable, __file__, "--child"]
         ranks = [
             subprocess.Popen(
-                [*command, json.dumps([*shared, rank, options.ranks])],
-                env=env,
-                stdout=subprocess.PIPE,
+                child_command([*shared, rank, options.ranks]), env=env, stdout=subprocess.PIPE
             )
             for rank in range(options.ranks)
         ]

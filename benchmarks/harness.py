@@ -20,7 +20,7 @@ import psutil
 CORES = len(os.sched_getaffinity(0))
 
 
-def _command(arguments: Sequence[object]) -> list[str]:
+def child_command(arguments: Sequence[object]) -> list[str]:
     return [sys.executable, sys.argv[0], "--child", json.dumps(list(arguments))]
 
 
@@ -31,14 +31,14 @@ def child_arguments() -> list[Any] | None:
 
 def in_child(*arguments: object) -> Any:
     """Runs this script again, so that no row inherits another's imports, threads or heap."""
-    done = subprocess.run(_command(arguments), check=True, stdout=subprocess.PIPE)
+    done = subprocess.run(child_command(arguments), check=True, stdout=subprocess.PIPE)
     return json.loads(done.stdout.splitlines()[-1])
 
 
 def peak_memory(*arguments: object) -> float:
     """The largest sum of PSS over a child and its descendants, in MB. It slows the child."""
     peak = 0
-    with psutil.Popen(_command(arguments), stdout=subprocess.DEVNULL) as child:
+    with psutil.Popen(child_command(arguments), stdout=subprocess.DEVNULL) as child:
         while child.poll() is None:
             with contextlib.suppress(psutil.NoSuchProcess):
                 family = [child, *child.children(recursive=True)]

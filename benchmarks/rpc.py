@@ -21,7 +21,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from harness import child_arguments, print_machine, print_table, spread, target_row
+from harness import child_arguments, child_command, print_machine, print_table, spread, target_row
 
 TARGETS = ("round trip, an int", "round trip, 16 floats", "round trip, built-in add")
 
@@ -85,11 +85,8 @@ def job(library: str, only_tcp: bool, seconds: float) -> dict[str, float]:
     env = os.environ | {"GLOO_SOCKET_IFNAME": "lo", "TP_SOCKET_IFNAME": "lo"}
     env |= {"PYTHONWARNINGS": "ignore"}
     env |= {"OMP_NUM_THREADS": "1", "HEADRACE_RPC_SECRET": secrets.token_hex(32)}
-    commands = [json.dumps([library, only_tcp, seconds, port, rank]) for rank in range(2)]
-    caller, callee = (
-        subprocess.Popen([sys.executable, __file__, "--child", c], env=env, stdout=subprocess.PIPE)
-        for c in commands
-    )
+    commands = [child_command([library, only_tcp, seconds, port, rank]) for rank in range(2)]
+    caller, callee = (subprocess.Popen(c, env=env, stdout=subprocess.PIPE) for c in commands)
     printed = caller.communicate()[0]
     callee.communicate()
     if caller.returncode or callee.returncode:
