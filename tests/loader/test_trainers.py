@@ -2,7 +2,6 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import types
@@ -12,6 +11,7 @@ import pytest
 
 import headrace.torch as ht
 from support.parity import one_image_per_class
+from support.ranks import free_port
 
 SCRIPT = Path(__file__).parents[1] / "support" / "training.py"
 SIZE = 24
@@ -32,11 +32,6 @@ RUNS = [
     ["lightning", "flaky", {"hook": True}],
     ["lightning", "datapipe", {"workers": 0}],
 ]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def environment(folder, rank, world, port):
