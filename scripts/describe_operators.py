@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes the operators' stubs and docs/operators.md from the table of the installed headrace.
+"""Writes the operators' stubs and their page of the manual from the installed headrace's table.
 
 Usage: scripts/describe_operators.py [--check]
 """
@@ -173,7 +173,7 @@ def main() -> None:
         "python/headrace/_ops/private.pyi": function_stubs(_C.private_functions, []),
         "python/headrace/_C/_methods.pyi": method_stubs(),
         "python/headrace/return_types.pyi": tuple_stubs(),
-        "docs/operators.md": INTRODUCTION + "".join(rows()),
+        "docs/reference/operators.md": INTRODUCTION + "".join(rows()),
     }
     for module in MODULES:
         own = functions_of(module)

@@ -20,8 +20,8 @@ struct SeekPoint {
   static SeekPoint unpack(std::uint64_t packed);
 };
 
-/// Each row of MCUs has `per_row` points, `stride` MCUs apart from its start. docs/stored-form.md
-/// specifies it.
+/// Each row of MCUs has `per_row` points, `stride` MCUs apart from its start.
+/// docs/reference/stored-form.md specifies it.
 struct SeekTable {
   /// What a stored table may take beside its points.
   static constexpr std::size_t kOverhead = 80;

@@ -1,4 +1,4 @@
-/// How remote storage is reached. docs/storage.md has the variables and files behind the defaults.
+/// How remote storage is reached. docs/reference/storage.md says where the defaults come from.
 #pragma once
 
 #include <chrono>

@@ -1,5 +1,5 @@
-/// Where a member lies in its archive, in the form that indexes store. docs/stored-form.md
-/// specifies it.
+/// Where a member lies in its archive, in the form that indexes store.
+/// docs/reference/stored-form.md specifies it.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-/// One image's seek table as it is kept, in memory and on disk. docs/stored-form.md specifies it.
+/// One image's seek table as it is kept, in memory and on disk. See docs/reference/stored-form.md.
 #pragma once
 
 #include <cstdint>

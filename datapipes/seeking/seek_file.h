@@ -1,5 +1,5 @@
 /// The seek index on disk: the entries of a folder's images, or of an archive's.
-/// docs/stored-form.md specifies it.
+/// docs/reference/stored-form.md specifies it.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-/// A nested value as named tensors and metadata, and back. docs/checkpoints.md has the format.
+/// A nested value as named tensors and metadata, and back. See docs/reference/checkpoints.md.
 #pragma once
 
 #include <functional>

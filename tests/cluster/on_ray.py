@@ -95,7 +95,7 @@ def test_an_actor_that_hangs_is_killed_at_the_timeout(cluster):
 
 
 def test_the_example_of_the_manual_runs(cluster, pipe):
-    manual = (Path(__file__).parents[2] / "docs/scale.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/resume.md").read_text()
     [example] = re.findall(r"```py\n(.*?)```", manual, re.DOTALL)
     names = {"pipe": pipe}
     exec(example.replace("ray.init()", "").replace("num_workers=64", "num_workers=1"), names)

@@ -58,7 +58,7 @@ def run_page(text, folder):
 
 TEXTS = {
     page.name: page.read_text(encoding="utf-8")
-    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+    for page in [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
 }
 
 

@@ -49,7 +49,7 @@ class DiskKeeper final : public hr::image::SeekKeeper {
   hr::UniqueFd fd_{::memfd_create("index", 0)};
 };
 
-/// An index of one entry, as docs/stored-form.md has it.
+/// An index of one entry, as docs/reference/stored-form.md has it.
 Bytes index_of(const Bytes& file, const hr::image::SeekTable& table) {
   seeking::Entry words;
   seeking::pack_entry(seeking::ContentKey::of(file), table, words);

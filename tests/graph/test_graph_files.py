@@ -86,7 +86,7 @@ def test_saving_what_was_loaded_gives_the_same_bytes_and_others_can_read_the_wei
 
 
 def edited(tmp_path, change=lambda graph: None, **metadata):
-    """The golden file, with the checksum that docs/deployment.md describes."""
+    """The golden file, with the checksum that docs/reference/deployment.md describes."""
     with safetensors.safe_open(GOLDEN, "np") as file:
         entries = file.metadata()
     graph = json.loads(entries["headrace.graph"])

@@ -1,4 +1,4 @@
-"""Writes manifests and indexes of plain tars as docs/stored-form.md says, without headrace."""
+"""Writes plain tars' manifests and indexes by docs/reference/stored-form.md, without headrace."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-/// The binary formats of records and arrays. docs/records.md says what their samples hold.
+/// The binary formats of records and arrays. docs/reference/records.md describes their samples.
 #pragma once
 
 #include <string>

@@ -1,4 +1,4 @@
-/// Reads the index of a shard. docs/stored-form.md specifies it.
+/// Reads the index of a shard. docs/reference/stored-form.md specifies it.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-/// `headrace.json`, which lists the shards of a stored dataset. docs/stored-form.md specifies it.
+/// `headrace.json`, the list of a stored dataset's shards. See docs/reference/stored-form.md.
 #pragma once
 
 #include <cstdint>

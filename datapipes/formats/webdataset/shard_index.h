@@ -1,5 +1,5 @@
-/// Makes the index of a shard, which says where each sample's members lie. docs/stored-form.md
-/// specifies it. The same members give the same bytes.
+/// Makes the index of a shard, which says where each sample's members lie.
+/// docs/reference/stored-form.md specifies it. The same members give the same bytes.
 #pragma once
 
 #include <cstdint>

@@ -1,4 +1,4 @@
-"""Saved graphs. docs/deployment.md has the format."""
+"""Saved graphs. docs/reference/deployment.md has the format."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-/// Calls between the processes of a job. docs/rpc.md is the manual.
+/// Calls between the processes of a job. docs/reference/rpc.md is the manual.
 ///
 ///   rpc::register_function("add", [](const rpc::Call& call) -> Value {
 ///     return call.args.at(0).as_tensor() + call.args.at(1).as_tensor();

@@ -1,4 +1,4 @@
-/// A graph and its tensors as one file, whose format docs/deployment.md gives.
+/// A graph and its tensors as one file, whose format docs/reference/deployment.md gives.
 #pragma once
 
 #include <string>

@@ -53,7 +53,7 @@ def unindexed(dataset):
 
 
 def forge(index, image):
-    """Makes the image brighter in all that is sought, by the layout in docs/stored-form.md."""
+    """Makes the image brighter in all that is sought, by docs/reference/stored-form.md."""
     data = bytearray(index.read_bytes())
     assert data[:16] == b"HRSEEK\r\n" + struct.pack("<Q", 1)
     table, _ = struct.unpack("<2Q", data[-16:])
