@@ -95,10 +95,13 @@ class Pipe {
     static std::default_sentinel_t end() { return {}; }
   };
 
+  /// A source of one's own: a MapPipe or an IterPipe.
   explicit Pipe(StagePtr stage) : stage_(std::move(stage)) {}
 
   const StagePtr& stage() const { return stage_; }
 
+  /// Paths become `(path, stream)`, those an archive's members, and those a dict for each sample,
+  /// whose fields `decode` makes text, numbers and tensors.
   Pipe load_files() const;
   Pipe read_from_tar(const ArchiveOptions& options = {}) const;
   Pipe read_from_zip(const ArchiveOptions& options = {}) const;
@@ -137,6 +140,7 @@ class Pipe {
   /// Leaves these fields as seekable streams, which would otherwise be read whole.
   Pipe as_stream(const Strings& fields) const;
 
+  /// Lists of samples; each list stacked into one batch; and the samples of either again.
   Pipe batch(std::int64_t batch_size, bool drop_last = false) const;
   Pipe collate(Collate options = {}) const;
   Pipe unbatch(const UnbatchOptions& options = {}) const;
@@ -153,6 +157,7 @@ class Pipe {
   Pipe interleave(const std::vector<Pipe>& others) const;
   Pipe mix(const std::vector<Pipe>& others, const MixOptions& options = {}) const;
 
+  /// The first `count` samples, and all after them.
   Pipe take(std::int64_t count) const;
   Pipe skip(std::int64_t count) const;
 
@@ -199,50 +204,60 @@ struct ListDirFiles : Pipe {
   explicit ListDirFiles(const Strings& roots, const Strings& masks = {}, ListOptions options = {});
 };
 
+/// `paths.load_files()`.
 struct LoadFilesFromDisk : Pipe {
   explicit LoadFilesFromDisk(const Pipe& paths) : Pipe(paths.load_files()) {}
 };
 
+/// `files.read_from_tar(options)`.
 struct ReadFilesFromTar : Pipe {
   explicit ReadFilesFromTar(const Pipe& files, const ArchiveOptions& options = {})
       : Pipe(files.read_from_tar(options)) {}
 };
 
+/// `files.read_from_zip(options)`.
 struct ReadFilesFromZip : Pipe {
   explicit ReadFilesFromZip(const Pipe& files, const ArchiveOptions& options = {})
       : Pipe(files.read_from_zip(options)) {}
 };
 
+/// `files.read_from_archive(options)`.
 struct ReadFilesFromArchive : Pipe {
   explicit ReadFilesFromArchive(const Pipe& files, const ArchiveOptions& options = {})
       : Pipe(files.read_from_archive(options)) {}
 };
 
+/// `files.group_by_key(options)`.
 struct GroupByKey : Pipe {
   explicit GroupByKey(const Pipe& files, const GroupOptions& options = {})
       : Pipe(files.group_by_key(options)) {}
 };
 
+/// `input.decode(options)`.
 struct Decoder : Pipe {
   explicit Decoder(const Pipe& input, const DecodeOptions& options = {})
       : Pipe(input.decode(options)) {}
 };
 
+/// `input.shuffle()`, and `input.shuffle(buffer_size)`.
 struct Shuffler : Pipe {
   explicit Shuffler(const Pipe& input) : Pipe(input.shuffle()) {}
   Shuffler(const Pipe& input, std::int64_t buffer_size) : Pipe(input.shuffle(buffer_size)) {}
 };
 
+/// `input.map(function, keys)`.
 struct Mapper : Pipe {
   Mapper(const Pipe& input, Callable function, Keys keys = {})
       : Pipe(input.map(std::move(function), std::move(keys))) {}
 };
 
+/// `input.filter(predicate, key)`.
 struct Filter : Pipe {
   Filter(const Pipe& input, Callable predicate, Keys key = {})
       : Pipe(input.filter(std::move(predicate), std::move(key))) {}
 };
 
+/// `input.batch(batch_size, drop_last)`.
 struct Batcher : Pipe {
   Batcher(const Pipe& input, std::int64_t batch_size, bool drop_last = false)
       : Pipe(input.batch(batch_size, drop_last)) {}

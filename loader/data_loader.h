@@ -21,7 +21,8 @@ namespace hr {
 class Epoch;
 
 /// The program is forked only if the options ask for processes or set a timeout. Batches may be
-/// kept for as long as one likes, past the loader's end too.
+/// kept for as long as one likes, past the loader's end too. Any thread may call any method, and a
+/// copy is the same loader. To stop a loop from outside, see CancellationScope.
 class DataLoader {
  public:
   /// One epoch. Its workers stop when it ends or its last copy dies, unless they are persistent.
@@ -71,12 +72,14 @@ class DataLoader {
   /// Which stages are order and which are work, and where the work runs.
   std::string explain() const;
 
+  /// What it has delivered since it was made, and where the time went.
   LoaderStats stats() const;
 
   /// Writes what the loop, the order side and each worker have done lately, as a Chrome trace.
   /// The file appears whole or not at all.
   void trace(const std::string& path) const;
 
+  /// The worker processes that are running. Threads have none.
   std::vector<int> worker_pids() const;
 
   /// Ends every epoch and worker. The loader can be used again.

@@ -64,12 +64,14 @@ struct LoaderOptions {
   std::function<void(const std::string&)> warn = {};
 };
 
+/// One that was skipped or replaced, and why.
 struct BadSample {
   /// "sample 812 ('train/n01/x.jpg')".
   std::string sample;
   std::string error;
 };
 
+/// How long one part of the work has taken.
 struct StageTime {
   /// "order", "dataset", "read", "decode", "transform", "collate", "convert", or a stage of the
   /// pipe as `explain` shows it.

@@ -28,6 +28,7 @@ class Sampler {
   Rule rule_;
 };
 
+/// 0, 1, 2 and so on, in every epoch.
 struct SequentialSampler : Sampler {
   explicit SequentialSampler(std::uint64_t size);
 };
@@ -38,6 +39,7 @@ struct RandomSampler : Sampler {
                          std::optional<std::uint64_t> num_samples = std::nullopt);
 };
 
+/// These indices, in a new order each epoch.
 struct SubsetRandomSampler : Sampler {
   explicit SubsetRandomSampler(std::vector<std::int64_t> indices);
 };

@@ -22,6 +22,7 @@ std::uint64_t set_seek_memory(std::uint64_t bytes);
 /// How much of it is in use.
 std::uint64_t seek_memory_used();
 
+/// A decoded sound, and how many frames of it make a second.
 struct Audio {
   /// float32 [channels, frames], with full scale at 1.
   Tensor samples;

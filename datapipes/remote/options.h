@@ -50,6 +50,7 @@ struct Options {
 /// std::invalid_argument for one that is out of range.
 void configure(Options options);
 
+/// What was configured last.
 Options options();
 
 }  // namespace hr::storage

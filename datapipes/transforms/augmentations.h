@@ -24,6 +24,7 @@ class ColorJitter : public Step {
   explicit ColorJitter(const ColorJitterOptions& options = {});
 };
 
+/// The luminance, as one channel or as three equal ones.
 class Grayscale : public Step {
  public:
   explicit Grayscale(std::int64_t num_output_channels = 1);
@@ -47,26 +48,31 @@ class RandomSolarize : public Step {
   explicit RandomSolarize(double threshold, double p = 0.5);
 };
 
+/// With probability `p`, keeps only the highest `bits` of each level.
 class RandomPosterize : public Step {
  public:
   explicit RandomPosterize(std::int64_t bits, double p = 0.5);
 };
 
+/// With probability `p`, blurs for a factor below 1 and sharpens for one above.
 class RandomAdjustSharpness : public Step {
  public:
   explicit RandomAdjustSharpness(double sharpness_factor, double p = 0.5);
 };
 
+/// With probability `p`, the negative.
 class RandomInvert : public Step {
  public:
   explicit RandomInvert(double p = 0.5);
 };
 
+/// With probability `p`, flattens the histogram of each channel.
 class RandomEqualize : public Step {
  public:
   explicit RandomEqualize(double p = 0.5);
 };
 
+/// With probability `p`, stretches each channel over the whole range.
 class RandomAutocontrast : public Step {
  public:
   explicit RandomAutocontrast(double p = 0.5);
@@ -83,6 +89,7 @@ struct RandomErasingOptions {
   std::vector<double> value{0};
 };
 
+/// Fills a random rectangle.
 class RandomErasing : public Step {
  public:
   explicit RandomErasing(const RandomErasingOptions& options = {});
@@ -96,6 +103,7 @@ struct RandAugmentOptions {
   Fill fill;
 };
 
+/// `num_ops` changes that are drawn at random, all of one magnitude.
 class RandAugment : public Step {
  public:
   explicit RandAugment(const RandAugmentOptions& options = {});
@@ -107,11 +115,13 @@ struct TrivialAugmentWideOptions {
   Fill fill;
 };
 
+/// One change and its magnitude, both drawn at random.
 class TrivialAugmentWide : public Step {
  public:
   explicit TrivialAugmentWide(const TrivialAugmentWideOptions& options = {});
 };
 
+/// The dataset that a policy was learned on.
 enum class AutoAugmentPolicy : std::uint8_t { imagenet, cifar10, svhn };
 
 struct AutoAugmentOptions {
@@ -120,6 +130,7 @@ struct AutoAugmentOptions {
   Fill fill;
 };
 
+/// One of a policy's pairs of changes, drawn at random.
 class AutoAugment : public Step {
  public:
   explicit AutoAugment(const AutoAugmentOptions& options = {});

@@ -45,6 +45,7 @@ class Spectrogram : public Step {
   explicit Spectrogram(const SpectrogramOptions& options = {});
 };
 
+/// The formula that turns hertz into mels.
 enum class MelScale : std::uint8_t { htk, slaney };
 
 struct MelOptions {
@@ -66,6 +67,7 @@ class MelSpectrogram : public Step {
   explicit MelSpectrogram(const MelOptions& mel = {}, const SpectrogramOptions& options = {});
 };
 
+/// What a spectrum holds: its decibels are 10 or 20 times the logarithm.
 enum class SpectrumType : std::uint8_t { power, magnitude };
 
 /// Decibels, of at least 1e-10. With `top_db`, none is further than that below the largest in its

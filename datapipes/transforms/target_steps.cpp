@@ -199,7 +199,7 @@ std::string getter_text(const LabelsGetter& getter) {
   return !getter ? "None" : function != nullptr && *function == default_labels ? "" : "<function>";
 }
 
-TransformPtr sanitize(const SanitizeOptions& options) {
+TransformPtr sanitize(const SanitizeBoundingBoxesOptions& options) {
   require(options.min_size >= 1, "min_size must be at least 1, not " + text_of(options.min_size));
   require(options.min_area >= 1, "min_area must be at least 1, not " + text_of(options.min_area));
   return as_v2(image::fixed_step(
@@ -282,7 +282,7 @@ RandomIoUCrop::RandomIoUCrop(const RandomIoUCropOptions& options)
 ScaleJitter::ScaleJitter(Size target_size, const ScaleJitterOptions& options)
     : Step(scale_jitter(target_size, options)) {}
 
-SanitizeBoundingBoxes::SanitizeBoundingBoxes(const SanitizeOptions& options)
+SanitizeBoundingBoxes::SanitizeBoundingBoxes(const SanitizeBoundingBoxesOptions& options)
     : Step(sanitize(options)) {}
 
 MixUp::MixUp(const MixOptions& options) : Step(mix("MixUp", options, false)) {}

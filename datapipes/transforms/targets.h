@@ -14,6 +14,7 @@ enum class BoundingBoxFormat : std::uint8_t { xyxy, xywh, cxcywh };
 /// Whether boxes are cut off at the canvas. As in torchvision, soft and hard both say so.
 enum class ClampingMode : std::uint8_t { none, soft, hard };
 
+/// How the four numbers of a box are to be read.
 struct BoxLayout {
   BoundingBoxFormat format = BoundingBoxFormat::xyxy;
 
@@ -23,6 +24,7 @@ struct BoxLayout {
   ClampingMode clamping_mode = ClampingMode::soft;
 };
 
+/// The boxes of one image, one a row.
 class BoundingBoxes final : public Object {
  public:
   /// `data` is [N, 4], [4] or empty. Throws std::invalid_argument otherwise.
@@ -42,6 +44,7 @@ class BoundingBoxes final : public Object {
   BoxLayout layout_;
 };
 
+/// A label for each pixel, which is never blended with its neighbours.
 class Mask final : public Object {
  public:
   /// `data` is [..., H, W]. Throws std::invalid_argument otherwise.
@@ -59,10 +62,12 @@ class Mask final : public Object {
   Tensor data_;
 };
 
+/// The boxes as a part of a sample.
 inline Value bounding_boxes(const Tensor& data, const BoxLayout& layout = {}) {
   return std::make_shared<BoundingBoxes>(data, layout);
 }
 
+/// The mask as a part of a sample.
 inline Value mask(Tensor data) {
   return std::make_shared<Mask>(std::move(data));
 }

@@ -36,6 +36,7 @@ class RandomChoice : public Step {
   explicit RandomChoice(std::vector<TransformPtr> steps, std::vector<double> p = {});
 };
 
+/// All of the steps, in a random order.
 class RandomOrder : public Step {
  public:
   explicit RandomOrder(std::vector<TransformPtr> steps);
@@ -54,6 +55,7 @@ class Lambda : public Step {
   explicit Lambda(std::function<Value(Value)> function);
 };
 
+/// Changes nothing.
 class Identity : public Step {
  public:
   Identity();
@@ -73,11 +75,13 @@ class RandomResizedCrop : public Step {
   explicit RandomResizedCrop(Size size, const RandomResizedCropOptions& options = {});
 };
 
+/// With probability `p`, exchanges left and right.
 class RandomHorizontalFlip : public Step {
  public:
   explicit RandomHorizontalFlip(double p = 0.5);
 };
 
+/// With probability `p`, exchanges top and bottom.
 class RandomVerticalFlip : public Step {
  public:
   explicit RandomVerticalFlip(double p = 0.5);
@@ -106,6 +110,7 @@ class CenterCrop : public Step {
   explicit CenterCrop(Size size);
 };
 
+/// New pixels are the fill, the edge's, or a mirror image: without the edge, or with it.
 enum class PaddingMode : std::uint8_t { constant, edge, reflect, symmetric };
 
 /// For all sides; for left and right, then top and bottom; or for left, top, right and bottom.
@@ -139,6 +144,7 @@ struct RandomCropOptions {
   PaddingMode padding_mode = PaddingMode::constant;
 };
 
+/// A rectangle of `size`, at a random place in the padded image.
 class RandomCrop : public Step {
  public:
   explicit RandomCrop(Size size, const RandomCropOptions& options = {});
@@ -153,6 +159,7 @@ struct RandomRotationOptions {
   Fill fill = 0;
 };
 
+/// Turns the image anticlockwise, by an angle that is drawn from `degrees`.
 class RandomRotation : public Step {
  public:
   explicit RandomRotation(Range degrees, const RandomRotationOptions& options = {});
@@ -170,6 +177,7 @@ struct RandomAffineOptions {
   std::optional<std::pair<double, double>> center;
 };
 
+/// A random turn, shift, scaling and shear, on a canvas of the same size.
 class RandomAffine : public Step {
  public:
   explicit RandomAffine(Range degrees, const RandomAffineOptions& options = {});

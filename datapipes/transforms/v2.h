@@ -64,7 +64,7 @@ class ScaleJitter : public Step {
   explicit ScaleJitter(Size target_size, const ScaleJitterOptions& options = {});
 };
 
-struct SanitizeOptions {
+struct SanitizeBoundingBoxesOptions {
   double min_size = 1;
   double min_area = 1;
 
@@ -75,7 +75,7 @@ struct SanitizeOptions {
 /// Removes boxes that are too small or off the canvas, with their labels and masks.
 class SanitizeBoundingBoxes : public Step {
  public:
-  explicit SanitizeBoundingBoxes(const SanitizeOptions& options = {});
+  explicit SanitizeBoundingBoxes(const SanitizeBoundingBoxesOptions& options = {});
 };
 
 struct MixOptions {
@@ -112,6 +112,7 @@ class Joint : public First {
   }
 };
 
+/// These are described in transforms.h, in augmentations.h and above.
 using AutoAugment = Joint<transforms::AutoAugment>;
 using CenterCrop = Joint<transforms::CenterCrop>;
 using ColorJitter = Joint<transforms::ColorJitter>;

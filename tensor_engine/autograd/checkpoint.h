@@ -14,6 +14,7 @@ struct CheckpointOptions {
   bool preserve_rng_state = true;
 };
 
+/// The part of a computation that is run twice.
 using Segment = std::function<std::vector<Tensor>(const std::vector<Tensor>&)>;
 
 /// `segment(inputs)`, with the same results and gradients. The graph keeps `segment` and `inputs`,
@@ -22,6 +23,7 @@ using Segment = std::function<std::vector<Tensor>(const std::vector<Tensor>&)>;
 std::vector<Tensor> checkpoint(Segment segment, const std::vector<Tensor>& inputs,
                                const CheckpointOptions& options = {});
 
+/// The same for one input and one result.
 Tensor checkpoint(std::function<Tensor(const Tensor&)> segment, const Tensor& input,
                   const CheckpointOptions& options = {});
 

@@ -39,6 +39,7 @@ std::vector<std::vector<Tensor>> hessian(const TensorFunction& function,
                                          const std::vector<Tensor>& inputs,
                                          FunctionalOptions options = {});
 
+/// A gradient is not what finite differences give.
 class GradcheckError : public Error {
  public:
   using Error::Error;

@@ -60,6 +60,7 @@ class Stream {
   RawStream raw_;
 };
 
+/// Where this thread's work on that GPU goes, and where it goes at first.
 Stream current_stream(int device = -1);
 Stream default_stream(int device = -1);
 

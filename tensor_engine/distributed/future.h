@@ -23,6 +23,7 @@ using Clock = std::chrono::steady_clock;
 using Deadline = Clock::time_point;
 using Seconds = std::chrono::duration<double>;
 
+/// A deadline that does not come.
 inline constexpr Deadline kNever = Deadline::max();
 
 /// `timeout` from now, or kNever if that is more than a year.
@@ -88,6 +89,7 @@ struct Chained<Future<T>> {
 
 }  // namespace detail
 
+/// A value or an error that its Promise gives, now or later.
 template <class T>
 class Future {
  public:
@@ -201,6 +203,7 @@ class Promise {
   std::shared_ptr<Owner> owner_;
 };
 
+/// A future that is done already.
 template <class T>
 Future<T> ready(T value) {
   const Promise<T> promise;

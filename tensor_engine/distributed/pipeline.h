@@ -21,6 +21,7 @@ struct Parcel {
   std::size_t stage = 0;
 };
 
+/// A part of a model, and the device that it runs on.
 struct PipelineStage {
   Device device;
 

@@ -24,6 +24,7 @@ class NotImplemented : public Error {
   using Error::Error;
 };
 
+/// The base of all distributions. What one of them lacks throws NotImplemented.
 class Distribution {
  public:
   using MaybeGenerator = std::optional<Generator>;

@@ -29,6 +29,7 @@ struct MultiheadAttentionOptions {
   bool batch_first = false;
 };
 
+/// Scaled dot-product attention in `num_heads` heads, between two projections.
 struct MultiheadAttention : Module {
   struct Result {
     Tensor output;
@@ -95,6 +96,7 @@ class TransformerLayer : public Module {
   bool norm_first_;
 };
 
+/// Self-attention, and then a feed-forward network.
 struct TransformerEncoderLayer : TransformerLayer {
   TransformerEncoderLayer(std::int64_t d_model, std::int64_t nhead,
                           const TransformerLayerOptions& options = {});
@@ -103,6 +105,7 @@ struct TransformerEncoderLayer : TransformerLayer {
   Tensor forward(const Tensor& src, const Masks& masks);
 };
 
+/// Self-attention, attention to `memory`, and then a feed-forward network.
 struct TransformerDecoderLayer : TransformerLayer {
   TransformerDecoderLayer(std::int64_t d_model, std::int64_t nhead,
                           const TransformerLayerOptions& options = {});
@@ -125,6 +128,7 @@ struct TransformerEncoder : Module {
   std::optional<LayerNorm> norm;
 };
 
+/// Clones of `layer`, which all attend to one `memory`, and then `norm`.
 struct TransformerDecoder : Module {
   TransformerDecoder(const TransformerDecoderLayer& layer, std::int64_t num_layers,
                      std::optional<LayerNorm> norm = {});
@@ -135,6 +139,7 @@ struct TransformerDecoder : Module {
   std::optional<LayerNorm> norm;
 };
 
+/// An encoder of `src`, and a decoder of `tgt` that attends to its result.
 struct Transformer : Module {
   Transformer(std::int64_t d_model, std::int64_t nhead, std::int64_t num_encoder_layers,
               std::int64_t num_decoder_layers, const TransformerLayerOptions& options = {});

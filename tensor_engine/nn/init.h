@@ -16,6 +16,7 @@ using MaybeGenerator = std::optional<Generator>;
 /// The factor that keeps the variance through `nonlinearity`. `param` is a leaky ReLU's slope.
 double calculate_gain(const std::string& nonlinearity, std::optional<double> param = {});
 
+/// One value everywhere; and ones on the diagonal of a matrix of zeros.
 Tensor constant_(const Tensor& tensor, const Scalar& value);
 Tensor zeros_(const Tensor& tensor);
 Tensor ones_(const Tensor& tensor);
@@ -24,7 +25,7 @@ Tensor eye_(const Tensor& tensor);
 /// The weight of a convolution that passes its input on.
 Tensor dirac_(const Tensor& tensor, std::int64_t groups = 1);
 
-// The engine has methods of the first two names, so these need their namespace.
+/// Uniform on [a, b), and normal. The engine has operators of these names, so write `init::`.
 Tensor uniform_(const Tensor& tensor, double a = 0, double b = 1,
                 const MaybeGenerator& generator = {});
 Tensor normal_(const Tensor& tensor, double mean = 0, double std = 1,
@@ -34,6 +35,7 @@ Tensor normal_(const Tensor& tensor, double mean = 0, double std = 1,
 Tensor trunc_normal_(const Tensor& tensor, double mean = 0, double std = 1, double a = -2,
                      double b = 2, const MaybeGenerator& generator = {});
 
+/// With a variance of `gain * gain * 2 / (fan_in + fan_out)`.
 Tensor xavier_uniform_(const Tensor& tensor, double gain = 1, const MaybeGenerator& generator = {});
 Tensor xavier_normal_(const Tensor& tensor, double gain = 1, const MaybeGenerator& generator = {});
 
@@ -47,6 +49,7 @@ struct KaimingOptions {
   MaybeGenerator generator;
 };
 
+/// With a variance of the nonlinearity's squared gain over the fan.
 Tensor kaiming_uniform_(const Tensor& tensor, const KaimingOptions& options = {});
 Tensor kaiming_normal_(const Tensor& tensor, const KaimingOptions& options = {});
 

@@ -14,6 +14,7 @@ struct LinearOptions {
   bool bias = true;
 };
 
+/// `input` times the transpose of `weight`, plus `bias`.
 struct Linear : Module {
   Linear(std::int64_t in_features, std::int64_t out_features, LinearOptions options = {});
   Tensor forward(const Tensor& input) override;
@@ -61,6 +62,7 @@ class Convolution : public Module {
   bool transposed_;
 };
 
+/// A convolution over `kRank` spatial dimensions.
 template <int kRank, bool kTransposed>
 struct ConvNd : Convolution {
   ConvNd(std::int64_t in_channels, std::int64_t out_channels, const Ints& kernel_size,
@@ -68,6 +70,7 @@ struct ConvNd : Convolution {
       : Convolution(kRank, kTransposed, in_channels, out_channels, kernel_size, options) {}
 };
 
+/// For [N, C, L], [N, C, H, W] and [N, C, D, H, W].
 using Conv1d = ConvNd<1, false>;
 using Conv2d = ConvNd<2, false>;
 using Conv3d = ConvNd<3, false>;
@@ -103,12 +106,14 @@ class BatchNorm : public Module {
   int rank_;
 };
 
+/// Normalises each channel over the batch while training, and else by its running statistics.
 template <int kRank>
 struct BatchNormNd : BatchNorm {
   explicit BatchNormNd(std::int64_t num_features, BatchNormOptions settings = {})
       : BatchNorm(kRank, num_features, settings) {}
 };
 
+/// For [N, C] or [N, C, L], for [N, C, H, W], and for [N, C, D, H, W].
 using BatchNorm1d = BatchNormNd<1>;
 using BatchNorm2d = BatchNormNd<2>;
 using BatchNorm3d = BatchNormNd<3>;
@@ -119,6 +124,7 @@ struct LayerNormOptions {
   bool bias = true;
 };
 
+/// Normalises each sample over its last dimensions, which are `normalized_shape`.
 struct LayerNorm : Module {
   explicit LayerNorm(const Ints& normalized_shape, LayerNormOptions options = {});
   Tensor forward(const Tensor& input) override;
@@ -134,6 +140,7 @@ struct GroupNormOptions {
   bool affine = true;
 };
 
+/// Normalises each sample over each group of its channels.
 struct GroupNorm : Module {
   GroupNorm(std::int64_t num_groups, std::int64_t num_channels, GroupNormOptions options = {});
   Tensor forward(const Tensor& input) override;
@@ -149,6 +156,7 @@ struct RMSNormOptions {
   bool elementwise_affine = true;
 };
 
+/// Divides by the root of the mean square over the last dimensions.
 struct RMSNorm : Module {
   explicit RMSNorm(const Ints& normalized_shape, RMSNormOptions options = {});
   Tensor forward(const Tensor& input) override;
@@ -166,6 +174,7 @@ struct EmbeddingOptions {
   bool sparse = false;
 };
 
+/// The row of `weight` for each index.
 struct Embedding : Module {
   Embedding(std::int64_t num_embeddings, std::int64_t embedding_dim, EmbeddingOptions options = {});
   Tensor forward(const Tensor& input) override;
@@ -174,6 +183,7 @@ struct Embedding : Module {
   Tensor weight;
 };
 
+/// A leaky ReLU that learns its slope: one in all, or one for each channel.
 struct PReLU : Module {
   explicit PReLU(std::int64_t num_parameters = 1, double init = 0.25);
   Tensor forward(const Tensor& input) override;

@@ -45,6 +45,7 @@ class HookHandle {
   std::weak_ptr<Hook> hook_;
 };
 
+/// The names that a loaded state lacked, and those that the module has no place for.
 struct IncompatibleKeys {
   std::vector<std::string> missing_keys;
   std::vector<std::string> unexpected_keys;

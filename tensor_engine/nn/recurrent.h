@@ -53,16 +53,19 @@ class Recurrent : public Module {
   RecurrentOptions options_;
 };
 
+/// Elman's network, with tanh or ReLU.
 struct RNN : Recurrent {
   RNN(std::int64_t input_size, std::int64_t hidden_size, const RecurrentOptions& options = {})
       : Recurrent("RNN", input_size, hidden_size, options) {}
 };
 
+/// Long short-term memory.
 struct LSTM : Recurrent {
   LSTM(std::int64_t input_size, std::int64_t hidden_size, const RecurrentOptions& options = {})
       : Recurrent("LSTM", input_size, hidden_size, options) {}
 };
 
+/// Gated recurrent units.
 struct GRU : Recurrent {
   GRU(std::int64_t input_size, std::int64_t hidden_size, const RecurrentOptions& options = {})
       : Recurrent("GRU", input_size, hidden_size, options) {}
@@ -93,16 +96,19 @@ class RecurrentCell : public Module {
   std::string mode_;
 };
 
+/// One step of one layer of an RNN.
 struct RNNCell : RecurrentCell {
   RNNCell(std::int64_t input_size, std::int64_t hidden_size, const CellOptions& options = {})
       : RecurrentCell("RNN", input_size, hidden_size, options) {}
 };
 
+/// One step of one layer of an LSTM.
 struct LSTMCell : RecurrentCell {
   LSTMCell(std::int64_t input_size, std::int64_t hidden_size, const CellOptions& options = {})
       : RecurrentCell("LSTM", input_size, hidden_size, options) {}
 };
 
+/// One step of one layer of a GRU.
 struct GRUCell : RecurrentCell {
   GRUCell(std::int64_t input_size, std::int64_t hidden_size, const CellOptions& options = {})
       : RecurrentCell("GRU", input_size, hidden_size, options) {}

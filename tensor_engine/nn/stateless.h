@@ -17,6 +17,7 @@ struct Identity : Lambda { Identity(); };
 struct Flatten : Lambda { explicit Flatten(std::int64_t start_dim = 1, std::int64_t end_dim = -1); };
 struct Unflatten : Lambda { Unflatten(std::int64_t dim, const Ints& sizes); };
 
+/// Each applies the activation of its name, as `nn::functional` has it.
 struct ReLU : Lambda { explicit ReLU(bool inplace = false); };
 struct ReLU6 : Lambda { ReLU6(); };
 struct LeakyReLU : Lambda { explicit LeakyReLU(double negative_slope = 0.01); };
@@ -59,21 +60,25 @@ struct MaxPoolNd : Lambda {
   explicit MaxPoolNd(const Ints& kernel_size, const MaxPoolOptions& options = {});
 };
 
+/// The mean of each window.
 template <int kRank>
 struct AvgPoolNd : Lambda {
   explicit AvgPoolNd(const Ints& kernel_size, const AvgPoolOptions& options = {});
 };
 
+/// The largest of each window, of as many as make `output_size`.
 template <int kRank>
 struct AdaptiveMaxPoolNd : Lambda {
   explicit AdaptiveMaxPoolNd(const Ints& output_size);
 };
 
+/// The mean of each window, of as many as make `output_size`.
 template <int kRank>
 struct AdaptiveAvgPoolNd : Lambda {
   explicit AdaptiveAvgPoolNd(const Ints& output_size);
 };
 
+/// By PyTorch's names.
 using MaxPool1d = MaxPoolNd<1>;
 using MaxPool2d = MaxPoolNd<2>;
 using MaxPool3d = MaxPoolNd<3>;
@@ -95,6 +100,7 @@ struct UpsampleOptions {
   std::optional<bool> align_corners;
 };
 
+/// Resizes the spatial dimensions, as `nn::functional::interpolate` does.
 struct Upsample : Lambda {
   explicit Upsample(const UpsampleOptions& options);
 };
@@ -108,6 +114,7 @@ struct DropoutNd : Module {
   double p;
 };
 
+/// By PyTorch's names.
 using Dropout = DropoutNd<0>;
 using Dropout1d = DropoutNd<1>;
 using Dropout2d = DropoutNd<2>;
@@ -155,28 +162,34 @@ struct BCEWithLogitsLossOptions {
 };
 
 // clang-format off
+/// Absolute and squared errors, and negative log likelihoods of log probabilities and of chances.
 struct L1Loss : Loss { explicit L1Loss(const std::string& reduction = "mean"); };
 struct MSELoss : Loss { explicit MSELoss(const std::string& reduction = "mean"); };
 struct NLLLoss : Loss { explicit NLLLoss(const NLLLossOptions& options = {}); };
 struct BCELoss : Loss { explicit BCELoss(const BCELossOptions& options = {}); };
 // clang-format on
 
+/// Of logits, against classes or their probabilities.
 struct CrossEntropyLoss : Loss {
   explicit CrossEntropyLoss(const CrossEntropyLossOptions& options = {});
 };
 
+/// BCELoss of the sigmoid, computed so that large logits keep their precision.
 struct BCEWithLogitsLoss : Loss {
   explicit BCEWithLogitsLoss(const BCEWithLogitsLossOptions& options = {});
 };
 
+/// Quadratic for errors below `beta`, and with a slope of 1 beyond.
 struct SmoothL1Loss : Loss {
   explicit SmoothL1Loss(const std::string& reduction = "mean", double beta = 1);
 };
 
+/// Quadratic for errors below `delta`, and with a slope of `delta` beyond.
 struct HuberLoss : Loss {
   explicit HuberLoss(const std::string& reduction = "mean", double delta = 1);
 };
 
+/// The Kullback-Leibler divergence, of an input that holds log probabilities.
 struct KLDivLoss : Loss {
   explicit KLDivLoss(const std::string& reduction = "mean", bool log_target = false);
 };

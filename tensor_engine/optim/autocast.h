@@ -13,6 +13,7 @@ inline std::optional<DType> get_autocast_dtype(Device::Type type = Device::Type:
   return dispatch::modes().autocast[static_cast<std::size_t>(type)];
 }
 
+/// For this thread, on such devices.
 inline bool is_autocast_enabled(Device::Type type = Device::Type::cpu) {
   return get_autocast_dtype(type).has_value();
 }

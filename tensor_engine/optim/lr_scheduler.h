@@ -52,36 +52,44 @@ struct LambdaLR : LRScheduler {
   LambdaLR(Optimizer& optimizer, std::function<double(std::int64_t)> factor);
 };
 
+/// Multiplies the rate by `gamma` every `step_size` steps.
 struct StepLR : LRScheduler {
   StepLR(Optimizer& optimizer, std::int64_t step_size, double gamma = 0.1);
 };
 
+/// Multiplies the rate by `gamma` at each milestone.
 struct MultiStepLR : LRScheduler {
   MultiStepLR(Optimizer& optimizer, const std::vector<std::int64_t>& milestones,
               double gamma = 0.1);
 };
 
+/// The rate times `factor`, for the first `total_iters` steps.
 struct ConstantLR : LRScheduler {
   explicit ConstantLR(Optimizer& optimizer, double factor = 1.0 / 3, std::int64_t total_iters = 5);
 };
 
+/// The rate times a factor that goes from one end to the other in `total_iters` steps.
 struct LinearLR : LRScheduler {
   explicit LinearLR(Optimizer& optimizer, double start_factor = 1.0 / 3, double end_factor = 1,
                     std::int64_t total_iters = 5);
 };
 
+/// Multiplies the rate by `gamma` at each step.
 struct ExponentialLR : LRScheduler {
   ExponentialLR(Optimizer& optimizer, double gamma);
 };
 
+/// Falls to zero in `total_iters` steps, as that power of the share that is left.
 struct PolynomialLR : LRScheduler {
   explicit PolynomialLR(Optimizer& optimizer, std::int64_t total_iters = 5, double power = 1);
 };
 
+/// Falls to `eta_min` in `t_max` steps, along half a cosine.
 struct CosineAnnealingLR : LRScheduler {
   CosineAnnealingLR(Optimizer& optimizer, std::int64_t t_max, double eta_min = 0);
 };
 
+/// The same again and again: first in `t_0` steps, and each time in `t_mult` times as many.
 struct CosineAnnealingWarmRestarts : LRScheduler {
   CosineAnnealingWarmRestarts(Optimizer& optimizer, std::int64_t t_0, std::int64_t t_mult = 1,
                               double eta_min = 0);
@@ -104,6 +112,7 @@ struct OneCycleOptions {
   bool three_phase = false;
 };
 
+/// Rises to `max_lr`, and then falls far below where it started.
 struct OneCycleLR : LRScheduler {
   OneCycleLR(Optimizer& optimizer, const OneCycleOptions& options);
 };

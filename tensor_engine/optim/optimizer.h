@@ -17,6 +17,7 @@ using Options = std::map<std::string, double, std::less<>>;
 /// Throws std::invalid_argument if one that the optimisers here know is out of its range.
 void check_options(std::string_view optimizer, const Options& options);
 
+/// Parameters that share their options, such as `group["lr"]`.
 struct ParamGroup {
   /// Throws std::out_of_range for an option that the group lacks.
   double& operator[](std::string_view option);

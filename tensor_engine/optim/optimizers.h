@@ -41,6 +41,7 @@ struct AdamOptions {
   bool decoupled_weight_decay = false;
 };
 
+/// Steps by the running mean of the gradient over the root of that of its square.
 class Adam : public Optimizer {
  public:
   explicit Adam(std::vector<Tensor> params, const AdamOptions& options = {});
@@ -58,6 +59,7 @@ struct AdamWOptions {
   bool maximize = false;
 };
 
+/// Adam whose weight decay shrinks the parameters themselves, and is not added to the gradient.
 class AdamW : public Adam {
  public:
   explicit AdamW(std::vector<Tensor> params, const AdamWOptions& options = {});
@@ -73,6 +75,7 @@ struct RMSpropOptions {
   bool maximize = false;
 };
 
+/// Divides the gradient by the root of the running mean of its square.
 class RMSprop : public Optimizer {
  public:
   explicit RMSprop(std::vector<Tensor> params, const RMSpropOptions& options = {});

@@ -25,6 +25,7 @@ using OptimizerMaker =
 /// It takes `name` among the registered functions.
 void register_optimizer(const std::string& name, OptimizerMaker maker);
 
+/// A handle on an optimiser at each owner of `parameters`.
 class DistributedOptimizer {
  public:
   /// Has each owner make the optimiser that it registered as `name`, and throws what that threw.

@@ -31,6 +31,7 @@ class Holding;
 /// Without one, `Options::timeout` applies.
 using Timeout = std::optional<Seconds>;
 
+/// A worker's name and its rank.
 struct WorkerInfo {
   std::string name;
   int id = 0;
@@ -138,6 +139,7 @@ class Agent : public Worker {
   bool is_closed() const;
 };
 
+/// What a registered function is given.
 struct Call {
   /// The one that runs it.
   Worker worker;
@@ -149,6 +151,7 @@ struct Call {
   bool is_kept = false;
 };
 
+/// What it returns or throws goes back to the caller.
 using Function = std::function<Value(const Call&)>;
 
 /// Lets the workers of every job of this process call `function`, from several threads at once.
