@@ -21,9 +21,11 @@ _loaded: dict[Path, ModuleType | str] = {}
 
 
 def get_default_build_root() -> str:
-    """HEADRACE_EXTENSIONS_DIR, or else headrace/extensions in the user's cache folder."""
-    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
-    return os.environ.get("HEADRACE_EXTENSIONS_DIR") or str(Path(cache, "headrace/extensions"))
+    """HEADRACE_EXTENSIONS_DIR, or else the folder "extensions" in headrace's cache."""
+    cache: str | Path = os.environ.get("HEADRACE_CACHE", "")
+    if not cache or "://" in str(cache):
+        cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "headrace")
+    return os.environ.get("HEADRACE_EXTENSIONS_DIR") or str(Path(cache, "extensions"))
 
 
 def _folder(name: str, given: str | os.PathLike[str] | None) -> Path:
