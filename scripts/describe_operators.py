@@ -12,8 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import headrace.nn.functional  # noqa: F401  # It adds forms to some operators.
 from headrace import _C, _operators
-from headrace._ops import functions_of
+from headrace._ops import functions_of, nn
 
 ROOT = Path(__file__).parent.parent
 NOTICE = "Written by scripts/describe_operators.py from the operators' definitions."
@@ -38,28 +39,6 @@ from headrace._random import Generator
 # An operator, a method or a parameter may have any of these names.
 HIDDEN = {name: f"builtins.{name}" for name in ("bool", "int", "float", "str", "tuple")} | {
     name: f"_{name}" for name in ("dtype", "device", "memory_format", "return_types", "Number")
-}
-# What headrace/_spellings.py adds. A method's first parameter becomes `self`.
-SPELLINGS = {
-    **{
-        f"{pool}{rank}d": signature
-        for rank in (1, 2, 3)
-        for pool, signature in {
-            "max_pool": "(input: Tensor, *args: Any, **options: Any) -> Any",
-            "adaptive_max_pool": "(input: Tensor, *args: Any, **options: Any) -> Any",
-            "adaptive_avg_pool": "(input: Tensor, output_size: Sequence[int | None]) -> Tensor",
-        }.items()
-    },
-    **dict.fromkeys(
-        ("ctc_loss", "gaussian_nll_loss", "interpolate"),
-        "(input: Tensor, *args: Any, **options: Any) -> Tensor",
-    ),
-    "nonzero": "(input: Tensor, *, as_tuple: bool) -> Any",
-    "rename": "(input: Tensor, /, **changes: str | None) -> Tensor",
-    "rename_": "(input: Tensor, /, **changes: str | None) -> Tensor",
-    "sparse_coo_tensor": "(indices: Any, values: Any, size: Any = None, **options: Any) -> Tensor",
-    "tensordot": "(a: Tensor, b: Tensor, dims: Sequence[Sequence[int]]) -> Tensor",
-    "unflatten": "(input: Tensor, dim: int | str, sizes: Sequence[tuple[str, int]]) -> Tensor",
 }
 INTRODUCTION = f"""\
 # Operators
@@ -98,9 +77,6 @@ class ForStubs(ast.NodeTransformer):
 
 def stubs(name: str, function: Any, indent: str) -> Iterator[str]:
     forms = dict(function._signatures)
-    if name in SPELLINGS:
-        first = "self" if indent else "input: Tensor"
-        forms[SPELLINGS[name].replace("input: Tensor", first)] = function._signatures[0][1]
     for signature, summary in forms.items():
         definition = ForStubs().visit(parsed(signature))
         if len(forms) > 1:
@@ -141,7 +117,8 @@ def brief(signature: str) -> str:
 def rows() -> Iterator[str]:
     kinds: dict[str, dict[str, Any]] = {}
     for name, function in _C.functions.items():
-        kinds.setdefault(name.removesuffix("_"), {})["function"] = function
+        forms = kinds.setdefault(name.removesuffix("_"), {})
+        forms["in place" if name.endswith("_") and forms else "function"] = function
     for name, method in methods().items():
         form = "in place" if name.endswith("_") else "method"
         kinds.setdefault(name.removesuffix("_"), {})[form] = method
@@ -155,8 +132,11 @@ def rows() -> Iterator[str]:
         if module := name.rpartition(".")[0]:
             title = f"{MODULES[module]}.{title}"
         elif "function" in forms and title not in _operators.__all__:
+            if title in nn.__all__:
+                continue  # It has a row there.
             title = f"special.{title}"
-        calls = dict.fromkeys(f"`{title}({brief(it)})`" for it, _ in first._signatures)
+        briefs = dict.fromkeys(brief(it) for it, _ in first._signatures)
+        calls = [f"`{title}({it})`" for it in briefs if f"{it}, *, out=None" not in briefs]
         summary = " ".join(dict.fromkeys(summary for _, summary in first._signatures))
         summary = re.sub(r"\bself\b", "input", summary)
         summary += f" Also called {' and '.join(others)}." if others else ""

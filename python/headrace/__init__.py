@@ -1,12 +1,12 @@
 """headrace feeds training loops: data pipes, supervised workers, strict collation, and tensors."""
 
 import builtins as _builtins
-import importlib as _importlib
 import typing as _typing
 from math import e, inf, nan, pi
 
 from . import (
     _C,
+    _late,
     _operators,
     _tensor,  # noqa: F401
     autograd,
@@ -99,11 +99,21 @@ from ._settings import (
 )
 from ._shard_writer import ShardWriter
 from ._shared_list import SharedList
+from ._typed import (
+    BoolTensor,
+    ByteTensor,
+    DoubleTensor,
+    FloatTensor,
+    HalfTensor,
+    IntTensor,
+    LongTensor,
+)
 from ._worker_info import get_worker_info
 from .autograd import enable_grad, inference_mode, no_grad, set_grad_enabled
 
 # A program that only loads data does not wait for these: each is imported when it is first used.
 _LATE_MODULES = (
+    "accelerator",
     "amp",
     "ao",
     "backends",
@@ -121,20 +131,14 @@ _LATE_MODULES = (
     "optim",
     "quantization",
     "quasirandom",
+    "random",
     "sparse",
     "utils",
 )
-_LATE_NAMES = {
-    "GradScaler": "amp",
-    "autocast": "amp",
-    "get_autocast_dtype": "amp",
-    "is_autocast_enabled": "amp",
-    "load": "_saving",
-    "save": "_saving",
-}
 
 if _typing.TYPE_CHECKING:
     from . import (
+        accelerator,
         amp,
         ao,
         backends,
@@ -155,23 +159,25 @@ if _typing.TYPE_CHECKING:
         sparse,
         utils,
     )
+    from . import random as random  # Not in __all__, where it would hide Python's module.
     from ._saving import load, save
     from .amp import GradScaler, autocast, get_autocast_dtype, is_autocast_enabled
 else:
-
-    def __getattr__(name: str) -> _typing.Any:
-        if name in _LATE_MODULES:
-            return _importlib.import_module(f".{name}", __name__)
-        if name in _LATE_NAMES:
-            return getattr(_importlib.import_module(f".{_LATE_NAMES[name]}", __name__), name)
-        raise AttributeError(f"module 'headrace' has no attribute {name!r}")
+    __getattr__ = _late.importer(
+        __name__,
+        _LATE_MODULES,
+        amp=("GradScaler", "autocast", "get_autocast_dtype", "is_autocast_enabled"),
+        _saving=("load", "save"),
+    )
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *__all__})
+        return sorted({*globals(), *__all__, *_LATE_MODULES})
 
 
 __all__ = [
     "BatchSampler",
+    "BoolTensor",
+    "ByteTensor",
     "ChainDataset",
     "Collate",
     "CollateError",
@@ -180,10 +186,15 @@ __all__ = [
     "DataLoader",
     "Dataset",
     "DistributedSampler",
+    "DoubleTensor",
     "Error",
+    "FloatTensor",
     "Generator",
     "GradScaler",
+    "HalfTensor",
+    "IntTensor",
     "IterableDataset",
+    "LongTensor",
     "NetworkError",
     "OutOfMemoryError",
     "Pad",
@@ -202,6 +213,7 @@ __all__ = [
     "WeightedRandomSampler",
     "WorkerDied",
     "WorkerTimeout",
+    "accelerator",
     "amp",
     "ao",
     "are_deterministic_algorithms_enabled",

@@ -100,9 +100,15 @@ def construct(*args: Any, device: _places.device | str | None = None) -> Tensor:
     """What `Tensor(...)` holds. Nothing else refers to it."""
     if len(args) == 1 and isinstance(args[0], Tensor):
         return alias_of(args[0])
+    return of_data_or_sizes(args, _C.get_default_dtype(), device)
+
+
+def of_data_or_sizes(
+    args: tuple[Any, ...], dtype: _C.dtype, device: _places.device | str | None = None
+) -> Tensor:
     if len(args) == 1 and not isinstance(args[0], _C.Size) and hasattr(args[0], "__len__"):
-        return tensor(args[0], dtype=_C.get_default_dtype(), device=device)
-    empty: Tensor = _C.functions["empty"](*args or [0], device=device)
+        return tensor(args[0], dtype=dtype, device=device)
+    empty: Tensor = _C.functions["empty"](*args or [0], dtype=dtype, device=device)
     return empty
 
 

@@ -17,7 +17,13 @@ _FLOATS = {
 _PARTS = {dtype.complex64: dtype.float32, dtype.complex128: dtype.float64}
 
 
+def _to_real(self: dtype) -> dtype:
+    """The dtype of a complex number's parts. A real one is its own."""
+    return _PARTS.get(self, self)
+
+
 def _to_complex(self: dtype) -> dtype:
+    """The narrowest complex dtype that holds this floating one."""
     if self not in _FLOATS and self not in _PARTS:
         raise RuntimeError(f"{self} has no complex dtype")
     return dtype.complex128 if self in (dtype.float64, dtype.complex128) else dtype.complex64
@@ -27,10 +33,14 @@ for _name, _attribute in {
     "__module__": "headrace",
     "__repr__": lambda self: f"headrace.{self.name}",
     "__str__": lambda self: f"headrace.{self.name}",
-    "is_floating_point": property(lambda self: self in _FLOATS),
-    "is_complex": property(lambda self: self in _PARTS),
-    "is_signed": property(lambda self: not self.name.startswith(("uint", "bool"))),
-    "to_real": lambda self: _PARTS.get(self, self),
+    "is_floating_point": property(lambda self: self in _FLOATS, doc="Whether it is a real float."),
+    "is_complex": property(lambda self: self in _PARTS, doc="Whether it has two floating parts."),
+    "is_signed": property(
+        lambda self: not self.name.startswith(("uint", "bool")),
+        doc="Whether it has negative numbers.",
+    ),
+    "itemsize": property(vars(dtype)["itemsize"].fget, doc="The bytes of one element."),
+    "to_real": _to_real,
     "to_complex": _to_complex,
 }.items():
     setattr(dtype, _name, _attribute)

@@ -42,7 +42,7 @@ class GradScaler:
         self._native.scaling = init_scale, growth_factor, backoff_factor, growth_interval, 0
 
     def is_enabled(self) -> bool:
-        """If it is not, `step` is the optimiser's own and the rest does nothing."""
+        """Whether it scales. If not, `step` is the optimiser's own and the rest does nothing."""
         return self._enabled
 
     def scale(self, outputs: Any) -> Any:

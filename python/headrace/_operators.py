@@ -7,5 +7,7 @@ globals().update(functions_of(""))
 
 # PyTorch has these only in `special`.
 _SPECIAL = {"entr", "erfcx", "i0e", "i1", "i1e", "log_ndtr", "ndtr", "ndtri", "xlog1py", "zeta"}
+# And these only in `nn.functional`.
+_FUNCTIONAL = {"one_hot", "pad"}
 
-__all__ = sorted(functions_of("").keys() - _SPECIAL)  # noqa: PLE0605
+__all__ = sorted(functions_of("").keys() - _SPECIAL - _FUNCTIONAL)  # noqa: PLE0605

@@ -10,32 +10,52 @@ from ._C import Tensor
 from ._creation import as_tensor
 
 
-def _extends(*names: str) -> Callable[[Callable[..., Any]], None]:
+class _Spelling:
+    """What an operator calls when no schema fits. Its docstring and its stub show `signature`."""
+
+    def __init__(self, function: Callable[..., Any], signature: str, summary: str) -> None:
+        self._function = function
+        self.signature = signature
+        self.summary = summary
+
+    def __call__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        try:
+            return self._function(*args, **kwargs)
+        except TypeError as error:
+            if error.__traceback__ is not None and error.__traceback__.tb_next is None:
+                return NotImplemented  # The call itself did not fit.
+            raise
+
+
+def extends(*names: str, signature: str, summary: str) -> Callable[[Callable[..., Any]], None]:
     """The function gets the calls that fit no schema, and may return NotImplemented."""
 
     def extend(function: Callable[..., Any]) -> None:
-        def attempt(args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-            try:
-                return function(*args, **kwargs)
-            except TypeError as error:
-                if error.__traceback__ is not None and error.__traceback__.tb_next is None:
-                    return NotImplemented  # The call itself did not fit.
-                raise
-
         for name in names:
-            _C.extend(name.removeprefix("Tensor."), name.startswith("Tensor."), attempt)
+            method = name.startswith("Tensor.")
+            shown = signature.replace("input: Tensor", "self") if method else signature
+            _C.extend(name.removeprefix("Tensor."), method, _Spelling(function, shown, summary))
 
     return extend
 
 
-@_extends("nonzero", "Tensor.nonzero")
+@extends(
+    "nonzero",
+    "Tensor.nonzero",
+    signature="(input: Tensor, *, as_tuple: bool) -> Any",
+    summary="With `as_tuple`, a tensor of indices for each dimension.",
+)
 def _nonzero(input: Tensor, *, as_tuple: bool) -> Any:
     if not isinstance(input, Tensor):
         return NotImplemented
     return _C.functions["atleast_1d"](input).nonzero().unbind(1) if as_tuple else input.nonzero()
 
 
-@_extends("tensordot")
+@extends(
+    "tensordot",
+    signature="(a: Tensor, b: Tensor, dims: Sequence[Sequence[int]]) -> Tensor",
+    summary="`dims` may hold both lists.",
+)
 def _tensordot(a: Tensor, b: Tensor, dims: Any, *, out: Tensor | None = None) -> Any:
     pair = dims.tolist() if isinstance(dims, Tensor) else dims
     if not isinstance(pair, (list, tuple)) or len(pair) != 2:
@@ -43,7 +63,12 @@ def _tensordot(a: Tensor, b: Tensor, dims: Any, *, out: Tensor | None = None) ->
     return _C.functions["tensordot"](a, b, *pair, out=out)
 
 
-@_extends("unflatten", "Tensor.unflatten")
+@extends(
+    "unflatten",
+    "Tensor.unflatten",
+    signature="(input: Tensor, dim: int | str, sizes: Sequence[tuple[str, int]]) -> Tensor",
+    summary="`sizes` may be pairs of a name and a size.",
+)
 def _unflatten(input: Tensor, dim: int | str, sizes: Any) -> Any:
     pairs = list(sizes.items()) if isinstance(sizes, dict) else sizes
     if not isinstance(pairs, (list, tuple)) or not pairs:
@@ -53,7 +78,11 @@ def _unflatten(input: Tensor, dim: int | str, sizes: Any) -> Any:
     return Tensor.unflatten(input, dim, [size for _, size in pairs], [name for name, _ in pairs])
 
 
-@_extends("sparse_coo_tensor")
+@extends(
+    "sparse_coo_tensor",
+    signature="(indices: Any, values: Any, size: Any = None, **options: Any) -> Tensor",
+    summary="`indices` and `values` may be lists or arrays.",
+)
 def _sparse_from_lists(indices: Any, values: Any, size: Any = None, **options: Any) -> Any:
     if isinstance(indices, Tensor) and isinstance(values, Tensor):
         return NotImplemented
@@ -67,11 +96,17 @@ def _renamed(tensor: Tensor, changes: dict[str, str | None]) -> list[str | None]
     return [name and changes.get(name, name) for name in tensor.names]
 
 
-@_extends("Tensor.rename")
+_RENAMING = {
+    "signature": "(input: Tensor, /, **changes: str | None) -> Tensor",
+    "summary": "`old=new` changes one name.",
+}
+
+
+@extends("Tensor.rename", **_RENAMING)
 def _rename(self: Tensor, /, **changes: str | None) -> Any:
     return self.rename(_renamed(self, changes))
 
 
-@_extends("Tensor.rename_")
+@extends("Tensor.rename_", **_RENAMING)
 def _rename_in_place(self: Tensor, /, **changes: str | None) -> Any:
     return self.rename_(_renamed(self, changes))

@@ -7,11 +7,10 @@ from typing import Any
 
 from . import _C, _copying, _dtypes, _printing, _spellings, overrides  # noqa: F401
 from ._C import Tensor
-from ._creation import alias_of, as_tensor, tensor
+from ._creation import alias_of, tensor
 from ._places import Gpu, layout, memory_format
 from ._places import device as _device
-
-__all__ = ["as_tensor"]
+from ._typed import TensorType
 
 _CPU, _CUDA = 1, 2  # DLPack's numbers
 
@@ -59,18 +58,31 @@ def _get_device(self: Tensor) -> int:
     return -1 if self.is_cpu else self.device.index or 0
 
 
-def _type(self: Tensor, dtype: _C.dtype, non_blocking: bool = False) -> Tensor:
-    """`to(dtype)`."""
+def _type(self: Tensor, dtype: _C.dtype | TensorType, non_blocking: bool = False) -> Tensor:
+    """`to(dtype)`. A class such as `FloatTensor` stands for its dtype, and for the CPU."""
+    if isinstance(dtype, TensorType):
+        return self.to("cpu", dtype.dtype, non_blocking)
     return self.to(dtype=dtype, non_blocking=non_blocking)
 
 
 def _new_tensor(
-    self: Tensor, data: Any, *, dtype: _C.dtype | None = None, **options: Any
+    self: Tensor,
+    data: Any,
+    *,
+    dtype: _C.dtype | None = None,
+    device: _device | str | None = None,
+    requires_grad: bool = False,
+    pin_memory: bool = False,
 ) -> Tensor:
     """`headrace.tensor`, by default with this tensor's dtype and device."""
-    device = options.pop("device", None)
     place = self.device if device is None else device
-    return tensor(data, dtype=dtype or self.dtype, device=place, **options)
+    return tensor(
+        data,
+        dtype=dtype or self.dtype,
+        device=place,
+        requires_grad=requires_grad,
+        pin_memory=pin_memory,
+    )
 
 
 def _as_subclass(self: Tensor, cls: type[Tensor]) -> Tensor:
@@ -177,13 +189,33 @@ def _sparse_dim(self: Tensor) -> int:
     return len(_stored(self)[0]) if self.is_sparse else 0
 
 
+def _dense_dim(self: Tensor) -> int:
+    """How many dimensions follow those that are given by coordinates."""
+    return self.ndim - _sparse_dim(self)
+
+
+def _indices(self: Tensor) -> Tensor:
+    """The places that a sparse tensor stores, as columns, whether or not it is coalesced."""
+    return _stored(self)[0]
+
+
+def _values(self: Tensor) -> Tensor:
+    """The values that a sparse tensor stores, without a history."""
+    return _stored(self)[1]
+
+
+def _nnz(self: Tensor) -> int:
+    """How many entries a sparse tensor stores."""
+    return len(_values(self))
+
+
 for _name, _attribute in {
     "layout": property(lambda self: layout(self.is_sparse), doc="Strided, or sparse."),
     "sparse_dim": _sparse_dim,
-    "dense_dim": lambda self: self.ndim - _sparse_dim(self),
-    "_indices": lambda self: _stored(self)[0],
-    "_values": lambda self: _stored(self)[1],
-    "_nnz": lambda self: len(_stored(self)[1]),
+    "dense_dim": _dense_dim,
+    "_indices": _indices,
+    "_values": _values,
+    "_nnz": _nnz,
     "cpu": _cpu,
     "cuda": _cuda,
     "is_pinned": _is_pinned,
@@ -218,3 +250,10 @@ for _name, _attribute in {
     "__deepcopy__": _copying.deep_copy,
 }.items():
     setattr(Tensor, _name, _attribute)
+
+# C++ has these methods. PyTorch's tensors lack them, or mean something else by them.
+UNLISTED = {
+    name: vars(Tensor)[name] for name in ("fill", "index", "rsub", "slice", "std_mean", "var_mean")
+}
+for _name in UNLISTED:
+    delattr(Tensor, _name)

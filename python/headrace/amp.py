@@ -18,6 +18,7 @@ __all__ = [
     "get_autocast_dtype",
     "is_autocast_enabled",
 ]
+__dir__ = __all__.copy
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
@@ -82,7 +83,7 @@ class autocast:  # noqa: N801
         if self._gpu is not None:
             _C.set_autocast_dtype(_entered.before.pop(), self._gpu)
 
-    def __call__(self, function: _F) -> _F:
+    def __call__(self, function: _F, /) -> _F:
         @functools.wraps(function)
         def call(*args: Any, **kwargs: Any) -> Any:
             with self:

@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 from . import _C
 
 __all__ = ["Future", "collect_all", "wait_all"]
+__dir__ = __all__.copy
 
 _T = TypeVar("_T")
 _U = TypeVar("_U")

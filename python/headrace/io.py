@@ -8,7 +8,7 @@ import os
 from typing import Any
 
 from . import _C, _images, _paths
-from ._tensor import as_tensor
+from ._creation import as_tensor
 
 __all__ = ["ImageReadMode", "decode_audio", "decode_image", "seek_memory_used", "set_seek_memory"]
 

@@ -1,4 +1,4 @@
-"""The functions of `torch.linalg`."""
+"""Linear algebra on the last two dimensions, under the names of `torch.linalg`."""
 
 from ._errors import LinAlgError
 from ._ops import linalg as _native

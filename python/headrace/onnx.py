@@ -17,6 +17,7 @@ __all__ = [
     "register_custom_op_symbolic",
     "unregister_custom_op_symbolic",
 ]
+__dir__ = __all__.copy
 
 _OPSET = 18
 _translations: dict[str, Callable[..., Any]] = {}

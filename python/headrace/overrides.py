@@ -13,6 +13,7 @@ from typing import Any
 from . import _C
 
 __all__ = ["handle_headrace_function", "has_headrace_function"]
+__dir__ = __all__.copy
 
 
 def has_headrace_function(relevant_args: Iterable[object]) -> bool:

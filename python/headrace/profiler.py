@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 from . import _C
 
 __all__ = ["Average", "Averages", "ProfilerActivity", "profile", "record_function"]
+__dir__ = __all__.copy
 
 # By thread. The native side only points at a running profiler, so this keeps it alive.
 _running = threading.local()
@@ -28,7 +29,7 @@ os.register_at_fork(after_in_child=_stop_in_child)
 
 
 class ProfilerActivity(enum.Enum):
-    """What is timed."""
+    """What `profile` times. There is only the CPU."""
 
     CPU = 0
 
@@ -69,12 +70,12 @@ class profile:  # noqa: N801
         self._native = _C.Profiler(record_shapes)
 
     def start(self) -> None:
-        """What entering the `with` does."""
+        """Starts to record this thread, as entering the `with` does."""
         self._native.start()
         _running.profiler = self._native
 
     def stop(self) -> None:
-        """What leaving it does. Only the thread that started it can."""
+        """Stops recording, as leaving the `with` does. Only the thread that started it can."""
         self._native.stop()
         _running.profiler = None
 

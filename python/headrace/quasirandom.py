@@ -9,6 +9,7 @@ from . import _C, _random
 from ._C import Tensor
 
 __all__ = ["SobolEngine"]
+__dir__ = __all__.copy
 
 
 class SobolEngine:

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _C, _images
-from ._tensor import as_tensor
+from ._creation import as_tensor
 
 __all__ = ["BoundingBoxFormat", "BoundingBoxes", "Image", "Mask"]
 

@@ -222,3 +222,57 @@ def test_a_forked_child_is_refused_and_leaves_the_group_alone(ranks):
         return status
 
     assert ranks.run(work) == [7, 7, 7]
+
+
+def reduce_to_the_last(rank, world):
+    tensor = hr.tensor([rank + 1.0])
+    dist.reduce(tensor, world - 1, dist.ReduceOp.PRODUCT)
+    return tensor.item()
+
+
+@on_ranks(3)
+def test_reduce_changes_only_its_destination(ranks):
+    assert ranks.run(reduce_to_the_last) == [1, 2, 6]
+
+
+def exchange_objects(rank, world):
+    gathered, shared = [None] * world, [f"from {rank}", {"step": hr.tensor(rank)}]
+    dist.all_gather_object(gathered, {"ids": list(range(rank * 300)), "rank": (rank, None)})
+    dist.broadcast_object_list(shared, src=1)
+    pair, names, places = dist.new_group([0, 2]), [rank], None
+    if rank != 1:
+        dist.broadcast_object_list(names, 2, pair)
+        places = dist.get_global_rank(pair, 1), dist.get_group_rank(pair, rank)
+    return gathered, shared[0], shared[1]["step"].item(), names, places
+
+
+@on_ranks(3)
+def test_objects_of_different_sizes_are_gathered_and_broadcast(ranks):
+    gathered = [{"ids": list(range(rank * 300)), "rank": (rank, None)} for rank in range(3)]
+    assert ranks.run(exchange_objects) == [
+        (gathered, "from 1", 1, [2], (2, 0)),
+        (gathered, "from 1", 1, [1], None),
+        (gathered, "from 1", 1, [2], (2, 1)),
+    ]
+
+
+def gather_a_function(rank, world):
+    dist.all_gather_object([None] * world, {"hook": len})
+
+
+@on_ranks(3)
+def test_an_object_that_needs_pickle_is_refused(ranks):
+    for error in ranks.errors(gather_a_function):
+        assert isinstance(error, TypeError)
+        assert "obj['hook'] is a builtin_function_or_method" in str(error)
+
+
+def test_a_script_can_choose_its_backend_by_what_is_installed(tmp_path):
+    assert dist.is_gloo_available()
+    assert not dist.is_mpi_available()
+    assert dist.is_nccl_available() <= hr.backends.cuda.is_built()
+    dist.init_process_group(dist.Backend.GLOO, f"file://{tmp_path}/meeting", world_size=1, rank=0)
+    try:
+        assert dist.get_backend() == dist.Backend.GLOO == "gloo"
+    finally:
+        dist.destroy_process_group()

@@ -293,11 +293,11 @@ def _function(lib, name):
     for place in (
         lib,
         getattr(lib, "special", None),
-        torch.nn.functional if lib is torch else None,
+        torch.nn.functional if lib is torch else hr._operators,
     ):
         if callable(found := getattr(place, name, None)):
             return found
-    return None
+    return None if lib is torch else hr._tensor.UNLISTED.get(name)
 
 
 def _callers(c):

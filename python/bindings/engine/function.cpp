@@ -138,6 +138,9 @@ py::object signatures(const Function& function) {
       pairs.append(py::make_tuple(signature, form.op->summary));
     }
   }
+  if (const py::handle extension = function.extension) {
+    pairs.append(py::make_tuple(extension.attr("signature"), extension.attr("summary")));
+  }
   return pairs;
 }
 
@@ -148,6 +151,10 @@ py::object docstring(const Function& function) {
       text += bare_name(function) + signature + "\n";
     }
     text += "    " + form.op->summary + (form.in_place ? " In place.\n" : "\n");
+  }
+  if (const py::handle extension = function.extension) {
+    text += bare_name(function) + extension.attr("signature").cast<std::string>() + "\n    " +
+            extension.attr("summary").cast<std::string>() + "\n";
   }
   return to_text(text);
 }

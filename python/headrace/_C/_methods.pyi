@@ -211,7 +211,6 @@ class _Methods(_AutogradAttributes):
     def expm1(self) -> Tensor: '`exp(self) - 1`, accurate near zero.'
     def expm1_(self) -> Tensor: '`exp(self) - 1`, accurate near zero.'
     def exponential_(self, lambd: builtins.float=1, *, generator: Generator | None=None) -> Tensor: 'Fills with exponential numbers of rate `lambd`.'
-    def fill(self, value: Tensor | _Number) -> Tensor: 'Sets every element to one value.'
     def fill_(self, value: Tensor | _Number) -> Tensor: 'Sets every element to one value.'
     def fix(self) -> Tensor: 'Rounds towards zero.'
     def fix_(self) -> Tensor: 'Rounds towards zero.'
@@ -274,7 +273,6 @@ class _Methods(_AutogradAttributes):
     def igamma_(self, other: Tensor) -> Tensor: 'The regularised lower incomplete gamma function of order `self`.'
     def igammac(self, other: Tensor) -> Tensor: '`1 - igamma(self, other)`, without the loss.'
     def igammac_(self, other: Tensor) -> Tensor: '`1 - igamma(self, other)`, without the loss.'
-    def index(self, indices: Sequence[Tensor | None]) -> Tensor: 'What integer and boolean tensors pick, one for each dimension; None keeps one whole.'
     def index_add(self, dim: builtins.int | builtins.str, index: Tensor, source: Tensor, *, alpha: Tensor | _Number=1) -> Tensor: 'With the parts of `alpha * source` added at the given indices of a dimension.'
     def index_add_(self, dim: builtins.int | builtins.str, index: Tensor, source: Tensor, *, alpha: Tensor | _Number=1) -> Tensor: 'With the parts of `alpha * source` added at the given indices of a dimension.'
     def index_copy(self, dim: builtins.int | builtins.str, index: Tensor, source: Tensor) -> Tensor: 'With the parts of `source` at the given indices of a dimension.'
@@ -424,7 +422,7 @@ class _Methods(_AutogradAttributes):
     @overload
     def nonzero(self) -> Tensor: 'The indices of the elements that are not zero, as rows.'
     @overload
-    def nonzero(self, *, as_tuple: builtins.bool) -> Any: 'The indices of the elements that are not zero, as rows.'
+    def nonzero(self, *, as_tuple: builtins.bool) -> Any: 'With `as_tuple`, a tensor of indices for each dimension.'
     @overload
     def norm(self, p: Tensor | _Number | None=2, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, keepdim: builtins.bool=False, *, dtype: _dtype | None=None) -> Tensor: 'The p-norm of the elements, taken as a vector.'
     @overload
@@ -475,13 +473,13 @@ class _Methods(_AutogradAttributes):
     @overload
     def rename(self, *names: builtins.str | EllipsisType | None) -> Tensor: 'With other names for the dimensions, or with none.'
     @overload
-    def rename(self, /, **changes: builtins.str | None) -> Tensor: 'With other names for the dimensions, or with none.'
+    def rename(self, /, **changes: builtins.str | None) -> Tensor: '`old=new` changes one name.'
     @overload
     def rename_(self, names: Sequence[builtins.str | EllipsisType | None] | None) -> Tensor: 'Gives the dimensions other names, or none.'
     @overload
     def rename_(self, *names: builtins.str | EllipsisType | None) -> Tensor: 'Gives the dimensions other names, or none.'
     @overload
-    def rename_(self, /, **changes: builtins.str | None) -> Tensor: 'Gives the dimensions other names, or none.'
+    def rename_(self, /, **changes: builtins.str | None) -> Tensor: '`old=new` changes one name.'
     @overload
     def repeat(self, repeats: builtins.int | Sequence[builtins.int]) -> Tensor: 'Copies of the whole tensor along each dimension.'
     @overload
@@ -506,7 +504,6 @@ class _Methods(_AutogradAttributes):
     def round_(self, *, decimals: builtins.int=0) -> Tensor: 'Rounds to the nearest, and a tie to the even neighbour.'
     def rsqrt(self) -> Tensor: '`1 / sqrt(self)`.'
     def rsqrt_(self) -> Tensor: '`1 / sqrt(self)`.'
-    def rsub(self, other: Tensor | _Number, *, alpha: Tensor | _Number=1) -> Tensor: '`other - alpha * self`.'
     @overload
     def scatter(self, dim: builtins.int | builtins.str, index: Tensor, src: Tensor) -> Tensor: 'With `src` written where `index` says along a dimension; the last write stays.'
     @overload
@@ -551,7 +548,6 @@ class _Methods(_AutogradAttributes):
     def size(self) -> Size: 'The shape.'
     @overload
     def size(self, dim: builtins.int | builtins.str) -> builtins.int: 'The size of one dimension.'
-    def slice(self, dim: builtins.int | builtins.str=0, start: builtins.int | None=None, end: builtins.int | None=None, step: builtins.int=1) -> Tensor: "A slice along one dimension, with Python's rules."
     def slice_scatter(self, src: Tensor, dim: builtins.int | builtins.str=0, start: builtins.int | None=None, end: builtins.int | None=None, step: builtins.int=1) -> Tensor: 'A copy with `src` in the place of a slice.'
     def slogdet(self) -> _return_types.slogdet: "The determinant's sign, and the logarithm of its magnitude."
     def softmax(self, dim: builtins.int | builtins.str, dtype: _dtype | None=None) -> Tensor: 'The exponentials, scaled to sum to one along `dim`.'
@@ -575,7 +571,6 @@ class _Methods(_AutogradAttributes):
     @overload
     def squeeze_(self, *dim: builtins.int | builtins.str) -> Tensor: 'Without the dimensions of size one, or those of them in `dim`.'
     def std(self, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, unbiased: builtins.bool | None=None, keepdim: builtins.bool=False, *, correction: Tensor | _Number | None=None) -> Tensor: 'The square root of `var`.'
-    def std_mean(self, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, unbiased: builtins.bool | None=None, keepdim: builtins.bool=False, *, correction: Tensor | _Number | None=None) -> _return_types.std_mean: '`std` and `mean` together.'
     def stft(self, n_fft: builtins.int, hop_length: builtins.int | None=None, win_length: builtins.int | None=None, window: Tensor | None=None, center: builtins.bool=True, pad_mode: builtins.str='reflect', normalized: builtins.bool=False, onesided: builtins.bool | None=None, return_complex: builtins.bool | None=None, align_to_window: builtins.bool | None=None) -> Tensor: "The spectra of a signal's overlapping frames, as [..., frequencies, frames]."
     def storage_offset(self) -> builtins.int: 'How many elements into its memory the tensor starts.'
     @overload
@@ -641,7 +636,7 @@ class _Methods(_AutogradAttributes):
     @overload
     def unflatten(self, dim: builtins.int | builtins.str, sizes: builtins.int | Sequence[builtins.int], names: Sequence[builtins.str | EllipsisType | None] | None=None) -> Tensor: 'One dimension split into several.'
     @overload
-    def unflatten(self, dim: builtins.int | builtins.str, sizes: Sequence[builtins.tuple[builtins.str, builtins.int]]) -> Tensor: 'One dimension split into several.'
+    def unflatten(self, dim: builtins.int | builtins.str, sizes: Sequence[builtins.tuple[builtins.str, builtins.int]]) -> Tensor: '`sizes` may be pairs of a name and a size.'
     def unfold(self, dimension: builtins.int | builtins.str, size: builtins.int, step: builtins.int) -> Tensor: 'Windows along a dimension, with their elements in a new last one.'
     def uniform_(self, from_: builtins.float=0, to: builtins.float=1, *, generator: Generator | None=None) -> Tensor: 'Fills with uniform numbers from [from_, to).'
     def unique(self, sorted: builtins.bool=True, return_inverse: builtins.bool=False, return_counts: builtins.bool=False, dim: builtins.int | builtins.str | None=None) -> Any: 'The distinct elements or slices in order, then the inverse indices and the counts if asked.'
@@ -650,7 +645,6 @@ class _Methods(_AutogradAttributes):
     def unsqueeze_(self, dim: builtins.int | builtins.str) -> Tensor: 'With a new dimension of size one.'
     def values(self) -> Tensor: 'The stored values of a coalesced sparse tensor.'
     def var(self, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, unbiased: builtins.bool | None=None, keepdim: builtins.bool=False, *, correction: Tensor | _Number | None=None) -> Tensor: 'The variance, with a divisor of the count less `correction`, which is 1 by default.'
-    def var_mean(self, dim: builtins.int | builtins.str | Sequence[builtins.int | builtins.str] | None=None, unbiased: builtins.bool | None=None, keepdim: builtins.bool=False, *, correction: Tensor | _Number | None=None) -> _return_types.var_mean: '`var` and `mean` together.'
     def vdot(self, other: Tensor) -> Tensor: 'The inner product of two vectors, the first conjugated.'
     @overload
     def view(self, size: Sequence[builtins.int]) -> Tensor: 'The same memory in another shape; one size may be -1.'

@@ -5,6 +5,7 @@ from types import EllipsisType
 from typing import Any, ClassVar, Self, SupportsIndex, TypeAlias, TypeVar, overload
 
 from headrace import _places
+from headrace._typed import TensorType
 
 from ._methods import _Methods
 
@@ -113,7 +114,7 @@ class Tensor(_Methods):
     def is_pinned(self) -> _Bool: ...
     def record_stream(self, stream: Any) -> None: ...
     def get_device(self) -> int: ...
-    def type(self, dtype: _DType, non_blocking: _Bool = False) -> Tensor: ...
+    def type(self, dtype: _DType | TensorType, non_blocking: _Bool = False) -> Tensor: ...
     def new_tensor(
         self,
         data: Any,
@@ -121,6 +122,7 @@ class Tensor(_Methods):
         dtype: _DType | None = None,
         device: _Device = None,
         requires_grad: _Bool = False,
+        pin_memory: _Bool = False,
     ) -> Tensor: ...
     def as_subclass(self, cls: builtins.type[_T]) -> _T: ...
     @staticmethod

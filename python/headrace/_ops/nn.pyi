@@ -19,29 +19,29 @@ __all__ = ['adaptive_avg_pool1d', 'adaptive_avg_pool2d', 'adaptive_avg_pool3d', 
 @overload
 def adaptive_avg_pool1d(input: Tensor, output_size: builtins.int | Sequence[builtins.int], *, out: Tensor | None=None) -> Tensor: 'The means of even windows of signals.'
 @overload
-def adaptive_avg_pool1d(input: Tensor, output_size: Sequence[builtins.int | None]) -> Tensor: 'The means of even windows of signals.'
+def adaptive_avg_pool1d(input: Tensor, output_size: Sequence[builtins.int | None]) -> Tensor: "A size of None is the input's."
 @overload
 def adaptive_avg_pool2d(input: Tensor, output_size: builtins.int | Sequence[builtins.int], *, out: Tensor | None=None) -> Tensor: 'The means of even windows of images.'
 @overload
-def adaptive_avg_pool2d(input: Tensor, output_size: Sequence[builtins.int | None]) -> Tensor: 'The means of even windows of images.'
+def adaptive_avg_pool2d(input: Tensor, output_size: Sequence[builtins.int | None]) -> Tensor: "A size of None is the input's."
 @overload
 def adaptive_avg_pool3d(input: Tensor, output_size: builtins.int | Sequence[builtins.int], *, out: Tensor | None=None) -> Tensor: 'The means of even windows of volumes.'
 @overload
-def adaptive_avg_pool3d(input: Tensor, output_size: Sequence[builtins.int | None]) -> Tensor: 'The means of even windows of volumes.'
+def adaptive_avg_pool3d(input: Tensor, output_size: Sequence[builtins.int | None]) -> Tensor: "A size of None is the input's."
 @overload
 def adaptive_max_pool1d(input: Tensor, output_size: builtins.int | Sequence[builtins.int], *, out: Tensor | None=None) -> Tensor: 'The maxima of even windows of signals.'
 @overload
-def adaptive_max_pool1d(input: Tensor, *args: Any, **options: Any) -> Any: 'The maxima of even windows of signals.'
+def adaptive_max_pool1d(input: Tensor, output_size: builtins.int | Sequence[builtins.int | None], return_indices: builtins.bool=False) -> Any: "A size of None is the input's. With `return_indices`, also each maximum's place."
 def adaptive_max_pool1d_with_indices(input: Tensor, output_size: builtins.int | Sequence[builtins.int], *, out: Sequence[Tensor] | None=None) -> _return_types.nn_adaptive_max_pool1d_with_indices: '`adaptive_max_pool1d`, and the place of each maximum in its channel.'
 @overload
 def adaptive_max_pool2d(input: Tensor, output_size: builtins.int | Sequence[builtins.int], *, out: Tensor | None=None) -> Tensor: 'The maxima of even windows of images.'
 @overload
-def adaptive_max_pool2d(input: Tensor, *args: Any, **options: Any) -> Any: 'The maxima of even windows of images.'
+def adaptive_max_pool2d(input: Tensor, output_size: builtins.int | Sequence[builtins.int | None], return_indices: builtins.bool=False) -> Any: "A size of None is the input's. With `return_indices`, also each maximum's place."
 def adaptive_max_pool2d_with_indices(input: Tensor, output_size: builtins.int | Sequence[builtins.int], *, out: Sequence[Tensor] | None=None) -> _return_types.nn_adaptive_max_pool2d_with_indices: '`adaptive_max_pool2d`, and the place of each maximum in its channel.'
 @overload
 def adaptive_max_pool3d(input: Tensor, output_size: builtins.int | Sequence[builtins.int], *, out: Tensor | None=None) -> Tensor: 'The maxima of even windows of volumes.'
 @overload
-def adaptive_max_pool3d(input: Tensor, *args: Any, **options: Any) -> Any: 'The maxima of even windows of volumes.'
+def adaptive_max_pool3d(input: Tensor, output_size: builtins.int | Sequence[builtins.int | None], return_indices: builtins.bool=False) -> Any: "A size of None is the input's. With `return_indices`, also each maximum's place."
 def adaptive_max_pool3d_with_indices(input: Tensor, output_size: builtins.int | Sequence[builtins.int], *, out: Sequence[Tensor] | None=None) -> _return_types.nn_adaptive_max_pool3d_with_indices: '`adaptive_max_pool3d`, and the place of each maximum in its channel.'
 def alpha_dropout(input: Tensor, p: builtins.float=0.5, training: builtins.bool=False, inplace: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: "Dropout that keeps the mean and the variance of `selu`'s results."
 def avg_pool1d(input: Tensor, kernel_size: builtins.int | Sequence[builtins.int], stride: builtins.int | Sequence[builtins.int] | None=None, padding: builtins.int | Sequence[builtins.int]=0, ceil_mode: builtins.bool=False, count_include_pad: builtins.bool=True, divisor_override: builtins.int | None=None, *, out: Tensor | None=None) -> Tensor: 'The mean of each window of signals.'
@@ -74,7 +74,7 @@ def cross_entropy(input: Tensor, target: Tensor, weight: Tensor | None=None, *, 
 @overload
 def ctc_loss(log_probs: Tensor, targets: Tensor, input_lengths: Tensor, target_lengths: Tensor, blank: builtins.int=0, reduction: builtins.str='mean', zero_infinity: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: 'The negative log-likelihood of a labelling, over all of its alignments.'
 @overload
-def ctc_loss(input: Tensor, *args: Any, **options: Any) -> Tensor: 'The negative log-likelihood of a labelling, over all of its alignments.'
+def ctc_loss(log_probs: Tensor, targets: Tensor, input_lengths: Tensor | builtins.int | Sequence[builtins.int], target_lengths: Tensor | builtins.int | Sequence[builtins.int], blank: builtins.int=0, reduction: builtins.str='mean', zero_infinity: builtins.bool=False) -> Tensor: 'The lengths may be lists.'
 def dropout(input: Tensor, p: builtins.float=0.5, training: builtins.bool=True, inplace: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: 'Zeroes each element with probability `p`, and scales the rest by `1 / (1 - p)`.'
 def dropout1d(input: Tensor, p: builtins.float=0.5, training: builtins.bool=True, inplace: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: '`dropout` of whole channels of sequences.'
 def dropout2d(input: Tensor, p: builtins.float=0.5, training: builtins.bool=True, inplace: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: '`dropout` of whole channels of a batch of images.'
@@ -88,7 +88,7 @@ def fold(input: Tensor, output_size: builtins.int | Sequence[builtins.int], kern
 @overload
 def gaussian_nll_loss(input: Tensor, target: Tensor, var: Tensor, full: builtins.bool=False, eps: builtins.float=1e-06, reduction: builtins.str='mean', *, out: Tensor | None=None) -> Tensor: 'The negative log-likelihood of normal numbers.'
 @overload
-def gaussian_nll_loss(input: Tensor, *args: Any, **options: Any) -> Tensor: 'The negative log-likelihood of normal numbers.'
+def gaussian_nll_loss(input: Tensor, target: Tensor, var: Tensor | builtins.float, full: builtins.bool=False, eps: builtins.float=1e-06, reduction: builtins.str='mean') -> Tensor: '`var` may be one number.'
 def gelu(input: Tensor, approximate: builtins.str='none', *, out: Tensor | None=None) -> Tensor: "`input` times the standard normal distribution's share below it."
 def glu(input: Tensor, dim: builtins.int | builtins.str=-1, *, out: Tensor | None=None) -> Tensor: 'The first half of a dimension times the sigmoid of its second half.'
 def group_norm(input: Tensor, num_groups: builtins.int, weight: Tensor | None=None, bias: Tensor | None=None, eps: builtins.float=1e-05, *, out: Tensor | None=None) -> Tensor: 'Normalises each group of channels of each sample.'
@@ -104,7 +104,7 @@ def instance_norm(input: Tensor, running_mean: Tensor | None=None, running_var: 
 @overload
 def interpolate(input: Tensor, size: builtins.int | Sequence[builtins.int] | None=None, scale_factor: builtins.float | None=None, mode: builtins.str='nearest', align_corners: builtins.bool | None=None, recompute_scale_factor: builtins.bool | None=None, antialias: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: 'Resized in the dimensions after the batch and the channels.'
 @overload
-def interpolate(input: Tensor, *args: Any, **options: Any) -> Tensor: 'Resized in the dimensions after the batch and the channels.'
+def interpolate(input: Tensor, size: builtins.int | Sequence[builtins.int] | None=None, scale_factor: builtins.float | Sequence[builtins.float] | None=None, mode: builtins.str='nearest', align_corners: builtins.bool | None=None, recompute_scale_factor: builtins.bool | None=None, antialias: builtins.bool=False) -> Tensor: '`scale_factor` may differ between dimensions.'
 def kl_div(input: Tensor, target: Tensor, *, reduction: builtins.str='mean', log_target: builtins.bool=False, out: Tensor | None=None) -> Tensor: 'The Kullback-Leibler divergence of the target from log-probabilities.'
 def l1_loss(input: Tensor, target: Tensor, *, reduction: builtins.str='mean', weight: Tensor | None=None, out: Tensor | None=None) -> Tensor: 'The absolute difference.'
 def layer_norm(input: Tensor, normalized_shape: builtins.int | Sequence[builtins.int], weight: Tensor | None=None, bias: Tensor | None=None, eps: builtins.float=1e-05, *, out: Tensor | None=None) -> Tensor: 'Normalises over the last dimensions, whose sizes are `normalized_shape`.'
@@ -121,17 +121,17 @@ def margin_ranking_loss(input1: Tensor, input2: Tensor, target: Tensor, margin: 
 @overload
 def max_pool1d(input: Tensor, kernel_size: builtins.int | Sequence[builtins.int], stride: builtins.int | Sequence[builtins.int] | None=None, padding: builtins.int | Sequence[builtins.int]=0, dilation: builtins.int | Sequence[builtins.int]=1, ceil_mode: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: 'The largest of each window of signals.'
 @overload
-def max_pool1d(input: Tensor, *args: Any, **options: Any) -> Any: 'The largest of each window of signals.'
+def max_pool1d(input: Tensor, kernel_size: builtins.int | Sequence[builtins.int], stride: builtins.int | Sequence[builtins.int] | None=None, padding: builtins.int | Sequence[builtins.int]=0, dilation: builtins.int | Sequence[builtins.int]=1, ceil_mode: builtins.bool=False, return_indices: builtins.bool=False) -> Any: 'With `return_indices`, also the place of each maximum in its channel.'
 def max_pool1d_with_indices(input: Tensor, kernel_size: builtins.int | Sequence[builtins.int], stride: builtins.int | Sequence[builtins.int] | None=None, padding: builtins.int | Sequence[builtins.int]=0, dilation: builtins.int | Sequence[builtins.int]=1, ceil_mode: builtins.bool=False, *, out: Sequence[Tensor] | None=None) -> _return_types.nn_max_pool1d_with_indices: '`max_pool1d`, and the place of each maximum in its channel.'
 @overload
 def max_pool2d(input: Tensor, kernel_size: builtins.int | Sequence[builtins.int], stride: builtins.int | Sequence[builtins.int] | None=None, padding: builtins.int | Sequence[builtins.int]=0, dilation: builtins.int | Sequence[builtins.int]=1, ceil_mode: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: 'The largest of each window of images.'
 @overload
-def max_pool2d(input: Tensor, *args: Any, **options: Any) -> Any: 'The largest of each window of images.'
+def max_pool2d(input: Tensor, kernel_size: builtins.int | Sequence[builtins.int], stride: builtins.int | Sequence[builtins.int] | None=None, padding: builtins.int | Sequence[builtins.int]=0, dilation: builtins.int | Sequence[builtins.int]=1, ceil_mode: builtins.bool=False, return_indices: builtins.bool=False) -> Any: 'With `return_indices`, also the place of each maximum in its channel.'
 def max_pool2d_with_indices(input: Tensor, kernel_size: builtins.int | Sequence[builtins.int], stride: builtins.int | Sequence[builtins.int] | None=None, padding: builtins.int | Sequence[builtins.int]=0, dilation: builtins.int | Sequence[builtins.int]=1, ceil_mode: builtins.bool=False, *, out: Sequence[Tensor] | None=None) -> _return_types.nn_max_pool2d_with_indices: '`max_pool2d`, and the place of each maximum in its channel.'
 @overload
 def max_pool3d(input: Tensor, kernel_size: builtins.int | Sequence[builtins.int], stride: builtins.int | Sequence[builtins.int] | None=None, padding: builtins.int | Sequence[builtins.int]=0, dilation: builtins.int | Sequence[builtins.int]=1, ceil_mode: builtins.bool=False, *, out: Tensor | None=None) -> Tensor: 'The largest of each window of volumes.'
 @overload
-def max_pool3d(input: Tensor, *args: Any, **options: Any) -> Any: 'The largest of each window of volumes.'
+def max_pool3d(input: Tensor, kernel_size: builtins.int | Sequence[builtins.int], stride: builtins.int | Sequence[builtins.int] | None=None, padding: builtins.int | Sequence[builtins.int]=0, dilation: builtins.int | Sequence[builtins.int]=1, ceil_mode: builtins.bool=False, return_indices: builtins.bool=False) -> Any: 'With `return_indices`, also the place of each maximum in its channel.'
 def max_pool3d_with_indices(input: Tensor, kernel_size: builtins.int | Sequence[builtins.int], stride: builtins.int | Sequence[builtins.int] | None=None, padding: builtins.int | Sequence[builtins.int]=0, dilation: builtins.int | Sequence[builtins.int]=1, ceil_mode: builtins.bool=False, *, out: Sequence[Tensor] | None=None) -> _return_types.nn_max_pool3d_with_indices: '`max_pool3d`, and the place of each maximum in its channel.'
 def max_unpool1d(input: Tensor, indices: Tensor, kernel_size: builtins.int | Sequence[builtins.int], stride: builtins.int | Sequence[builtins.int] | None=None, padding: builtins.int | Sequence[builtins.int]=0, output_size: builtins.int | Sequence[builtins.int] | None=None, *, out: Tensor | None=None) -> Tensor: 'The maxima of signals at their places, among zeros.'
 def max_unpool2d(input: Tensor, indices: Tensor, kernel_size: builtins.int | Sequence[builtins.int], stride: builtins.int | Sequence[builtins.int] | None=None, padding: builtins.int | Sequence[builtins.int]=0, output_size: builtins.int | Sequence[builtins.int] | None=None, *, out: Tensor | None=None) -> Tensor: 'The maxima of images at their places, among zeros.'

@@ -1,7 +1,7 @@
 """Reverse-mode differentiation to any order, with PyTorch's names."""
 
 from .._C import is_anomaly_enabled
-from . import functional
+from . import function, functional, graph
 from ._checks import GradcheckError, gradcheck, gradgradcheck
 from ._function import Function, FunctionCtx, once_differentiable
 from ._modes import (
@@ -21,10 +21,12 @@ __all__ = [
     "backward",
     "detect_anomaly",
     "enable_grad",
+    "function",
     "functional",
     "grad",
     "gradcheck",
     "gradgradcheck",
+    "graph",
     "inference_mode",
     "is_anomaly_enabled",
     "no_grad",

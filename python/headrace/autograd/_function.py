@@ -36,7 +36,7 @@ class FunctionCtx:
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
-        """Raises if one has changed since it was saved, or an earlier pass freed them."""
+        """What `save_for_backward` kept. Raises if one has changed since, or a pass freed them."""
         return self._native.saved_tensors()
 
     def mark_dirty(self, *args: Tensor) -> None:
@@ -58,7 +58,7 @@ class FunctionCtx:
 
 
 class Function:
-    """Subclass it with the static methods `forward` and `backward`, and call `apply`.
+    """An operation with its own derivative: write static `forward` and `backward`, call `apply`.
 
     `forward(ctx, *args)` runs without recording. With a `setup_context(ctx, inputs, output)`,
     it takes no `ctx`. `backward(ctx, *gradients)` returns a gradient or None for each of `args`.

@@ -41,7 +41,7 @@ class _Mode:
     def __exit__(self, *exception: object) -> None:
         _C.set_grad_enabled(self._before.pop())
 
-    def __call__(self, function: F) -> F:
+    def __call__(self, function: F, /) -> F:
         enabled = self._enabled
 
         def generate(*args: Any, **kwargs: Any) -> Any:
@@ -58,10 +58,10 @@ class _Mode:
 class _FixedMode(_Mode):
     _fixed: bool
 
-    def __new__(cls, function: Any = None) -> Any:
+    def __new__(cls, function: Any = None, /) -> Any:
         return super().__new__(cls) if function is None else cls()(function)
 
-    def __init__(self, function: Any = None) -> None:
+    def __init__(self, function: Any = None, /) -> None:
         super().__init__(self._fixed)
 
 
@@ -99,7 +99,7 @@ class set_grad_enabled(_Mode):  # noqa: N801
         self._before.append(self._at_first)
         _C.set_grad_enabled(self._enabled)
 
-    def __call__(self, function: F) -> F:
+    def __call__(self, function: F, /) -> F:
         _C.set_grad_enabled(self._at_first)
         return super().__call__(function)
 

@@ -14,6 +14,7 @@ from .. import _C
 from .._C import Tensor
 
 __all__ = ["hessian", "jacobian", "jvp", "vjp"]
+__dir__ = __all__.copy
 
 _Tensors = Tensor | tuple[Tensor, ...]
 

@@ -6,6 +6,7 @@ from .. import _C
 from ._switch import Precision, Switch
 
 __all__ = ["is_built", "matmul"]
+__dir__ = __all__.copy
 
 
 class _Matmul:

@@ -26,6 +26,7 @@ __all__ = [
     "is_available",
     "version",
 ]
+__dir__ = __all__.copy
 
 enabled: bool
 allow_tf32: bool

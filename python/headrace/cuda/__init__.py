@@ -32,7 +32,15 @@ from ._memory import (
     reset_peak_memory_stats,
     set_per_process_memory_fraction,
 )
-from ._random import get_rng_state, initial_seed, manual_seed, manual_seed_all, set_rng_state
+from ._random import (
+    get_rng_state,
+    get_rng_state_all,
+    initial_seed,
+    manual_seed,
+    manual_seed_all,
+    set_rng_state,
+    set_rng_state_all,
+)
 from ._streams import (
     Event,
     ExternalStream,
@@ -61,6 +69,7 @@ __all__ = [
     "get_device_properties",
     "get_per_process_memory_fraction",
     "get_rng_state",
+    "get_rng_state_all",
     "host_memory_stats",
     "init",
     "initial_seed",
@@ -81,6 +90,7 @@ __all__ = [
     "set_device",
     "set_per_process_memory_fraction",
     "set_rng_state",
+    "set_rng_state_all",
     "set_stream",
     "stream",
     "synchronize",

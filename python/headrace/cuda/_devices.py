@@ -70,6 +70,8 @@ def synchronize(device: Gpu = None) -> None:
 
 @dataclasses.dataclass(frozen=True)
 class _Properties:
+    """What a GPU is. `total_memory` is in bytes."""
+
     name: str
     major: int
     minor: int

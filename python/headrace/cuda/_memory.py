@@ -34,7 +34,7 @@ def memory_stats(device: Gpu = None) -> dict[str, int]:
 
 
 def host_memory_stats() -> dict[str, int]:
-    """The same for pinned memory, such as "allocated_bytes.current" and "active_bytes.current"."""
+    """The counts of pinned memory, such as "allocated_bytes.current" and "active_bytes.current"."""
     return _C.cuda_host_memory_stats() if _C.cuda_is_initialized() else {}
 
 

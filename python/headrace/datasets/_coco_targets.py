@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import Any
 
 from .. import _C, tv_tensors
-from .._tensor import as_tensor
+from .._creation import as_tensor
 
 USUAL_KEYS = ("image_id", "boxes", "labels")
 _KEYS: tuple[str, ...] = ("image_id", "boxes", "masks", "labels")

@@ -1,9 +1,10 @@
 """Training across processes and machines, under the names of `torch.distributed`."""
 
-import importlib as _importlib
 import typing as _typing
 
+from .. import _late
 from .._errors import DistError
+from ._backends import Backend, is_gloo_available, is_mpi_available, is_nccl_available
 from ._bucket import GradBucket
 from ._calls import (
     ReduceOp,
@@ -16,6 +17,7 @@ from ._calls import (
     irecv,
     isend,
     recv,
+    reduce,
     reduce_scatter,
     reduce_scatter_tensor,
     send,
@@ -25,6 +27,8 @@ from ._groups import (
     ProcessGroup,
     destroy_process_group,
     get_backend,
+    get_global_rank,
+    get_group_rank,
     get_process_group_ranks,
     get_rank,
     get_world_size,
@@ -33,20 +37,15 @@ from ._groups import (
     is_initialized,
     new_group,
 )
+from ._objects import all_gather_object, broadcast_object_list
 
 group = GroupMember
 
-_LATE_MODULES = ("algorithms", "autograd", "optim", "pipeline", "rpc")
-
 if not _typing.TYPE_CHECKING:
-
-    def __getattr__(name: str) -> _typing.Any:
-        if name in _LATE_MODULES:
-            return _importlib.import_module(f".{name}", __name__)
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
+    __getattr__ = _late.importer(__name__, ("algorithms", "autograd", "optim", "pipeline", "rpc"))
 
 __all__ = [
+    "Backend",
     "DistError",
     "GradBucket",
     "GroupMember",
@@ -55,11 +54,15 @@ __all__ = [
     "Work",
     "all_gather",
     "all_gather_into_tensor",
+    "all_gather_object",
     "all_reduce",
     "barrier",
     "broadcast",
+    "broadcast_object_list",
     "destroy_process_group",
     "get_backend",
+    "get_global_rank",
+    "get_group_rank",
     "get_process_group_ranks",
     "get_rank",
     "get_world_size",
@@ -67,10 +70,14 @@ __all__ = [
     "init_process_group",
     "irecv",
     "is_available",
+    "is_gloo_available",
     "is_initialized",
+    "is_mpi_available",
+    "is_nccl_available",
     "isend",
     "new_group",
     "recv",
+    "reduce",
     "reduce_scatter",
     "reduce_scatter_tensor",
     "send",

@@ -38,11 +38,11 @@ class Work(Future[list[Tensor]]):
         self._native = future._native
 
     def is_completed(self) -> bool:
-        """The same as `done`."""
+        """Whether the call has ended, well or not."""
         return self.done()
 
     def get_future(self) -> Future[list[Tensor]]:
-        """This very object."""
+        """The future of the tensors that the call writes, which is this very object."""
         return self
 
 
@@ -50,7 +50,7 @@ def _work(started: Future[list[Tensor]] | None) -> Work | None:
     return None if started is None else Work(started)
 
 
-def _for_members(call: Callable[_P, _T]) -> Callable[_P, _T]:
+def for_members(call: Callable[_P, _T]) -> Callable[_P, _T]:
     """On a rank outside the group, the call warns and does nothing."""
 
     @functools.wraps(call)
@@ -97,7 +97,7 @@ def _within(group: ProcessGroup | None, name: str, rank: int) -> int:
     return members.index(rank)
 
 
-@_for_members
+@for_members
 def all_reduce(
     tensor: Tensor,
     op: ReduceOp = ReduceOp.SUM,
@@ -108,7 +108,21 @@ def all_reduce(
     return _work(native_of(group).all_reduce(_tensor("tensor", tensor), _op(op), not async_op))
 
 
-@_for_members
+@for_members
+def reduce(
+    tensor: Tensor,
+    dst: int,
+    op: ReduceOp = ReduceOp.SUM,
+    group: ProcessGroup | None = None,
+    async_op: bool = False,
+) -> Work | None:
+    """`all_reduce`, at the same cost, which changes `tensor` only on rank `dst`."""
+    is_target = _within(group, "dst", dst) == native_of(group).rank
+    own = tensor if is_target else _tensor("tensor", tensor).detach().clone()
+    return all_reduce(own, op, group, async_op)
+
+
+@for_members
 def broadcast(
     tensor: Tensor, src: int, group: ProcessGroup | None = None, async_op: bool = False
 ) -> Work | None:
@@ -117,7 +131,7 @@ def broadcast(
     return _work(native_of(group).broadcast(_tensor("tensor", tensor), source, not async_op))
 
 
-@_for_members
+@for_members
 def all_gather(
     tensor_list: Sequence[Tensor],
     tensor: Tensor,
@@ -129,7 +143,7 @@ def all_gather(
     return _work(native_of(group).all_gather(outputs, _tensor("tensor", tensor), not async_op))
 
 
-@_for_members
+@for_members
 def all_gather_into_tensor(
     output_tensor: Tensor,
     input_tensor: Tensor,
@@ -141,7 +155,7 @@ def all_gather_into_tensor(
     return _work(native_of(group).all_gather([output], own, not async_op))
 
 
-@_for_members
+@for_members
 def reduce_scatter(
     output: Tensor,
     input_list: Sequence[Tensor],
@@ -154,7 +168,7 @@ def reduce_scatter(
     return _work(native_of(group).reduce_scatter(*tensors, _op(op), not async_op))
 
 
-@_for_members
+@for_members
 def reduce_scatter_tensor(
     output: Tensor,
     input: Tensor,
@@ -167,7 +181,7 @@ def reduce_scatter_tensor(
     return _work(native_of(group).reduce_scatter(*tensors, _op(op), not async_op))
 
 
-@_for_members
+@for_members
 def barrier(
     group: ProcessGroup | None = None,
     async_op: bool = False,
@@ -183,14 +197,14 @@ def barrier(
     return _work(native_of(group).barrier(seconds, not async_op))
 
 
-@_for_members
+@for_members
 def isend(tensor: Tensor, dst: int, group: ProcessGroup | None = None, tag: int = 0) -> Work | None:
     """Starts to send `tensor`. That is done only after `dst` has asked for it."""
     destination = _within(group, "dst", dst)
     return _work(native_of(group).send(_tensor("tensor", tensor), destination, _tag(tag), False))
 
 
-@_for_members
+@for_members
 def send(tensor: Tensor, dst: int, group: ProcessGroup | None = None, tag: int = 0) -> None:
     """Sends `tensor`, and waits until `dst` has asked for it."""
     native_of(group).send(_tensor("tensor", tensor), _within(group, "dst", dst), _tag(tag), True)
@@ -201,7 +215,7 @@ def _receive(tensor: Tensor, src: int | None, group: ProcessGroup | None, tag: i
     return native_of(group).recv(_tensor("tensor", tensor), source, _tag(tag))
 
 
-@_for_members
+@for_members
 def irecv(
     tensor: Tensor, src: int | None = None, group: ProcessGroup | None = None, tag: int = 0
 ) -> Work | None:
@@ -214,7 +228,7 @@ def irecv(
     return Work(_receive(tensor, src, group, tag).then(received))
 
 
-@_for_members
+@for_members
 def recv(
     tensor: Tensor, src: int | None = None, group: ProcessGroup | None = None, tag: int = 0
 ) -> int:

@@ -139,7 +139,7 @@ def _leave() -> None:
 
 
 def is_available() -> bool:
-    """Always true."""
+    """Always true: every build can join a job."""
     return True
 
 
@@ -166,3 +166,19 @@ def get_backend(group: ProcessGroup | None = None) -> str:
 def get_process_group_ranks(group: ProcessGroup | None) -> list[int]:
     """The job's rank of each member."""
     return native_of(group).members
+
+
+def get_global_rank(group: ProcessGroup, group_rank: int) -> int:
+    """The job's rank of the member that has `group_rank` within `group`."""
+    members = get_process_group_ranks(group)
+    if not 0 <= group_rank < len(members):
+        raise ValueError(f"group_rank is {group_rank}, but the group has {len(members)} ranks")
+    return members[group_rank]
+
+
+def get_group_rank(group: ProcessGroup, global_rank: int) -> int:
+    """The rank within `group` of the job's rank `global_rank`."""
+    members = get_process_group_ranks(group)
+    if global_rank not in members:
+        raise ValueError(f"global_rank is {global_rank}, which is not among the group's {members}")
+    return members.index(global_rank)

@@ -9,6 +9,7 @@ from .._C import Tensor
 from .rpc._worker import agent
 
 __all__ = ["backward", "context", "get_gradients"]
+__dir__ = __all__.copy
 
 
 class context:  # noqa: N801

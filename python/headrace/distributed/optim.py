@@ -11,6 +11,7 @@ from .rpc import RRef, _registry
 from .rpc._worker import agent
 
 __all__ = ["DistributedOptimizer"]
+__dir__ = __all__.copy
 
 
 class DistributedOptimizer:

@@ -33,6 +33,7 @@ __all__ = [
     "symmetric",
     "unit_interval",
 ]
+__dir__ = __all__.copy
 
 
 class Constraint:

@@ -15,6 +15,7 @@ from ._independent import Independent
 from ._native import Native
 
 __all__ = ["kl_divergence", "register_kl"]
+__dir__ = __all__.copy
 
 _Formula = TypeVar("_Formula", bound=Callable[[Any, Any], Tensor])
 

@@ -89,7 +89,7 @@ class Graph:
         return _Nodes(self)
 
     def find_nodes(self, *, op: str, target: Any = None) -> list[Node]:
-        """Those of an op and, if it is given, of a target."""
+        """The nodes of an op and, if it is given, of a target."""
         return [n for n in self.nodes if n.op == op and (target is None or n.target == target)]
 
     def output_node(self) -> Node:
@@ -180,7 +180,7 @@ class Graph:
         return _Inserting(self._core, None if n is None else n._core.next)
 
     def erase_node(self, to_erase: Node) -> None:
-        """Raises an error if it still has users."""
+        """Removes a node. It raises an error if that still has users."""
         self._core.erase(to_erase._core)
 
     def eliminate_dead_code(self, is_impure_node: Callable[[Node], bool] | None = None) -> bool:

@@ -19,7 +19,10 @@ _Kwargs = dict[str, Any]
 
 
 class Interpreter:
-    """Override `run_node`, or the method that has the name of an op. `env` holds the values."""
+    """Runs a graph node by node, with the values in `env`.
+
+    Override `run_node`, or the method that has the name of an op.
+    """
 
     def __init__(
         self, module: Module, garbage_collect_values: bool = True, graph: Graph | None = None
@@ -83,7 +86,7 @@ class Interpreter:
         return self.fetch_attr(target)(*args, **kwargs)
 
     def output(self, target: Any, args: _Args, kwargs: _Kwargs) -> Any:
-        """The result."""
+        """The graph's result, from the argument of its output node."""
         return args[0]
 
     def fetch_attr(self, target: str) -> Any:

@@ -29,7 +29,7 @@ def forward_of(program: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class GraphModule(Module):
-    """It shares with `root`, a module or a dict by dotted names, what the graph refers to."""
+    """A module that runs `graph`. It shares its members with `root`: a module, or a dict by path."""
 
     forward = _Forward()
     _graph: Graph
@@ -69,7 +69,7 @@ class GraphModule(Module):
 
     @property
     def graph(self) -> Graph:
-        """Assigning one recompiles the module."""
+        """The graph that it runs. Assigning one recompiles the module."""
         return self._graph
 
     @graph.setter
@@ -106,7 +106,7 @@ class GraphModule(Module):
         return True
 
     def delete_submodule(self, target: str) -> bool:
-        """Returns whether there was one of this dotted name."""
+        """Removes the submodule of this dotted name, and returns whether there was one."""
         if not _members.has_attribute(self, target) or _members.role_at(self, target) != MODULE:
             return False
         owner, name = _members.owner_of(self, target)
@@ -114,7 +114,7 @@ class GraphModule(Module):
         return True
 
     def delete_all_unused_submodules(self) -> None:
-        """Keeps those that a node refers to, with their parents and their children."""
+        """Removes all but the submodules that nodes refer to, with their parents and children."""
         used = [n.target + "." for n in self._graph.nodes if n.op in ("get_attr", "call_module")]
         for path, _ in list(self.named_modules(remove_duplicate=False))[1:]:
             if not any(it.startswith(path + ".") or path.startswith(it) for it in used):

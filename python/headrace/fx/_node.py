@@ -161,7 +161,7 @@ class Node:
 
     @property
     def module_type(self) -> str:
-        """The name of that module's class."""
+        """The name of the class of the module at `module_path`."""
         return self._core.module_type
 
     @property
@@ -171,7 +171,7 @@ class Node:
 
     @property
     def args(self) -> tuple[Any, ...]:
-        """Constants and nodes, which may be nested."""
+        """The positional arguments: constants and nodes, which may be nested."""
         args: tuple[Any, ...] = self.graph._lifted(self._core.arguments)
         return args
 
@@ -181,7 +181,7 @@ class Node:
 
     @property
     def kwargs(self) -> dict[str, Any]:
-        """The same, by keyword."""
+        """The arguments that are given by name: constants and nodes, which may be nested."""
         return _Keywords(self.graph._lifted(self._core.keywords))
 
     @kwargs.setter

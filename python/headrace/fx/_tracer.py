@@ -83,7 +83,7 @@ def _annotations(function: Any) -> dict[str, Any]:
 
 
 class Tracer(Recorder):
-    """Subclass it to choose which modules stay whole, or to see each node as it is made.
+    """Records a program as a graph. A subclass may keep modules whole, or see each new node.
 
     Calls of `autowrap_functions`, and of the functions of `autowrap_modules`, are single nodes.
     """
@@ -112,7 +112,7 @@ class Tracer(Recorder):
         return type(m).__module__.startswith(_LEAF_PACKAGES) and not isinstance(m, Sequential)
 
     def path_of_module(self, mod: Module) -> str:
-        """Its dotted name under the root."""
+        """A module's dotted name under the root."""
         if id(mod) not in self._paths:
             raise NameError(
                 f"a {type(mod).__name__} was called that is no submodule of the root. Make it in "

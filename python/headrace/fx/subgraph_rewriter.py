@@ -13,6 +13,7 @@ from ._node import Node, leaves_of, map_arg
 from ._tracer import symbolic_trace
 
 __all__ = ["Match", "replace_pattern"]
+__dir__ = __all__.copy
 
 _Found = dict[Node, Any]
 

@@ -7,7 +7,7 @@ from typing import IO, Any
 
 from .. import _C, _paths, _places
 from .._errors import DataError
-from .._saving import bytes_in, is_path, name_of_file, whole_writer
+from .._saving import bytes_in, is_path, name_of_file
 from ._module import ScriptModule
 
 
@@ -15,11 +15,8 @@ def save(m: ScriptModule, f: _paths.Path | IO[bytes]) -> None:
     """Writes a traced module as one file, which at a path appears whole or not at all."""
     if not isinstance(m, ScriptModule):
         raise TypeError(f"a {type(m).__name__} has no graph to save: trace it first")
-    file: Any = f
-    if is_path(f, "write"):
-        _C.save_graph(m.graph._core, _paths.encode_all(file)[0])
-    else:
-        _C.save_graph_pieces(m.graph._core, whole_writer(file))
+    # A layer of the module may be called "save".
+    ScriptModule.save(m, f)
 
 
 def load(

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from .. import _C
+from .. import _C, _paths
+from .._saving import is_path, whole_writer
 from ..fx import _members
 from ..fx._graph import Graph
 from ..fx._interception import is_intercepted
@@ -85,7 +86,7 @@ class ScriptModule(GraphModule):
 
     @property
     def graph(self) -> Graph:
-        """After an edit, call `recompile`."""
+        """The graph that it runs. After an edit, call `recompile`."""
         self._follow_members()
         return self._graph
 
@@ -145,10 +146,11 @@ class ScriptModule(GraphModule):
         return self._interpreter.run(args, kwargs)
 
     def save(self, f: Any) -> None:
-        """As `jit.save`."""
-        from ._files import save  # It needs this class.
-
-        save(self, f)
+        """Writes it as one file, which at a path appears whole or not at all."""
+        if is_path(f, "write"):
+            _C.save_graph(self.graph._core, _paths.encode_all(f)[0])
+        else:
+            _C.save_graph_pieces(self.graph._core, whole_writer(f))
 
     def __getstate__(self) -> dict[str, Any]:
         self._follow_members()

@@ -47,7 +47,7 @@ class RemovableHandle:
         self._key = key
 
     def remove(self) -> None:
-        """Does nothing the second time."""
+        """Takes the hook away, unless it is gone already."""
         self._hooks.pop(self._key, None)
 
     def __enter__(self) -> Self:

@@ -30,7 +30,7 @@ def _is_inexact(dtype: _C.dtype) -> bool:
 
 
 class Module(Stateful):
-    """Subclass it, assign parameters and layers in `__init__`, and write `forward`."""
+    """The base of layers and models: assign their parts in `__init__`, and write `forward`."""
 
     training: bool
     forward: Callable[..., Any] = _unwritten
@@ -98,7 +98,7 @@ class Module(Stateful):
         return self
 
     def eval(self) -> Self:
-        """`train(False)`."""
+        """Puts it in evaluation mode, as `train(False)` does."""
         return self.train(False)
 
     def apply(self, fn: Callable[[Module], object]) -> Self:

@@ -24,6 +24,7 @@ __all__ = [
     "xavier_uniform_",
     "zeros_",
 ]
+__dir__ = __all__.copy
 
 
 def calculate_gain(nonlinearity: str, param: float | None = None) -> float:
@@ -37,22 +38,22 @@ def _calculate_fan_in_and_fan_out(tensor: Tensor) -> tuple[int, int]:
 
 @no_grad()
 def constant_(tensor: Tensor, val: float) -> Tensor:
-    """One value."""
+    """Fills `tensor` with `val`."""
     return tensor.fill_(val)
 
 
 def zeros_(tensor: Tensor) -> Tensor:
-    """Zeros."""
+    """Fills `tensor` with zeros."""
     return constant_(tensor, 0)
 
 
 def ones_(tensor: Tensor) -> Tensor:
-    """Ones."""
+    """Fills `tensor` with ones."""
     return constant_(tensor, 1)
 
 
 def eye_(tensor: Tensor) -> Tensor:
-    """The identity matrix."""
+    """Fills a matrix with ones on its diagonal, and zeros elsewhere."""
     return private._init_eye_(tensor)
 
 
@@ -65,7 +66,7 @@ def dirac_(tensor: Tensor, groups: int = 1) -> Tensor:
 def uniform_(
     tensor: Tensor, a: float = 0.0, b: float = 1.0, generator: Generator | None = None
 ) -> Tensor:
-    """Uniform numbers from [a, b)."""
+    """Fills `tensor` with uniform numbers from [a, b)."""
     return tensor.uniform_(a, b, generator=generator)
 
 
@@ -73,7 +74,7 @@ def uniform_(
 def normal_(
     tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Generator | None = None
 ) -> Tensor:
-    """Normal numbers."""
+    """Fills `tensor` with normal numbers of this mean and standard deviation."""
     return tensor.normal_(mean, std, generator=generator)
 
 

@@ -9,6 +9,7 @@ from .._C import Tensor
 from .._operators import empty
 
 __all__ = ["Buffer", "Parameter"]
+__dir__ = __all__.copy
 
 
 class _Marked(Tensor):

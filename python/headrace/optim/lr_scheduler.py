@@ -32,6 +32,7 @@ __all__ = [
     "SequentialLR",
     "StepLR",
 ]
+__dir__ = __all__.copy
 
 _Factor = Callable[[int], float]
 _Numbers = float | Sequence[float]

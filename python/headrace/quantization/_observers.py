@@ -25,12 +25,12 @@ class Factory(functools.partial[Any]):
     """A class with some of its arguments."""
 
     def with_args(self, **kwargs: Any) -> Factory:
-        """The same with more."""
+        """What makes the class with these arguments too."""
         return Factory(self.func, **(self.keywords | kwargs))
 
 
 class ObserverBase(Module):
-    """Subclass it, and write a `forward` that returns its input and `calculate_qparams`."""
+    """The base of observers: write a `forward` that returns its input, and `calculate_qparams`."""
 
     # Buffers that get their shape from the first tensor, and so from a saved state too.
     _resizable: tuple[str, ...] = ()
@@ -63,7 +63,7 @@ class PlaceholderObserver(ObserverBase):
     def __init__(self, dtype: _dtype = _dtype.float32, *, is_dynamic: bool = False) -> None:
         super().__init__(dtype, is_dynamic)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, /) -> Tensor:
         return x
 
 
@@ -119,7 +119,7 @@ class MinMaxObserver(ObserverBase):
     def _range(self) -> tuple[Tensor, Tensor]:
         return self.min_val, self.max_val
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, /) -> Tensor:
         if x.numel() > 0:
             seen = self._extremes(x.detach().float())
             self.min_val, self.max_val = self._merged(*seen) if self._has_seen() else seen
@@ -203,7 +203,7 @@ class HistogramObserver(MinMaxObserver):
         low, high = float(self.min_val), float(self.max_val)
         return ops.linspace(low, high, self.bins + 1, dtype=_dtype.float64)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, /) -> Tensor:
         had = self._has_seen()
         before = float(self.min_val), float(self.max_val)
         super().forward(x)
@@ -282,11 +282,11 @@ class FakeQuantize(ObserverBase):
         self.enable_observer(False)
 
     def calculate_qparams(self) -> tuple[Tensor, Tensor]:
-        """The observer's."""
+        """The scales and the zero points that its observer chooses."""
         chosen: tuple[Tensor, Tensor] = self.activation_post_process.calculate_qparams()
         return chosen
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, /) -> Tensor:
         if self.observer_enabled and x.numel() > 0:
             self.activation_post_process(x)
             self.scale, self.zero_point = self.calculate_qparams()

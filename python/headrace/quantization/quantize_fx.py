@@ -17,6 +17,7 @@ from ._prepare import Preparation, members_of
 from ._settings import QConfigMapping
 
 __all__ = ["convert_fx", "prepare_fx", "prepare_qat_fx"]
+__dir__ = __all__.copy
 
 _MARK = "_is_prepared"
 _UNTRACED = "non_traceable_module_name", "non_traceable_module_class"

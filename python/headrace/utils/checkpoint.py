@@ -3,22 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 from .. import _C
+from .._nested import find_nested
 
 __all__ = ["checkpoint", "checkpoint_sequential"]
+__dir__ = __all__.copy
 
 _Result = TypeVar("_Result")
-
-
-def _tensors_in(value: Any) -> Iterator[_C.Tensor]:
-    if isinstance(value, _C.Tensor):
-        yield value
-    elif isinstance(value, (list, tuple, dict)):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _tensors_in(item)
 
 
 def checkpoint(
@@ -40,7 +34,7 @@ def checkpoint(
     def run() -> None:
         (waiting.pop() if waiting else []).append(function(*args, **kwargs))
 
-    _C.checkpoint(run, list(_tensors_in((args, kwargs))), preserve_rng_state)
+    _C.checkpoint(run, list(find_nested((args, kwargs), _C.Tensor)), preserve_rng_state)
     return results[0]
 
 

@@ -12,6 +12,7 @@ from ..nn import Conv1d, Conv2d, Conv3d, Module
 from ..nn._convolution import _Plain
 
 __all__ = ["MkldnnConv1d", "MkldnnConv2d", "MkldnnConv3d", "to_mkldnn"]
+__dir__ = __all__.copy
 
 _M = TypeVar("_M", bound=Module)
 

@@ -9,6 +9,7 @@ from .. import _C
 from ..jit import ScriptModule
 
 __all__ = ["MobileOptimizerType", "optimize_for_mobile"]
+__dir__ = __all__.copy
 
 
 class MobileOptimizerType(enum.Enum):

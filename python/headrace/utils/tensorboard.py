@@ -10,6 +10,7 @@ from typing import Any, Self
 from .. import _C, _creation, _paths
 
 __all__ = ["SummaryWriter"]
+__dir__ = __all__.copy
 
 
 def _text(name: str, given: object) -> bytes:

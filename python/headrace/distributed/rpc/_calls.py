@@ -73,11 +73,11 @@ class RRef(Generic[_T]):
         return WorkerInfo(*_C.rref_owner(self._headrace_object))
 
     def owner_name(self) -> str:
-        """The name of that worker."""
+        """The name of the worker that keeps the value."""
         return self.owner().name
 
     def is_owner(self) -> bool:
-        """Whether that is this worker."""
+        """Whether this worker keeps the value."""
         return _C.rref_is_owner(self._headrace_object)
 
     def to_here(self, timeout: float = -1.0) -> _T:
@@ -95,11 +95,11 @@ class RRef(Generic[_T]):
         return _Methods(self, rpc_sync, timeout)
 
     def rpc_async(self, timeout: float = -1.0) -> Any:
-        """The same, for a future of the result."""
+        """`rref.rpc_async().f(x)` starts the value's method `f`, and gives a future of the result."""
         return _Methods(self, rpc_async, timeout)
 
     def remote(self, timeout: float = -1.0) -> Any:
-        """The same, for a reference to the result."""
+        """`rref.remote().f(x)` starts the value's method `f`, and gives an RRef to the result."""
         return _Methods(self, remote, timeout)
 
     def __copy__(self) -> RRef[_T]:

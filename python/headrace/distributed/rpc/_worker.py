@@ -25,7 +25,10 @@ class WorkerInfo:
 
 @dataclasses.dataclass(kw_only=True)
 class RpcBackendOptions:
-    """`init_method` is "env://" or "tcp://HOST:PORT"; `secret` is $HEADRACE_RPC_SECRET if None."""
+    """The settings of `init_rpc`.
+
+    `init_method` is "env://" or "tcp://HOST:PORT"; `secret` is $HEADRACE_RPC_SECRET if None.
+    """
 
     num_worker_threads: int = 16
     rpc_timeout: float = 60.0
@@ -123,7 +126,7 @@ def shutdown(graceful: bool = True, timeout: float = 0) -> None:
 
 
 def get_worker_info(worker_name: str | None = None) -> WorkerInfo:
-    """Of the worker of that name, or of this one."""
+    """The name and the rank of the worker of that name, or of this one."""
     return WorkerInfo(*(agent().own_info() if worker_name is None else agent().info(worker_name)))
 
 

@@ -9,6 +9,7 @@ from .._interpreter import Interpreter
 from .._node import Node, leaves_of, map_aggregate
 
 __all__ = ["ShapeProp", "TensorMetadata"]
+__dir__ = __all__.copy
 
 
 class TensorMetadata(NamedTuple):

@@ -2,11 +2,17 @@
 
 import typing as _typing
 
+from ... import _late
 from ._loading import get_default_build_root, load, load_inline
 from ._toolchain import CUDA_HOME, include_paths, is_ninja_available
 
 if _typing.TYPE_CHECKING:
     from ._setuptools import BuildExtension, CppExtension, CUDAExtension
+else:
+    # `load` works without setuptools.
+    __getattr__ = _late.importer(
+        __name__, _setuptools=("BuildExtension", "CppExtension", "CUDAExtension")
+    )
 
 __all__ = [
     "CUDA_HOME",
@@ -19,12 +25,3 @@ __all__ = [
     "load",
     "load_inline",
 ]
-
-
-def __getattr__(name: str) -> _typing.Any:
-    # `load` works without setuptools.
-    if name not in __all__:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from . import _setuptools
-
-    return getattr(_setuptools, name)

@@ -8,6 +8,7 @@ from ..._bucket import GradBucket
 from ..._groups import ProcessGroup, native_of
 
 __all__ = ["allreduce_hook", "bf16_compress_hook", "fp16_compress_hook"]
+__dir__ = __all__.copy
 
 
 def _average(group: ProcessGroup | None, bucket: GradBucket, dtype: _C.dtype) -> Future[_C.Tensor]:

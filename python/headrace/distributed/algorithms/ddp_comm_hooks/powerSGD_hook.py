@@ -9,6 +9,7 @@ from ..._bucket import GradBucket
 from ..._groups import ProcessGroup, native_of
 
 __all__ = ["PowerSGDState", "powerSGD_hook"]
+__dir__ = __all__.copy
 
 
 class PowerSGDState:

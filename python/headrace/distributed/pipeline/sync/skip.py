@@ -11,6 +11,7 @@ from ...._C import Tensor
 from ....nn import Module, Sequential
 
 __all__ = ["Namespace", "pop", "skippable", "stash", "verify_skippables"]
+__dir__ = __all__.copy
 
 _Class = TypeVar("_Class", bound=type[Module])
 

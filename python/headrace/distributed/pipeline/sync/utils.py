@@ -9,6 +9,7 @@ from ....nn import Sequential
 from ._stage import layers_of, stage_of
 
 __all__ = ["partition_model"]
+__dir__ = __all__.copy
 
 
 def partition_model(
