@@ -45,6 +45,10 @@ def test_a_name_is_also_where_pytorch_has_it(module, name, home):
     assert getattr(importlib.import_module(f"headrace.{module}"), name) is getattr(home, name)
 
 
+def test_a_scheduler_may_derive_from_the_older_name_of_its_base():
+    assert hr.optim.lr_scheduler._LRScheduler is hr.optim.lr_scheduler.LRScheduler
+
+
 def test_a_script_can_ask_which_device_to_use():
     def answers(lib):
         found = lib.accelerator.current_accelerator(check_available=True)

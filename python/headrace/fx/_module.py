@@ -29,7 +29,7 @@ def forward_of(program: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class GraphModule(Module):
-    """A module that runs `graph`. It shares its members with `root`: a module, or a dict by path."""
+    """A module that runs `graph`, on the members of `root`: a module, or a dict by dotted name."""
 
     forward = _Forward()
     _graph: Graph

@@ -34,6 +34,9 @@ __all__ = [
 ]
 __dir__ = __all__.copy
 
+# Many schedulers were written for this older name.
+_LRScheduler = LRScheduler
+
 _Factor = Callable[[int], float]
 _Numbers = float | Sequence[float]
 _NEVER = 2**62

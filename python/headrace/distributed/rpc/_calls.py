@@ -95,7 +95,7 @@ class RRef(Generic[_T]):
         return _Methods(self, rpc_sync, timeout)
 
     def rpc_async(self, timeout: float = -1.0) -> Any:
-        """`rref.rpc_async().f(x)` starts the value's method `f`, and gives a future of the result."""
+        """`rref.rpc_async().f(x)` starts the value's method `f`, and gives its future."""
         return _Methods(self, rpc_async, timeout)
 
     def remote(self, timeout: float = -1.0) -> Any:
