@@ -29,6 +29,11 @@ def _write_folder(data: Path, samples: Iterable[tuple[bytes, int]], count: int) 
         (data / f"folder/{label:05}/{number:07}.jpg").write_bytes(_numbered(content, number))
 
 
+def _cut_short(data: Path, every: int) -> None:
+    for path in sorted(data.glob("folder/*/*.jpg"))[::every]:
+        path.write_bytes(path.read_bytes()[:100])
+
+
 def _write_shards(data: Path, size: int) -> None:
     paths = sorted(data.glob("folder/*/*.jpg"), key=lambda path: path.name)
     (data / "shards").mkdir()
@@ -71,11 +76,16 @@ def _jpegs_in(source: Path) -> list[Path]:
     return paths
 
 
-def write_images(source: Path, data: Path, count: int) -> None:
-    """Copies the JPEGs, over and over if they are few, into `folder` and `shards` under `data`."""
+def write_images(source: Path, data: Path, count: int, *, cut_every: int = 0) -> None:
+    """Copies the JPEGs, over and over if they are few, into `folder` and `shards` under `data`.
+
+    With `cut_every`, one in so many ends within its header.
+    """
     paths = _jpegs_in(source)
     labels = {folder: i for i, folder in enumerate(sorted({path.parent for path in paths}))}
     _write_folder(data, ((path.read_bytes(), labels[path.parent]) for path in paths), count)
+    if cut_every:
+        _cut_short(data, cut_every)
     _write_shards(data, max(count // (4 * CORES), 1))
 
 
