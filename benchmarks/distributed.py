@@ -8,7 +8,6 @@ is judged by the faster.
 from __future__ import annotations
 
 import argparse
-import ctypes.util
 import importlib
 import json
 import os
@@ -29,6 +28,7 @@ from harness import (
     print_table,
     spread,
     target_row,
+    tcmalloc,
 )
 
 # The elements of each all_reduce, in float32.
@@ -114,10 +114,7 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=2, help="for each figure")
     parser.add_argument("--rows", nargs="+", choices=[*REDUCED, *STEPS], default=[*REDUCED, *STEPS])
     options = parser.parse_args()
-    tcmalloc = ctypes.util.find_library("tcmalloc_minimal")
-    if tcmalloc is None:
-        print("PyTorch on TCMalloc is left out: install libtcmalloc-minimal4")
-    entries = [("headrace", ""), ("torch", ""), *([("torch", tcmalloc)] if tcmalloc else [])]
+    entries = [("headrace", ""), ("torch", ""), ("torch", tcmalloc())]
     rounds = [[job(*entry, options) for entry in entries] for _ in range(options.rounds)]
 
     print_machine("torch")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes.util
 import json
 import os
 import platform
@@ -33,6 +34,12 @@ def in_child(*arguments: object) -> Any:
     """Runs this script again, so that no row inherits another's imports, threads or heap."""
     done = subprocess.run(child_command(arguments), check=True, stdout=subprocess.PIPE)
     return json.loads(done.stdout.splitlines()[-1])
+
+
+def tcmalloc() -> str:
+    """What LD_PRELOAD needs to put PyTorch on TCMalloc, as its tuning guide advises."""
+    found = ctypes.util.find_library("tcmalloc_minimal")
+    return found or sys.exit("PyTorch is also measured on TCMalloc: install libtcmalloc-minimal4.")
 
 
 def peak_memory(*arguments: object) -> float:

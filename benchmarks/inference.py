@@ -10,7 +10,6 @@ The sizes are those of the saved graphs, and of the stripped lite runtimes that 
 from __future__ import annotations
 
 import argparse
-import ctypes.util
 import importlib
 import json
 import os
@@ -26,7 +25,16 @@ from unittest import mock
 import numpy as np
 
 from example_models import models_in
-from harness import CORES, child_arguments, in_child, print_machine, print_table, spread, target_row
+from harness import (
+    CORES,
+    child_arguments,
+    in_child,
+    print_machine,
+    print_table,
+    spread,
+    target_row,
+    tcmalloc,
+)
 
 IMAGE = np.random.default_rng(0).standard_normal((1, 3, 224, 224), np.float32)
 FORMATS = ("contiguous_format", "channels_last")
@@ -112,11 +120,7 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=CORES)
     options = parser.parse_args()
     print_machine("torch", "onnxruntime")
-    tcmalloc = ctypes.util.find_library("tcmalloc_minimal")
-    rows = [row for row in ROWS if tcmalloc or row[2] != "TCMalloc"]
-    if not tcmalloc:
-        print("TCMalloc is not installed, so PyTorch runs on glibc's allocator alone.")
-    results: dict[tuple[str, str, str], list[dict[str, float]]] = {row: [] for row in rows}
+    results: dict[tuple[str, str, str], list[dict[str, float]]] = {row: [] for row in ROWS}
     with tempfile.TemporaryDirectory() as folder:
         selective, full = (stripped(library, Path(folder)) for library in RUNTIMES)
         in_child(folder)
@@ -126,19 +130,19 @@ def main() -> None:
             size_row("selective runtime, size to the full one's", selective, full, "<= 0.5"),
         ]
         for _ in range(options.rounds):
-            for row in rows:
-                preload = {"LD_PRELOAD": tcmalloc} if row[2] == "TCMalloc" else {}
+            for row in ROWS:
+                preload = {"LD_PRELOAD": tcmalloc()} if row[2] == "TCMalloc" else {}
                 with mock.patch.dict(os.environ, preload):
                     results[row].append(
                         in_child(folder, *row[:2], options.threads, options.seconds)
                     )
     ms = {row: [result["ms"] for result in found] for row, found in results.items()}
     table = [["ResNet-18, batch 1", "ms", "error of the logits"]]
-    for row in rows:
+    for row in ROWS:
         label = ", ".join(filter(None, row))
         table.append([label, spread(ms[row], ".2f"), f"{results[row][0]['error']:.0e}"])
     print_table(table)
-    pytorch = min((ms[row] for row in rows if row in PYTORCH), key=statistics.median)
+    pytorch = min((ms[row] for row in ROWS if row in PYTORCH), key=statistics.median)
     print_table(
         [
             ["", "ratio", "target", ""],

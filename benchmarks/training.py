@@ -8,13 +8,11 @@ also runs on TCMalloc, as its tuning guide advises, and is judged by its best ti
 from __future__ import annotations
 
 import argparse
-import ctypes.util
 import gzip
 import importlib
 import json
 import os
 import statistics
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterable
@@ -23,7 +21,16 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 from example_models import models_in
-from harness import CORES, child_arguments, in_child, print_machine, print_table, spread, target_row
+from harness import (
+    CORES,
+    child_arguments,
+    in_child,
+    print_machine,
+    print_table,
+    spread,
+    target_row,
+    tcmalloc,
+)
 
 LIBRARIES = ("headrace", "torch")
 ALLOCATORS = [("headrace", "glibc"), ("torch", "glibc"), ("torch", "TCMalloc")]
@@ -119,10 +126,7 @@ class Setup(NamedTuple):
     layout: str
 
     def run(self, job: str, *arguments: object) -> Any:
-        preload = {}
-        if self.allocator == "TCMalloc":
-            found = ctypes.util.find_library("tcmalloc_minimal")
-            preload["LD_PRELOAD"] = found or sys.exit("Install Debian's libtcmalloc-minimal4.")
+        preload = {"LD_PRELOAD": tcmalloc()} if self.allocator == "TCMalloc" else {}
         with mock.patch.dict(os.environ, preload):
             return in_child(job, self.library, self.layout, *arguments)
 
