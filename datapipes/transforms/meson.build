@@ -5,6 +5,7 @@ sources += files(
   'color_steps.cpp',
   'edit.cpp',
   'geometry_steps.cpp',
+  'group_steps.cpp',
   'image.cpp',
   'image_ops.cpp',
   'interpolation.cpp',
@@ -18,5 +19,5 @@ sources += files(
   'taps.cpp',
   'target_steps.cpp',
   'tensor_ops.cpp',
-  'transforms.cpp',
+  'type_steps.cpp',
 )
