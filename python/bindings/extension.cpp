@@ -69,7 +69,8 @@ bool from_python(PyObject* object, std::optional<Pipe>& pipe) noexcept {
 
 bool from_python(PyObject* object, std::optional<TransformPtr>& transform) noexcept {
   return taken(transform, [&] {
-    const py::object native = helper("_steps", "native_transform")(py::handle(object));
+    const py::object native =
+        helper("transforms._lowering", "native_transform")(py::handle(object));
     return native.cast<python::TransformHandle>().transform;
   });
 }

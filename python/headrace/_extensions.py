@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NoReturn
 
 from . import _C
-from ._steps import Setting, Step
 from .datapipes._foreign import mark_as_stream
 from .datapipes._pipe import DataPipe
+from .transforms._step import Setting, Step
 
 
 class _Unpicklable:

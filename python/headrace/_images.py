@@ -46,7 +46,10 @@ def options(
     if not isinstance(name, str):
         raise TypeError(f"an image mode is a name such as 'RGB', not {type(mode).__name__}")
     if name.upper() not in _MODES:
-        raise ValueError(f"there is no image mode {name!r}; the modes are {', '.join(_MODES)}")
+        message = f"there is no image mode {name!r}; the modes are {', '.join(_MODES)}"
+        if name.startswith(("pil", "torch")) or name.endswith("8"):
+            message += ". In place of WebDataset's, give none: a transform gets the form it needs."
+        raise ValueError(message)
     number = _MODES[name.upper()]
     return _C.ImageOptions(number, bool(apply_exif_orientation), bool(allow_truncated), bool(fast))
 

@@ -102,3 +102,6 @@ def _from_native(wire: Any, torch: bool) -> Any:
     if theirs and height:
         return theirs.BoundingBoxes(data._to_torch(), canvas_size=(height, width), **options)
     return BoundingBoxes(data, canvas_size=(height, width) if height else None, **options)
+
+
+__dir__ = __all__.copy

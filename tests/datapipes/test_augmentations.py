@@ -15,8 +15,9 @@ from torchvision.transforms import v2 as V2
 import headrace as hr
 import headrace.torch as ht
 import headrace.torch.transforms as T
-from headrace import _C, _edits, _images, _steps
+from headrace import _C, _edits, _images
 from headrace.torch.transforms import v2 as T2
+from headrace.transforms._lowering import native_transform
 from support.images import encode, picture, pillow_rgb, run
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -132,7 +133,7 @@ def test_a_tensor_with_no_native_form_is_changed_by_its_own_library():
 def drawn(step, seed, shape=(3, 60, 80)):
     """The edits that Philox decides on."""
     probe = _edits.Probe(*shape)
-    _C.call_transform(_steps.native_transform(step), _C.marked(_images.TENSOR, probe, None), seed)
+    _C.call_transform(native_transform(step), _C.marked(_images.TENSOR, probe, None), seed)
     return probe.edits
 
 
@@ -196,7 +197,7 @@ def test_choices_orders_and_probabilities_are_as_stated():
 
 @pytest.mark.parametrize("alpha", [0.01, 0.2, 1, 8])
 def test_mixing_weights_are_beta_distributed(alpha):
-    mix = _steps.native_transform(hr.transforms.MixUp(alpha=alpha, num_classes=2))
+    mix = native_transform(hr.transforms.MixUp(alpha=alpha, num_classes=2))
     batch = (hr.as_tensor(torch.zeros(2, 1, 1, 1)), hr.as_tensor(torch.arange(2)))
     ours = [np.asarray(_C.call_transform(mix, batch, seed)[1])[0, :1] for seed in range(3000)]
     theirs = np.random.default_rng(0).beta(alpha, alpha, (3000, 1))
@@ -256,13 +257,11 @@ def test_each_view_has_its_own_draws_and_the_pixels_of_a_lone_crop(folder):
 
 @SPELLINGS
 def test_a_torchvision_compose_is_translated(folder, ours, theirs):
-    native = _steps.native_transform(simclr(theirs), pil=True)
-    assert repr(native) == repr(_steps.native_transform(simclr(ours), pil=True))
+    native = native_transform(simclr(theirs), pil=True)
+    assert repr(native) == repr(native_transform(simclr(ours), pil=True))
     assert torch.equal(first_batch(folder, simclr(theirs)), first_batch(folder, simclr(ours)))
     for make in STEPS[:-4] + POLICIES:
-        assert repr(_steps.native_transform(make(theirs))) == repr(
-            _steps.native_transform(make(ours))
-        )
+        assert repr(native_transform(make(theirs))) == repr(native_transform(make(ours)))
 
 
 def test_what_is_not_known_of_a_torchvision_compose_stays_python(folder):
@@ -274,7 +273,7 @@ def test_what_is_not_known_of_a_torchvision_compose_stays_python(folder):
     hooked.register_forward_hook(lambda module, inputs, output: output.rotate(180))
     steps = [V.Resize((20, 20)), Dark(), hooked, V.RandomHorizontalFlip(50), V.FiveCrop(9)]
     recipe = V.Compose([*steps, V.Lambda(lambda crops: crops[1]), V.ToTensor()])
-    assert repr(_steps.native_transform(recipe, pil=True)) == (
+    assert repr(native_transform(recipe, pil=True)) == (
         "Compose(Compose(Resize((20, 20)), Dark, RandomInvert, RandomHorizontalFlip, FiveCrop, "
         "Lambda, ToTensor()), to_pil)"
     )
@@ -324,7 +323,7 @@ def test_batches_come_in_the_dtype_and_layout_asked_for(folder, channels_last):
 def test_describe_shows_a_change_of_any_argument():
     for make in STEPS[:22] + POLICIES:
         step = make(hr.transforms)
-        before = repr(_steps.native_transform(step))
+        before = repr(native_transform(step))
         for name, value in list(vars(step).items()):
             if isinstance(value, enum.Enum):
                 members = list(type(value))
@@ -341,7 +340,7 @@ def test_describe_shows_a_change_of_any_argument():
                 )
             else:
                 continue
-            assert repr(_steps.native_transform(step)) != before, (step, name)
+            assert repr(native_transform(step)) != before, (step, name)
             setattr(step, name, value)
 
 

@@ -151,7 +151,7 @@ def test_a_video_takes_the_value_that_its_class_is_given():
         T.Pad(1, fill={tv_tensors.Video: 7, "others": 0})
     theirs = V.Pad(1, fill={tv_tensors.Video: 7, "others": 0})
     assert T.Compose([theirs])(video)[0, 0, 0, 0] == 7
-    assert hr._steps.native_step(theirs) is None
+    assert hr.transforms._lowering.native_step(theirs) is None
 
 
 def test_a_tv_tensor_of_the_users_passes_through_unless_it_has_kernels():

@@ -17,7 +17,7 @@ from torchvision.transforms import v2
 import headrace as hr
 import headrace.torch.transforms as TT
 import headrace.transforms as T
-from headrace import _steps
+from headrace.transforms._lowering import native_transform
 from support.images import encode, hwc, picture, pillow_rgb, run
 
 MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
@@ -250,7 +250,7 @@ def test_a_subclass_is_native_unless_it_changes_the_call():
             return 0, 0, 4, 4
 
     data = encode(picture(8, 8))
-    assert repr(_steps.native_transform(Small())) == "Resize(4)"
+    assert repr(native_transform(Small())) == "Resize(4)"
     assert run(Loud(4), data, pil=True) == ("called", (4, 4))
     assert run(Corner(4), data, pil=True) == pillow_rgb(data).crop((0, 0, 4, 4))
 

@@ -5,7 +5,8 @@ import io
 import numpy as np
 from PIL import Image
 
-from headrace import _C, _steps
+from headrace import _C
+from headrace.transforms._lowering import native_transform
 
 
 def picture(height, width, mode="RGB", seed=0):
@@ -35,7 +36,7 @@ def pillow_rgb(data):
 
 def run(transform, data, *, name="sample.jpg", seed=0, pil=False):
     """What a dataset with this transform gives for a file of these bytes."""
-    native = _steps.native_transform(transform, pil=pil)
+    native = native_transform(transform, pil=pil)
     return _C.call_transform(native, _C.lazy_image(data, name), seed)
 
 

@@ -10,7 +10,7 @@ from typing import Any
 from .. import _C
 from .._collate import Collate, default_collate
 from .._seeding import GlobalGenerators
-from .._steps import native_transform
+from ..transforms._lowering import native_transform
 from ._foreign import mark_as_stream, shuffles
 from ._pipe import DataPipe, Key, native_of, overrides
 from ._sources import Paths

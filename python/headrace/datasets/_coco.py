@@ -12,8 +12,8 @@ from typing import Any, ClassVar, SupportsIndex, TypeVar
 
 from .. import _C, _paths
 from .._errors import DataError
-from .._steps import native_step, native_transform
 from ..datapipes._pipe import Chainable, overrides
+from ..transforms._lowering import native_step, native_transform
 from ._coco_targets import checked_keys, target_of
 from ._folder import ImageFolder, default_loader
 

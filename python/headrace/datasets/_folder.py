@@ -10,8 +10,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, SupportsIndex
 
 from .. import _C, _images, _paths
-from .._steps import native_transform
 from ..datapipes._pipe import Chainable, overrides
+from ..transforms._lowering import native_transform
 
 IMG_EXTENSIONS = tuple(f".{extension}" for extension in _C.image_folder_extensions)
 RGB = _images.options()
@@ -64,10 +64,12 @@ class ImageFolder(Chainable):
         self.root = os.path.expanduser(root) if isinstance(root, str) else root
         self.transform = transform
         self.target_transform = target_transform
-        self.loader = loader
+        native = self._is_default(loader)
+        self.loader = self._native_loader if native else loader
+        allow_truncated = allow_truncated or (native and self._takes_truncated())
         self._image = _images.options(mode, apply_exif_orientation, allow_truncated, fast)
         if repr(self._image) != repr(RGB):
-            if loader is not self._native_loader:
+            if not native:
                 raise ValueError(f"only the default loader takes {self._image!r}")
             self.loader = self._native_loader = functools.partial(
                 self._native_loader, options=self._image
@@ -95,6 +97,13 @@ class ImageFolder(Chainable):
             self._files = _C.find_samples(
                 folder, _encoded(present), is_valid_file, allow_empty, self._reading
             )
+
+    def _is_default(self, loader: object) -> bool:
+        return loader is default_loader or loader is self._native_loader
+
+    def _takes_truncated(self) -> bool:
+        """Whether to do so without being asked."""
+        return False
 
     def find_classes(self, directory: str | os.PathLike[str]) -> tuple[list[str], dict[str, int]]:
         """The names of the classes, and the label of each. Override it to choose others."""

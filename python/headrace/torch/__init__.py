@@ -1,4 +1,9 @@
-"""headrace with the names, arguments and results of PyTorch and torchvision."""
+"""headrace with the names, arguments and results of PyTorch and torchvision.
+
+It stands in for `torch.utils.data`, and gives any name that it does not replace from there.
+"""
+
+import typing as _typing
 
 from torch.utils.data import (
     BatchSampler,
@@ -20,7 +25,8 @@ from torch.utils.data import (
 )
 
 from .._collate import Pad, Padded
-from . import datasets, transforms
+from . import dataloader, datasets, transforms
+from ._borrowing import borrower as _borrower
 from ._data import Collate, DataLoader, default_collate, default_convert
 from ._trainers import keep_workers
 
@@ -43,6 +49,7 @@ __all__ = [
     "SubsetRandomSampler",
     "TensorDataset",
     "WeightedRandomSampler",
+    "dataloader",
     "datasets",
     "default_collate",
     "default_convert",
@@ -51,3 +58,8 @@ __all__ = [
     "random_split",
     "transforms",
 ]
+
+if not _typing.TYPE_CHECKING:
+    __getattr__ = _borrower(__name__, "torch.utils.data")
+
+__dir__ = __all__.copy

@@ -6,8 +6,9 @@ import operator
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from .. import _C, _operators, _steps
+from .. import _C, _operators
 from ._base import Single, per_channel
+from ._step import Setting
 
 WindowFunction = Callable[..., Any]
 
@@ -24,7 +25,7 @@ def _real(number: float | None) -> float | None:
 
 
 class _Audio(Single):
-    def _transform(self, setting: _steps.Setting) -> _C.Transform:
+    def _transform(self, setting: Setting) -> _C.Transform:
         return self._native()
 
     def forward(self, *inputs: Any) -> Any:
@@ -62,11 +63,11 @@ class _Framed(_Audio):
         self.onesided = onesided
         # The lengths are checked before a window is made of them.
         self._window: list[float] = []
-        self._native()
+        self._check()
         self._window = per_channel(window_fn(self.win_length, **(wkwargs or {})))
         if not self._window:
             raise ValueError(f"the window has 0 numbers, but win_length is {self.win_length}")
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         scale = "window" if self.normalized is True else self.normalized
@@ -146,7 +147,7 @@ class AmplitudeToDB(_Audio):
     def __init__(self, stype: str = "power", top_db: float | None = None) -> None:
         self.stype = stype
         self.top_db = top_db
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         return _place("stype", self.stype, "power", "magnitude"), _real(self.top_db)

@@ -9,7 +9,8 @@ import operator
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from .. import _C, _images, _steps
+from .. import _C, _images
+from ._step import Named, Setting
 
 Interpolation = enum.Enum | int | str
 Fill = float | Sequence[float] | Mapping[Any, Any] | None
@@ -21,7 +22,18 @@ _ANY_DTYPE |= {"ToTensor", "PILToTensor", "ToImage", "ToPureTensor", "ToChannels
 _ANY_DTYPE |= {"ToDtype", "ConvertImageDtype", "MixUp", "CutMix"}
 
 
-class InterpolationMode(enum.Enum):
+class SharedEnum(enum.Enum):
+    """Its members equal those of torchvision's enum of the same name."""
+
+    def __eq__(self, other: object) -> bool:
+        alike = isinstance(other, enum.Enum) and type(other).__name__ == type(self).__name__
+        return alike and self.name == getattr(other, "name", None)
+
+    def __hash__(self) -> int:
+        return hash(self._name_)
+
+
+class InterpolationMode(SharedEnum):
     """The filter of a resize. torchvision's enum and Pillow's numbers are taken in its place."""
 
     NEAREST = "nearest"
@@ -124,24 +136,17 @@ def fill_of(fill: Any) -> tuple[list[float], list[tuple[int, list[float]]]]:
     return [], [(kind, _levels(levels)) for kind, levels in by_kind(fill).items()]
 
 
-class Single(_steps.Step):
+class Single(Named):
     """One native step. Constructors build it once, to refuse bad arguments early."""
 
-    # That of the native class.
-    _name: ClassVar[str]
     # It takes NumPy images.
     _converts: ClassVar[bool] = False
     # Called alone on a PIL image, Pillow is done sooner than the image is copied in and out.
     _moves_only: ClassVar[bool] = False
     _resizes: ClassVar[bool] = False
 
-    def __init_subclass__(cls) -> None:
-        super().__init_subclass__()
-        if cls.__module__.startswith("headrace.transforms._"):
-            cls._name = cls.__name__
-
-    def _arguments(self) -> tuple[Any, ...]:
-        return ()
+    def _check(self) -> None:
+        self._native()
 
     def _labels_getter(self, torchvision: bool) -> Any:
         return None
@@ -152,7 +157,7 @@ class Single(_steps.Step):
         )
         return _C.make_transform("v2", (), [step], None) if self._v2 else step
 
-    def _transform(self, setting: _steps.Setting) -> _C.Transform:
+    def _transform(self, setting: Setting) -> _C.Transform:
         as_torchvision = setting.direct and setting.torchvision
         by_torch = as_torchvision and self._resizes and not self._v2
         adopt = functools.partial(
@@ -182,7 +187,7 @@ class Sometimes(Single):
 
     def __init__(self, p: float = 0.5) -> None:
         self.p = p
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         return (float(self.p),)

@@ -12,6 +12,7 @@ from ._base import (
     Fill,
     Interpolation,
     InterpolationMode,
+    SharedEnum,
     Single,
     Sometimes,
     bounds,
@@ -51,7 +52,7 @@ class ColorJitter(Single):
         self.contrast = _around("contrast", contrast, 1)
         self.saturation = _around("saturation", saturation, 1)
         self.hue = _around("hue", hue, 0)
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         centres = {"brightness": 1, "contrast": 1, "saturation": 1, "hue": 0}
@@ -63,7 +64,7 @@ class Grayscale(Single):
 
     def __init__(self, num_output_channels: int = 1) -> None:
         self.num_output_channels = num_output_channels
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         return (operator.index(self.num_output_channels),)
@@ -84,7 +85,7 @@ class GaussianBlur(Single):
     ) -> None:
         self.kernel_size = pair(kernel_size)
         self.sigma = (sigma, sigma) if isinstance(sigma, numbers.Real) else sigma
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         sigma = numbers_of("sigma", per_channel(self.sigma), 1, 2)
@@ -156,7 +157,7 @@ class RandomErasing(Single):
         self.ratio = ratio
         self.value = value
         self.inplace = inplace
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         noise = isinstance(self.value, str)
@@ -182,7 +183,7 @@ class RandAugment(Single):
         self.num_magnitude_bins = num_magnitude_bins
         self.interpolation = mode_of(interpolation)
         self.fill = fill
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         counts = map(operator.index, (self.num_ops, self.magnitude, self.num_magnitude_bins))
@@ -201,14 +202,14 @@ class TrivialAugmentWide(Single):
         self.num_magnitude_bins = num_magnitude_bins
         self.interpolation = mode_of(interpolation)
         self.fill = fill
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         bins = operator.index(self.num_magnitude_bins)
         return bins, mode_of(self.interpolation).value, fill_of(self.fill)
 
 
-class AutoAugmentPolicy(enum.Enum):
+class AutoAugmentPolicy(SharedEnum):
     """The dataset for which a policy was found. torchvision's enum is taken in its place."""
 
     IMAGENET = "imagenet"
@@ -228,7 +229,7 @@ class AutoAugment(Single):
         self.policy = policy
         self.interpolation = mode_of(interpolation)
         self.fill = fill
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         policy = AutoAugmentPolicy(getattr(self.policy, "value", self.policy))

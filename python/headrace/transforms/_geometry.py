@@ -77,7 +77,7 @@ class RandomResizedCrop(Single):
         self.ratio = ratio
         self.interpolation = mode_of(interpolation)
         self.antialias = antialias
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         shape = bounds("scale", self.scale), bounds("ratio", self.ratio)
@@ -122,7 +122,7 @@ class Resize(Single):
         self.interpolation = mode_of(interpolation)
         self.max_size = max_size
         self.antialias = antialias
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         size = None if self.size is None else edges(self.size)
@@ -137,7 +137,7 @@ class CenterCrop(Single):
 
     def __init__(self, size: int | Sequence[int]) -> None:
         self.size = pair(size)
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         return (edges(self.size),)
@@ -155,7 +155,7 @@ class Pad(Single):
         self.padding = padding
         self.fill = fill
         self.padding_mode = padding_mode
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         return _sides(self.padding), fill_of(self.fill), _border(self.padding_mode)
@@ -180,7 +180,7 @@ class RandomCrop(Single):
         self.pad_if_needed = pad_if_needed
         self.fill = fill
         self.padding_mode = padding_mode
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         sides = _sides(0 if self.padding is None else self.padding)
@@ -207,7 +207,7 @@ class RandomRotation(Single):
         self.expand = expand
         self.center = center
         self.fill = fill
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         return (
@@ -243,7 +243,7 @@ class RandomAffine(Single):
         self.interpolation = mode_of(interpolation)
         self.fill = fill
         self.center = center
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         return (

@@ -68,7 +68,7 @@ class RandomIoUCrop(Single):
         usual = [0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0]
         self.options = usual if sampler_options is None else sampler_options
         self.trials = trials
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         shape = (self.min_scale, self.max_scale, self.min_aspect_ratio, self.max_aspect_ratio)
@@ -91,7 +91,7 @@ class ScaleJitter(Single):
         self.scale_range = scale_range
         self.interpolation = mode_of(interpolation)
         self.antialias = antialias
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         how = mode_of(self.interpolation).value, bool(self.antialias)
@@ -110,7 +110,7 @@ class SanitizeBoundingBoxes(_WithLabels):
         self.min_size = min_size
         self.min_area = min_area
         self.labels_getter = labels_getter
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         return float(self.min_size), float(self.min_area)
@@ -127,7 +127,7 @@ class _Mixer(_WithLabels):
         self.alpha = alpha
         self.num_classes = num_classes
         self.labels_getter = labels_getter
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         classes = None if self.num_classes is None else operator.index(self.num_classes)

@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import sys
 from typing import Any
 
-from .. import _steps
-from . import _color, _geometry, _groups, _targets, _types
-from ._base import Single
+from ._step import BY_NAME, Named
 
-# Lambda and ToPILImage run in Python either way, and so stay as they are.
-_OURS = {
-    name: kind
-    for module in (_color, _geometry, _groups, _targets, _types)
-    for name, kind in vars(module).items()
-    if isinstance(kind, type) and issubclass(kind, (Single, _groups._Group))
-}
+
+def is_torchvisions(function: object) -> bool:
+    """Whether it is one of torchvision's functions or transforms, or derives from one."""
+    owners = (function, *type(function).__mro__)
+    return any(str(getattr(one, "__module__", "")).startswith("torchvision.") for one in owners)
 
 
 def _is_untouched(theirs: Any) -> bool:
@@ -42,24 +39,37 @@ def _attributes(theirs: Any, name: str, v2: bool) -> dict[str, Any]:
     return state
 
 
-def translate(theirs: object) -> _steps.Step | None:
+def _ours(name: str, v2: bool = False, **attributes: Any) -> Named:
+    ours = object.__new__(BY_NAME[name])
+    vars(ours).update(attributes, _torchvision=True, _v2=v2)
+    ours._check()
+    return ours
+
+
+def _classification(preset: Any) -> Named:
+    """The steps of what a classifier's `weights.transforms()` gives."""
+    how = {"interpolation": preset.interpolation, "antialias": preset.antialias}
+    steps = [
+        _ours("Resize", size=preset.resize_size, max_size=None, **how),
+        _ours("CenterCrop", size=preset.crop_size),
+        _ours("PILToTensor"),
+        _ours("ConvertImageDtype", dtype=sys.modules["torch"].float32),
+        _ours("Normalize", mean=preset.mean, std=preset.std, inplace=False),
+    ]
+    return _ours("Compose", transforms=steps)
+
+
+def translate(theirs: object) -> Named | None:
     """None for other types, subclasses too, and for arguments that ours refuses."""
     name = type(theirs).__name__
-    if not type(theirs).__module__.startswith("torchvision.") or name not in _OURS:
-        return None
-    first, second = (
-        type(theirs) is getattr(sys.modules.get(module), name, None)
-        for module in ("torchvision.transforms", "torchvision.transforms.v2")
+    first, second, preset = (
+        type(theirs) is getattr(sys.modules.get(f"torchvision.{module}"), name, None)
+        for module in ("transforms", "transforms.v2", "transforms._presets")
     )
-    try:
-        if not (first or second) or not _is_untouched(theirs):
-            return None
-        ours: Single | _groups._Group = object.__new__(_OURS[name])
-        vars(ours).update(_attributes(theirs, name, second), _torchvision=True, _v2=second)
-        if isinstance(ours, Single):
-            ours._native()
-        else:
-            ours._check()
-    except (AttributeError, TypeError, ValueError):
-        return None
-    return ours
+    with contextlib.suppress(AttributeError, TypeError, ValueError):
+        # Lambda and ToPILImage run in Python either way, and so are not among the names.
+        if (first or second) and name in BY_NAME and _is_untouched(theirs):
+            return _ours(name, second, **_attributes(theirs, name, second))
+        if preset and name == "ImageClassification" and _is_untouched(theirs):
+            return _classification(theirs)
+    return None

@@ -7,8 +7,10 @@ import sys
 from collections.abc import Mapping
 from typing import Any
 
-from .. import _C, _edits, _images, _steps
+from .. import _C, _edits, _images
 from ._base import Single, by_kind, per_channel
+from ._lowering import in_python
+from ._step import Setting, Step
 
 
 def _dtype_name(dtype: Any) -> str:
@@ -42,11 +44,11 @@ class ToTensor(_Converter):
             return tensor.to(torch.get_default_dtype()).div_(255)
         return tensor
 
-    def _transform(self, setting: _steps.Setting) -> _C.Transform:
+    def _transform(self, setting: Setting) -> _C.Transform:
         if setting.torchvision and not self._v2:
             torch = sys.modules["torch"]
             if setting.outermost or torch.get_default_dtype() != torch.float32:
-                return _steps.in_python(self._by_torch, setting)
+                return in_python(self._by_torch, setting)
         return super()._transform(setting)
 
 
@@ -80,7 +82,7 @@ class ConvertImageDtype(Single):
 
     def __init__(self, dtype: Any = _C.dtype.float32) -> None:
         self.dtype = dtype
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         return (_dtype_name(self.dtype),)
@@ -97,7 +99,7 @@ class ToDtype(Single):
     def __init__(self, dtype: Any, scale: bool = False) -> None:
         self.dtype = dtype
         self.scale = scale
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         if not isinstance(self.dtype, Mapping):
@@ -117,7 +119,7 @@ class Normalize(Single):
         self.mean = mean
         self.std = std
         self.inplace = inplace
-        self._native()
+        self._check()
 
     def _arguments(self) -> tuple[Any, ...]:
         return per_channel(self.mean), per_channel(self.std)
@@ -150,7 +152,7 @@ _PIL_MODES = {2: ("LA",), 3: ("RGB", "YCbCr", "HSV"), 4: ("RGBA", "CMYK", "RGBX"
 _GREY_MODES = {"uint8": "L", "int16": "I;16", "int32": "I", "float32": "F"}
 
 
-class ToPILImage(_steps.Step):
+class ToPILImage(Step):
     """Makes a PIL image of a [C, H, W] tensor or an [H, W, C] array. Floats are from 0 to 1."""
 
     def __init__(self, mode: str | None = None) -> None:
@@ -186,14 +188,14 @@ class ToPILImage(_steps.Step):
         wanted = tensor or _images.is_numpy(part) or _images.is_tv(part, "Image")
         return self._convert(part) if wanted else part
 
-    def _transform(self, setting: _steps.Setting) -> _C.Transform:
+    def _transform(self, setting: Setting) -> _C.Transform:
         def convert(sample: Any) -> Any:
             if self._v2:
                 return _images.map_parts(self._convert_part, sample)
             return self._convert(sample)
 
         convert.__name__ = repr(self)
-        step = _steps.in_python(convert, setting._replace(spread=False))
+        step = in_python(convert, setting._replace(spread=False))
         return _C.make_transform("v2", (), [step], None) if self._v2 else step
 
     def _asks_for_pil(self) -> bool:

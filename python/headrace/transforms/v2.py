@@ -4,8 +4,7 @@ A sample is nested tuples, lists and dicts, whose images, masks and boxes get on
 tensor counts as an image only if it is the first, and there is no other image.
 """
 
-from .. import _steps
-from . import _color, _geometry, _groups, _types
+from . import _color, _geometry, _groups, _step, _types
 from ._base import InterpolationMode
 from ._color import AutoAugmentPolicy
 from ._targets import CutMix, MixUp, RandomIoUCrop, SanitizeBoundingBoxes, ScaleJitter
@@ -61,7 +60,7 @@ __all__ = [
 ]
 
 
-class _V2(_steps.Step):
+class _V2(_step.Step):
     _v2 = True
 
 

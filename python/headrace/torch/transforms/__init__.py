@@ -1,166 +1,115 @@
 """Drop-in replacements for torchvision's transforms.
 
 In headrace's datasets and pipes they run natively, fused with decoding. Called directly, they take
-and return what torchvision's do, and make the same draws from torch's global generator.
+and return what torchvision's do, and make the same draws from torch's global generator. Any other
+name of `torchvision.transforms`, such as `AugMix`, is taken from there.
 """
 
-from __future__ import annotations
+import typing as _typing
 
-from typing import Any
-
-from ... import _edits, transforms
-from ...transforms import AutoAugmentPolicy, InterpolationMode
-from . import v2
-from ._base import AsTorchvision, draw_crop, draw_resized_crop
-from .v2 import (
-    CutMix,
-    MixUp,
-    RandomIoUCrop,
-    SanitizeBoundingBoxes,
-    ScaleJitter,
-    ToDtype,
-    ToImage,
-    ToPureTensor,
-)
-
-__all__ = [
-    "AutoAugment",
-    "AutoAugmentPolicy",
-    "CenterCrop",
-    "ColorJitter",
-    "Compose",
-    "ConvertImageDtype",
-    "CutMix",
-    "GaussianBlur",
-    "Grayscale",
-    "Identity",
-    "InterpolationMode",
-    "Lambda",
-    "MixUp",
-    "MultiCrop",
-    "Normalize",
-    "PILToTensor",
-    "Pad",
-    "RandAugment",
-    "RandomAdjustSharpness",
-    "RandomAffine",
-    "RandomApply",
-    "RandomAutocontrast",
-    "RandomChoice",
-    "RandomCrop",
-    "RandomEqualize",
-    "RandomErasing",
-    "RandomGrayscale",
-    "RandomHorizontalFlip",
-    "RandomInvert",
-    "RandomIoUCrop",
-    "RandomOrder",
-    "RandomPosterize",
-    "RandomResizedCrop",
-    "RandomRotation",
-    "RandomSolarize",
-    "RandomVerticalFlip",
-    "Resize",
-    "SanitizeBoundingBoxes",
-    "ScaleJitter",
-    "ToChannelsLast",
-    "ToDtype",
-    "ToImage",
-    "ToPILImage",
-    "ToPureTensor",
-    "ToTensor",
-    "TrivialAugmentWide",
-    "v2",
-]
+from ... import _edits
+from ... import transforms as _plain
+from . import _base
+from . import v2 as v2
+from ._base import AsTorchvision as _AsTorchvision
+from .v2 import CutMix as CutMix
+from .v2 import MixUp as MixUp
+from .v2 import RandomIoUCrop as RandomIoUCrop
+from .v2 import SanitizeBoundingBoxes as SanitizeBoundingBoxes
+from .v2 import ScaleJitter as ScaleJitter
+from .v2 import ToDtype as ToDtype
+from .v2 import ToImage as ToImage
+from .v2 import ToPureTensor as ToPureTensor
+from .v2 import __all__ as __all__
 
 
-class AutoAugment(AsTorchvision, transforms.AutoAugment): ...
+class AutoAugment(_AsTorchvision, _plain.AutoAugment): ...
 
 
-class CenterCrop(AsTorchvision, transforms.CenterCrop): ...
+class CenterCrop(_AsTorchvision, _plain.CenterCrop): ...
 
 
-class ColorJitter(AsTorchvision, transforms.ColorJitter): ...
+class ColorJitter(_AsTorchvision, _plain.ColorJitter): ...
 
 
-class Compose(AsTorchvision, transforms.Compose): ...
+class Compose(_AsTorchvision, _plain.Compose): ...
 
 
-class ConvertImageDtype(AsTorchvision, transforms.ConvertImageDtype): ...
+class ConvertImageDtype(_AsTorchvision, _plain.ConvertImageDtype): ...
 
 
-class GaussianBlur(AsTorchvision, transforms.GaussianBlur): ...
+class GaussianBlur(_AsTorchvision, _plain.GaussianBlur): ...
 
 
-class Grayscale(AsTorchvision, transforms.Grayscale): ...
+class Grayscale(_AsTorchvision, _plain.Grayscale): ...
 
 
-class Identity(AsTorchvision, transforms.Identity): ...
+class Identity(_AsTorchvision, _plain.Identity): ...
 
 
-class Lambda(AsTorchvision, transforms.Lambda): ...
+class Lambda(_AsTorchvision, _plain.Lambda): ...
 
 
-class MultiCrop(AsTorchvision, transforms.MultiCrop): ...
+class MultiCrop(_AsTorchvision, _plain.MultiCrop): ...
 
 
-class Normalize(AsTorchvision, transforms.Normalize): ...
+class Normalize(_AsTorchvision, _plain.Normalize): ...
 
 
-class PILToTensor(AsTorchvision, transforms.PILToTensor): ...
+class PILToTensor(_AsTorchvision, _plain.PILToTensor): ...
 
 
-class Pad(AsTorchvision, transforms.Pad): ...
+class Pad(_AsTorchvision, _plain.Pad): ...
 
 
-class RandAugment(AsTorchvision, transforms.RandAugment): ...
+class RandAugment(_AsTorchvision, _plain.RandAugment): ...
 
 
-class RandomAdjustSharpness(AsTorchvision, transforms.RandomAdjustSharpness): ...
+class RandomAdjustSharpness(_AsTorchvision, _plain.RandomAdjustSharpness): ...
 
 
-class RandomAffine(AsTorchvision, transforms.RandomAffine): ...
+class RandomAffine(_AsTorchvision, _plain.RandomAffine): ...
 
 
-class RandomApply(AsTorchvision, transforms.RandomApply): ...
+class RandomApply(_AsTorchvision, _plain.RandomApply): ...
 
 
-class RandomAutocontrast(AsTorchvision, transforms.RandomAutocontrast): ...
+class RandomAutocontrast(_AsTorchvision, _plain.RandomAutocontrast): ...
 
 
-class RandomChoice(AsTorchvision, transforms.RandomChoice): ...
+class RandomChoice(_AsTorchvision, _plain.RandomChoice): ...
 
 
-class RandomCrop(AsTorchvision, transforms.RandomCrop):
-    get_params = staticmethod(draw_crop)
+class RandomCrop(_AsTorchvision, _plain.RandomCrop):
+    get_params = staticmethod(_base.draw_crop)
 
 
-class RandomEqualize(AsTorchvision, transforms.RandomEqualize): ...
+class RandomEqualize(_AsTorchvision, _plain.RandomEqualize): ...
 
 
-class RandomErasing(AsTorchvision, transforms.RandomErasing): ...
+class RandomErasing(_AsTorchvision, _plain.RandomErasing): ...
 
 
-class RandomGrayscale(AsTorchvision, transforms.RandomGrayscale): ...
+class RandomGrayscale(_AsTorchvision, _plain.RandomGrayscale): ...
 
 
-class RandomHorizontalFlip(AsTorchvision, transforms.RandomHorizontalFlip): ...
+class RandomHorizontalFlip(_AsTorchvision, _plain.RandomHorizontalFlip): ...
 
 
-class RandomInvert(AsTorchvision, transforms.RandomInvert): ...
+class RandomInvert(_AsTorchvision, _plain.RandomInvert): ...
 
 
-class RandomOrder(AsTorchvision, transforms.RandomOrder): ...
+class RandomOrder(_AsTorchvision, _plain.RandomOrder): ...
 
 
-class RandomPosterize(AsTorchvision, transforms.RandomPosterize): ...
+class RandomPosterize(_AsTorchvision, _plain.RandomPosterize): ...
 
 
-class RandomResizedCrop(AsTorchvision, transforms.RandomResizedCrop):
+class RandomResizedCrop(_AsTorchvision, _plain.RandomResizedCrop):
     _honours_get_params = True
-    get_params = staticmethod(draw_resized_crop)
+    get_params = staticmethod(_base.draw_resized_crop)
 
-    def forward(self, *inputs: Any) -> Any:
+    def forward(self, *inputs: _typing.Any) -> _typing.Any:
         """Transforms a PIL image or a tensor into another of its kind."""
         (img,) = inputs
         region = self.get_params(img, self.scale, self.ratio)
@@ -168,25 +117,34 @@ class RandomResizedCrop(AsTorchvision, transforms.RandomResizedCrop):
         return _edits.resize(_edits.crop(img, *region), (size * 2)[:2], mode, antialias)
 
 
-class RandomRotation(AsTorchvision, transforms.RandomRotation): ...
+class RandomRotation(_AsTorchvision, _plain.RandomRotation): ...
 
 
-class RandomSolarize(AsTorchvision, transforms.RandomSolarize): ...
+class RandomSolarize(_AsTorchvision, _plain.RandomSolarize): ...
 
 
-class RandomVerticalFlip(AsTorchvision, transforms.RandomVerticalFlip): ...
+class RandomVerticalFlip(_AsTorchvision, _plain.RandomVerticalFlip): ...
 
 
-class Resize(AsTorchvision, transforms.Resize): ...
+class Resize(_AsTorchvision, _plain.Resize): ...
 
 
-class ToChannelsLast(AsTorchvision, transforms.ToChannelsLast): ...
+class ToChannelsLast(_AsTorchvision, _plain.ToChannelsLast): ...
 
 
-class ToPILImage(AsTorchvision, transforms.ToPILImage): ...
+class ToPILImage(_AsTorchvision, _plain.ToPILImage): ...
 
 
-class ToTensor(AsTorchvision, transforms.ToTensor): ...
+class ToTensor(_AsTorchvision, _plain.ToTensor): ...
 
 
-class TrivialAugmentWide(AsTorchvision, transforms.TrivialAugmentWide): ...
+class TrivialAugmentWide(_AsTorchvision, _plain.TrivialAugmentWide): ...
+
+
+if _typing.TYPE_CHECKING:
+    from ...transforms import AutoAugmentPolicy as AutoAugmentPolicy
+    from ...transforms import InterpolationMode as InterpolationMode
+else:
+    __getattr__ = _base.borrower_of_transforms(__name__, "torchvision.transforms")
+
+__dir__ = __all__.copy

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from ... import _C, _edits, _images, _steps, transforms
-from ...transforms._base import Single
+from ... import _C, _edits, _images, transforms
+from ...transforms._base import SharedEnum, Single
+from ...transforms._step import Step, draw_as_torchvision
+from .._borrowing import borrower
 
 
-class AsTorchvision(_steps.Step):
+class AsTorchvision(Step):
     _torchvision = True
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # A subclass may hand `self.interpolation` to torchvision, which takes only its own enum.
+        if isinstance(value, SharedEnum):
+            theirs = getattr(sys.modules.get("torchvision.transforms"), type(value).__name__, None)
+            value = value if theirs is None else theirs(value.value)
+        super().__setattr__(name, value)
 
     def __call__(self, *inputs: Any, img: Any = None) -> Any:
         takes_pixels = isinstance(self, Single) and not (self._v2 or self._converts)
@@ -19,10 +29,16 @@ class AsTorchvision(_steps.Step):
         return super().__call__(*inputs, img=img)
 
 
+def borrower_of_transforms(ours: str, theirs: str) -> Callable[[str], Any]:
+    """The enums are torchvision's where it is installed, so that its own transforms take them."""
+    enums = (transforms.AutoAugmentPolicy, transforms.InterpolationMode)
+    return borrower(ours, theirs, **{kind.__name__: kind for kind in enums})
+
+
 def _drawn(step: Single, img: Any) -> tuple[int, ...]:
     probe = _edits.Probe(*_images.size_of(img))
     image = _C.marked(_images.TENSOR, probe, None)
-    _C.call_transform(step._native(), image, _steps.draw_as_torchvision)
+    _C.call_transform(step._native(), image, draw_as_torchvision)
     return tuple(probe.edits[0][1].values()) if probe.edits else (0, 0, *probe.shape)
 
 

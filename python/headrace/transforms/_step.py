@@ -1,14 +1,13 @@
-"""Turns any callable into a step that native code can run."""
+"""The base of every transform, and what a direct call of one does."""
 
 from __future__ import annotations
 
-import functools
 import random
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NamedTuple
 
-from . import _C, _images, _samples
+from .. import _C, _images
 
 Function = Callable[..., Any]
 
@@ -81,6 +80,30 @@ class Step:
         return _images.map_leaves(lambda x: _images.from_pil(x) if _images.is_pil(x) else x, result)
 
 
+class Named(Step):
+    """One that a native class of the same name runs."""
+
+    _name: ClassVar[str]
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # Those of v2 and of headrace.torch derive from these, and inherit the name.
+        if cls.__module__.startswith("headrace.transforms._"):
+            cls._name = cls.__name__
+            BY_NAME[cls._name] = cls
+
+    def _arguments(self) -> tuple[Any, ...]:
+        """Those of the native class, from the attributes as they are now."""
+        return ()
+
+    def _check(self) -> None:
+        """Refuses bad arguments."""
+        raise NotImplementedError
+
+
+BY_NAME: dict[str, type[Named]] = {}
+
+
 def draw_as_torchvision(distribution: str, *arguments: Any) -> Any:
     """A method of the native Chance, from the global generators."""
     torch = sys.modules["torch"]
@@ -117,69 +140,5 @@ def is_native(function: object) -> bool:
     )
 
 
-def native_step(function: object) -> Step | None:
-    """`function` if that is native, or ours for one of torchvision's."""
-    if isinstance(function, Step):
-        return function if is_native(function) else None
-    # The transforms build on this module.
-    from .transforms._translation import translate
-
-    return translate(function)
-
-
 def compose(steps: Iterable[_C.Transform]) -> _C.Transform:
     return _C.make_transform("Compose", (), steps, None)
-
-
-def _callback(function: Function, output: str) -> _C.Transform:
-    if not callable(function):
-        raise TypeError(f"a transform must be callable, and {type(function).__name__} is not")
-    if isinstance(function, type) and issubclass(function, Step):
-        raise TypeError(f"{function.__name__} is a class; make a transform: {function.__name__}()")
-    return _C.python_transform(function, output)
-
-
-def _call_spread(function: Function, inputs: Any) -> Any:
-    return function(*inputs)
-
-
-def in_python(function: Function, setting: Setting) -> _C.Transform:
-    """`function`, given what torchvision would have given it."""
-    if setting.spread and callable(function):
-        name = _samples.function_name(function)
-        function = functools.partial(_call_spread, function)
-        vars(function)["__name__"] = name
-    output = "torch" if setting.torchvision else "headrace"
-    return _C.hand_out(_callback(function, output), setting.torchvision, True)
-
-
-def part(function: Function, setting: Setting) -> _C.Transform:
-    """`function` as one of the steps of another."""
-    # A direct call of torchvision's own is already what it should be.
-    step = None if setting.direct and not is_native(function) else native_step(function)
-    if step is None:
-        return in_python(function, setting)
-    torchvision = setting.torchvision or step._torchvision
-    return step._transform(setting._replace(torchvision=torchvision, outermost=False))
-
-
-def native_transform(
-    fn: Function | None, *, pil: bool = False, spread: bool = False
-) -> _C.Transform:
-    """`fn` as a native transform. Ours stay native, torchvision's become ours, and other callables
-    are called back.
-
-    With `pil`, a lazy image stands for a PIL image: callables are given one before ToTensor and a
-    torch tensor after it, and the result is one unless a step makes a tensor. With `spread`, the
-    sample is a tuple of arguments.
-    """
-    if fn is None:
-        return _C.hand_out(None, True, False) if pil else compose([])
-    setting = Setting(torchvision=pil, spread=spread)
-    step = native_step(fn)
-    if step is None:
-        return in_python(fn, setting) if pil or spread else _callback(fn, "headrace")
-    transform = part(step, setting)
-    if pil and (spread or not step._makes_tensor()):
-        return compose([transform, _C.hand_out(None, True, spread)])
-    return transform
