@@ -121,6 +121,12 @@ def _overloads(function: Any) -> list[list[str]]:
     return [_python_parameters(function)]
 
 
+def _is_function(thing: Any) -> bool:
+    # `inspect.isroutine` takes a `functools.partial` for one too, from Python 3.14 on.
+    kinds = types.FunctionType, types.BuiltinFunctionType
+    return isinstance(inspect.unwrap(thing), kinds) or hasattr(thing, "_signatures")
+
+
 def calls_of(function: Any, bound: bool = False) -> tuple[str, ...]:
     """With `bound`, the first parameter is the object or its class."""
     calls = []
@@ -211,7 +217,7 @@ class _Walk:
             yield Name(path, "module", doc=doc, thing=thing)
         elif isinstance(thing, type) and self._ours(thing):
             yield from self._class(path, thing)
-        elif (inspect.isroutine(thing) or hasattr(thing, "_signatures")) and self._ours(thing):
+        elif _is_function(thing) and self._ours(thing):
             yield Name(path, "function", calls_of(thing), doc=doc, thing=thing)
             yield from self._result(path, thing)
         else:

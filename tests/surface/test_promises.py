@@ -157,6 +157,19 @@ def test_an_addition_changes_the_snapshot_and_breaks_nothing(snapshot_after, cha
     assert broken_promises(SNAPSHOT, current) == []
 
 
+def test_a_docstring_is_a_things_own_or_that_of_the_method_it_overrides(snapshot_after):
+    snapshot_after(
+        *("    def reset(self): ...", '    "Base."\n    def reset(self): "Starts anew."'),
+        *("    def __len__", "    def reset(self, hard=False): ...\n    def __len__"),
+        *("def total(self): ...", 'def total(self): "total(self) -> int"'),
+    )
+    assert {it.path: it.doc for it in public_names("small") if it.doc} == {
+        "small.Base": "Base.",
+        "small.Base.reset": "Starts anew.",
+        "small.Reader.reset": "Starts anew.",
+    }
+
+
 def test_each_overload_is_a_promise():
     both = "p: module\np.max(input)\np.max(input, dim, keepdim=False)\n"
     assert broken_promises(both, "p: module\np.max(input, dim=None, keepdim=False)\n") == []
