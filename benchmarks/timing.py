@@ -18,7 +18,7 @@ import numpy as np
 import harness
 import headrace as hr
 from harness import CORES
-from headrace import _loading
+from headrace._loader import base as loader_base
 from image_loaders import recipe
 from loader import Numbers
 
@@ -43,7 +43,7 @@ def cases(images: Path | None) -> dict[str, tuple[Any, dict[str, Any]]]:
 
 
 def epoch_time(loader: Any, timed: bool) -> float:
-    _loading.TIMED = timed
+    loader_base.TIMED = timed
     loader.set_epoch(0)
     start = time.process_time()
     for _ in loader:

@@ -6,8 +6,9 @@
 #include "datapipes/codecs/json.h"
 #include "datapipes/model/transform.h"
 #include "datapipes/sharding/job.h"
-#include "loader/driver.h"
-#include "loader/state.h"
+#include "loader/epoch/driver.h"
+#include "loader/resume/state.h"
+#include "loader/resume/state_text.h"
 
 namespace hr {
 
@@ -30,7 +31,7 @@ struct DataLoader::State {
 DataLoader::Iterator& DataLoader::Iterator::operator++() {
   // First, so that its memory can be used for the batch that is being made.
   batch_.reset();
-  Probe::Call call(epoch_->probe());
+  EpochTimer::Call call(epoch_->timer());
   batch_ = epoch_->next();
   ended_ = !batch_;
   if (ended_) {

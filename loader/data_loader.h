@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "datapipes/pipe.h"
-#include "loader/options.h"
+#include "loader/plan/options.h"
 
 namespace hr {
 

@@ -81,4 +81,9 @@ inline std::uint64_t batch_count(std::uint64_t size, std::uint64_t batch_size, b
   return size / batch_size + (!drop_last && size % batch_size != 0 ? 1 : 0);
 }
 
+/// Whether `count` samples in hand are given as a batch.
+inline bool fills_batch(std::uint64_t count, std::uint64_t batch_size, bool drop_last) {
+  return count >= (drop_last ? batch_size : 1);
+}
+
 }  // namespace hr

@@ -76,7 +76,7 @@ class BatchCursor final : public Cursor {
     }
     Ticket batch;
     batch.parts = std::exchange(parts_, {});
-    if (batch.parts.size() < (drop_last_ ? size_ : 1)) {
+    if (!fills_batch(batch.parts.size(), size_, drop_last_)) {
       return std::nullopt;
     }
     return batch;

@@ -1,9 +1,12 @@
 sources += files(
   'access.cpp',
   'file.cpp',
+  'file_streams.cpp',
   'folder.cpp',
+  'lazy_file.cpp',
   'local_file.cpp',
   'named_pipe.cpp',
+  'opening.cpp',
   'output.cpp',
   'path.cpp',
   'prefetch.cpp',

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "loader/work/batch_worker.h"
 #include "python/bindings/convert.h"
 #include "python/bindings/module.h"
 #include "value/wire.h"
@@ -19,7 +20,8 @@ class PythonGuest final : public Guest {
       const char* kind = identity.kind == WorkerIdentity::Kind::process  ? "process"
                          : identity.kind == WorkerIdentity::Kind::thread ? "thread"
                                                                          : "caller";
-      const py::object worker = job.attr("start_worker")(kind, identity.index, identity.stack_fd);
+      const py::object worker =
+          helper("_loader.worker", "Worker")(job, kind, identity.index, identity.stack_fd);
       worker_ = Ref(worker);
       seeds_ = worker.attr("seeds_each_task").cast<bool>();
       restores_ = worker.attr("restores_seeds").cast<bool>();
@@ -141,13 +143,13 @@ class PythonLauncher final : public Launcher {
   }
 
   void flush() override {
-    with_python([] { helper("_worker", "flush")(); });
+    with_python([] { helper("_loader.worker", "flush")(); });
     Launcher::flush();
   }
 
   void finish() override {
     flush();
-    with_python([] { helper("_worker", "finish")(); });
+    with_python([] { helper("_loader.worker", "finish")(); });
   }
 
  private:
@@ -157,7 +159,8 @@ class PythonLauncher final : public Launcher {
 /// In a spawned template. Each worker unpickles a job of its own, as it would under PyTorch.
 void serve_as_template(int socket, pid_t owner, py::handle load_plan) {
   const Work work = [load_plan](const WorkerIdentity& identity) {
-    return work_of(with_python([&] { return load_plan().cast<const Plan&>().recipe; }))(identity);
+    return batch_workers(with_python([&] { return load_plan().cast<const Plan&>().work; }))(
+        identity);
   };
   PythonLauncher launcher{py::none()};
   const NoGil released;
@@ -168,7 +171,7 @@ void serve_as_template(int socket, pid_t owner, py::handle load_plan) {
 class TaskRunner {
  public:
   TaskRunner(const Plan& plan, int index)
-      : worker_(work_of(plan.recipe)({WorkerIdentity::Kind::process, index})) {}
+      : worker_(batch_workers(plan.work)({WorkerIdentity::Kind::process, index})) {}
 
   /// From the wire form of a task's payload, that of its Outcome as the list [result, error].
   py::bytes run(const std::string& payload) {
@@ -184,9 +187,6 @@ class TaskRunner {
     }
     return {outcome};
   }
-
-  /// Takes the wire form of what `Pool::expect` was given.
-  void expect(const std::string& hints) { worker_->expect(from_wire(hints)); }
 
  private:
   std::unique_ptr<Worker> worker_;
@@ -211,8 +211,7 @@ void bind_guest(py::module_& module) {
   const py::class_<PoolHandle> pools(module, "PoolFactory");
   py::class_<TaskRunner>(module, "TaskRunner")
       .def(py::init<const Plan&, int>())
-      .def("run", &TaskRunner::run)
-      .def("expect", &TaskRunner::expect);
+      .def("run", &TaskRunner::run);
 }
 
 }  // namespace hr::python

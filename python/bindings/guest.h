@@ -1,10 +1,10 @@
 /// Python's part in the workers: how they are forked or spawned, started, seeded and stopped.
-/// A `job` is a headrace._job.Job.
+/// A `job` is a headrace._loader.job.Job.
 #pragma once
 
 #include <memory>
 
-#include "loader/plan.h"
+#include "loader/plan/plan.h"
 #include "python/bindings/python_dataset.h"
 
 namespace hr::python {

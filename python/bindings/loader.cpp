@@ -5,8 +5,8 @@
 #include "base/text.h"
 #include "datapipes/pipe.h"
 #include "datapipes/sharding/shard.h"
-#include "loader/driver.h"
-#include "loader/state.h"
+#include "loader/epoch/driver.h"
+#include "loader/resume/state.h"
 #include "python/bindings/guest.h"
 #include "python/bindings/module.h"
 
@@ -167,7 +167,7 @@ py::object next_batch(const EpochHandle& handle, py::handle then, std::optional<
   if (handle.origin.forked_since() && !handle.origin.is_here()) {
     throw std::runtime_error("an iterator cannot be used in a forked child; call iter() there");
   }
-  Probe::Call call(handle.epoch->probe());
+  EpochTimer::Call call(handle.epoch->timer());
   std::optional<Value> batch;
   {
     const NoGil released;
@@ -244,6 +244,7 @@ void bind_loader(py::module_& module) {
     parse_flavor(output);
     check_options(options_of(given));
   });
+  module.def("is_strict", &is_strict);
   module.def("usable_cpu_count", &usable_cpu_count);
   py::class_<Plan>(module, "Plan")
       .def(py::init(&plan_of))

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "loader/recipe.h"
+#include "loader/plan/guest.h"
 #include "python/bindings/python_object.h"
 
 namespace hr::python {

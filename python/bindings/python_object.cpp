@@ -109,7 +109,7 @@ class PythonObject final : public Object,
       const py::cpp_function move(mover.tensor);
       const py::object device =
           mover.device.is_cpu() ? py::object(py::none()) : to_text(to_string(mover.device));
-      return opaque(helper("_placing", "moved")(get(), move, device));
+      return opaque(helper("_loader.placing", "moved")(get(), move, device));
     });
   }
 

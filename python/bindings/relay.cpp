@@ -46,7 +46,7 @@ class PythonRelay final : public Relay {
 std::shared_ptr<Pool> pool_of(const Ref& open, const Plan& plan) {
   const auto connect = with_python([&] { return std::make_shared<Ref>(open.get()()); });
   // A successor could not know how far its predecessor's own dataset had come.
-  const bool replaceable = plan.recipe->pipe != nullptr && !plan.recipe->keeps_state;
+  const bool replaceable = plan.work->pipe != nullptr && !plan.work->keeps_state;
   return relay_pool(
       [connect](int index) {
         return with_python([&] { return std::make_unique<PythonRelay>(connect->get()(index)); });

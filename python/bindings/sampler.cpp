@@ -1,8 +1,9 @@
 /// Native samplers, and the keys of an epoch from either a native or a Python one.
 #include <pybind11/stl.h>
 
+#include "base/launch.h"
 #include "datapipes/model/transform.h"
-#include "loader/order.h"
+#include "loader/order/order.h"
 #include "python/bindings/module.h"
 #include "python/bindings/python_object.h"
 
@@ -52,7 +53,7 @@ class PythonKeys final : public KeySource {
       List keys = take(source_.get(), counting_.batch_size);
       taken_ += keys.size();
       ended_ = keys.size() < counting_.batch_size;
-      const bool enough = keys.size() >= (counting_.drop_last ? counting_.batch_size : 1);
+      const bool enough = fills_batch(keys.size(), counting_.batch_size, counting_.drop_last);
       return enough ? std::optional(std::move(keys)) : std::nullopt;
     });
   }
@@ -136,6 +137,10 @@ void bind_sampler(py::module_& module) {
       .def_readwrite("steady", &HostKeys::steady)
       .def("next_batch",
            [](HostKeys& self) { return to_python(self.source->next().value_or(List())); });
+  module.def("place_in_job", [] {
+    const std::optional<JobPlace> place = place_in_job();
+    return place ? std::optional(std::pair(place->rank, place->world_size)) : std::nullopt;
+  });
   module.def("fold",
              [](std::uint64_t key, std::uint64_t number) { return Key(key).fold(number).bits(); });
 }

@@ -2,7 +2,6 @@
 #include <pybind11/stl.h>
 
 #include "datapipes/pipe.h"
-#include "datapipes/sharding/job.h"
 #include "datapipes/sharding/shard.h"
 #include "python/bindings/module.h"
 
@@ -22,7 +21,6 @@ void bind_sharding(py::module_& module) {
     const Share part = deal_of(*sharded.stage())->part;
     return std::pair(part.rank, part.world_size);
   });
-  module.def("ranks_in_job", &ranks_in_job);
 }
 
 }  // namespace hr::python

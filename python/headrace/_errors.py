@@ -6,6 +6,7 @@ import contextlib
 import sys
 import traceback
 import warnings
+from types import FrameType
 from typing import Any
 
 from . import _pickling
@@ -49,14 +50,26 @@ class DistError(Error):
 
 DistError.__module__ = "headrace.distributed"
 LinAlgError.__module__ = "headrace.linalg"
-for _error in (Error, DataError, NetworkError, CollateError, WorkerTimeout, WorkerDied):
+for _error in (
+    Error,
+    DataError,
+    NetworkError,
+    CollateError,
+    WorkerTimeout,
+    WorkerDied,
+    OutOfMemoryError,
+):
     _error.__module__ = "headrace"
+
+
+def _is_ours(frame: FrameType) -> bool:
+    return str(frame.f_globals.get("__package__")).partition(".")[0] == __package__
 
 
 def warn(message: str) -> None:
     """Warns at the first frame outside the package."""
     level, frame = 2, sys._getframe(1)
-    while frame.f_back is not None and frame.f_globals.get("__package__") == __package__:
+    while frame.f_back is not None and _is_ours(frame):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, stacklevel=level)
 

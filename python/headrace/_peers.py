@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from typing import Any
+
+from . import _C
 
 
 def torch_data(name: str) -> Any:
@@ -47,13 +48,8 @@ def rank_and_world() -> tuple[int, int] | None:
     """This process's place in a job of several: by its process group, torchrun, Slurm or MPI."""
     if (group := process_group()) is not None:
         return group.get_rank(), group.get_world_size()
-    for names in (
-        ("RANK", "WORLD_SIZE"),
-        # Under Slurm, mpirun's processes all inherit one SLURM_PROCID.
-        ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-        ("SLURM_PROCID", "SLURM_NTASKS"),
-    ):
-        rank, world = (os.environ.get(name, "") for name in names)
-        if rank.isdecimal() and world.isdecimal():
-            return int(rank), int(world)
-    return None
+    try:
+        return _C.place_in_job()
+    except ValueError:
+        # Other programs give the variables other meanings, such as RANK=-1 for no job.
+        return None

@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 import ray
 
 from . import _C, _loader
-from ._job import Job
-from ._worker_count import Auto
+from ._loader.job import Job
+from ._loader.worker_count import Auto
 
 __all__ = ["DataLoader"]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import headrace as hr
-from headrace import _placing
+from headrace._loader import placing
 from support import loaders_on_device
 from support.processes import output_of
 from support.simulator import ON_REAL_DEVICE
@@ -113,6 +113,6 @@ def _with_peers(request):
 def test_the_harness_reaches_other_programs_and_notices_a_tensor_that_stayed(monkeypatch):
     code = "import headrace as hr; print(hr.DataLoader(range(2)).explain())"
     assert "send to cuda" in output_of(code)
-    monkeypatch.setattr(_placing, "gpu_of", lambda _: None)
+    monkeypatch.setattr(placing, "gpu_of", lambda _: None)
     with pytest.raises(AssertionError, match="stayed on the CPU"):
         list(hr.DataLoader([{"a": (1, "text")}]))

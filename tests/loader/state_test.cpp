@@ -4,8 +4,8 @@
 #include <atomic>
 
 #include "base/error.h"
-#include "loader/bookmark.h"
 #include "loader/data_loader.h"
+#include "loader/resume/bookmark.h"
 #include "sampler/permutation.h"
 #include "tests/datapipes/numbers.h"
 

@@ -11,7 +11,7 @@ import torch
 
 import headrace as hr
 import headrace.torch as ht
-from headrace import _worker_count
+from headrace._loader import worker_count
 
 several_cores = pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="there is one core")
 MEMORY_FILES = {1: "memory/memory.limit_in_bytes", 2: "memory.max"}
@@ -38,7 +38,7 @@ def limit(tmp_path, monkeypatch):
         (tmp_path / "new").write_text(f"{text}\n")
         (tmp_path / "new").replace(tmp_path / name)
 
-    monkeypatch.setattr(_worker_count, "CGROUP", str(tmp_path))
+    monkeypatch.setattr(worker_count, "CGROUP", str(tmp_path))
     write("cpu.max", "200000 100000")
     return write
 

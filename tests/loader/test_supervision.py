@@ -9,7 +9,7 @@ import warnings
 import pytest
 
 import headrace as hr
-from headrace import _loading
+from headrace._loader import base
 from headrace.datapipes import LoadFilesFromDisk
 from support.faulty import Numbers, in_batches, lists, once
 from support.processes import is_gone, leaves_nothing, output_of, program, takes, wait_until
@@ -248,7 +248,7 @@ def test_persistent_workers_are_started_again_after_a_failure(tmp_path):
 
 @pytest.mark.parametrize("worker_type", ["process", "thread"])
 def test_a_long_wait_with_no_timeout_draws_one_warning(worker_type, monkeypatch):
-    monkeypatch.setattr(_loading, "STALL_WARNING", 0.3)
+    monkeypatch.setattr(base, "STALL_WARNING", 0.3)
     dataset = Numbers(4, {1, 3}, lambda _: time.sleep(1))
     with warnings.catch_warnings(record=True) as seen:
         warnings.simplefilter("always")

@@ -12,10 +12,10 @@
 #include "base/stage_clock.h"
 #include "datapipes/codecs/json.h"
 #include "loader/data_loader.h"
-#include "loader/diagnosis.h"
-#include "loader/pacer.h"
-#include "loader/timeline.h"
-#include "loader/tuner.h"
+#include "loader/stats/diagnosis.h"
+#include "loader/stats/timeline.h"
+#include "loader/stats/timing_budget.h"
+#include "loader/tuning/tuner.h"
 
 using hr::Value;
 
@@ -131,19 +131,19 @@ TEST_CASE(
   }
 }
 
-TEST_CASE("a pacer times every slow event, and of quick ones few that stand for all") {
+TEST_CASE("a budget times every slow event, and of quick ones few that stand for all") {
   for (const std::int64_t each : {500, 20'000, 1'000'000}) {
-    hr::Pacer pacer(true);
-    pacer.restart(0);
+    hr::TimingBudget budget(true);
+    budget.restart(0);
     constexpr std::int64_t kEvents = 200'000;
     std::int64_t timed = 0;
     std::int64_t counted = 0;
     std::int64_t spanned = 0;
     for (std::int64_t event = 1; event <= kEvents; ++event) {
-      if (const std::int64_t weight = pacer.due(); weight > 0) {
+      if (const std::int64_t weight = budget.due(); weight > 0) {
         ++timed;
         counted += weight;
-        spanned += pacer.pay(event * each, 300);
+        spanned += budget.pay(event * each, 300);
       }
     }
     CHECK(spanned == counted * each);

@@ -10,7 +10,9 @@ import sys
 from collections.abc import Mapping
 
 import headrace as hr
-from headrace import _C, _loading, _placing, _samples
+from headrace import _C, _samples
+from headrace._loader import placing
+from headrace._loader.iterator import Iterator
 from support.simulator import ON_REAL_DEVICE
 
 ARRIVING = {"headrace": "headrace", "numpy": "headrace"}
@@ -64,9 +66,9 @@ def install(assign=setattr):
         _, collate_fn, output = iterator._loader._collation()
         return fetched(usual(iterator), output if collate_fn is None else "headrace")
 
-    wrap(_placing, "gpu_of", lambda usual, device: usual("cuda" if device is None else device))
-    wrap(_placing, "settle", lambda usual, options, output: usual(options, ARRIVING[output]))
+    wrap(placing, "gpu_of", lambda usual, device: usual("cuda" if device is None else device))
+    wrap(placing, "settle", lambda usual, options, output: usual(options, ARRIVING[output]))
     wrap(_C.Driver, "start", lambda usual, *it: usual(*it[:-2], ARRIVING[it[-2]], it[-1]))
-    wrap(_loading.Iterator, "__next__", next_batch)
+    wrap(Iterator, "__next__", next_batch)
     if not ON_REAL_DEVICE:
-        assign(_placing, "_moved_torch", send_for_torch)
+        assign(placing, "_moved_torch", send_for_torch)

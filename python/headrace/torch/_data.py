@@ -9,8 +9,8 @@ import torch.utils.data
 from torch.utils.data._utils import collate as _stock
 
 from .. import _C, _collate, _dataset
-from .._loading import Loading
-from .._worker_count import count_of
+from .._loader.base import LoaderBase
+from .._loader.worker_count import count_of
 from ..datapipes._foreign import Stream
 
 T_co = TypeVar("T_co", covariant=True)
@@ -44,7 +44,7 @@ def default_convert(data: Any) -> Any:
     return _collate.convert(data, "torch")
 
 
-class DataLoader(Loading, torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
+class DataLoader(LoaderBase, torch.utils.data.DataLoader[T_co]):  # type: ignore[misc]
     """PyTorch's DataLoader, on headrace's workers. See `headrace.DataLoader` for what it adds.
 
     Without `seed`, it makes the draws that PyTorch's makes, and so visits a dataset in the same
