@@ -40,7 +40,7 @@ void Supervisor::start() {
   board_ = std::make_unique<Board>(board.get(), options_.workers);
   template_.send(Say::configure, list_of(options_.join_timeout.count(), options_.workers),
                  files_of(std::move(board)));
-  hire();
+  spawn_wanted();
 }
 
 void Supervisor::resize(int workers) {
@@ -48,9 +48,9 @@ void Supervisor::resize(int workers) {
     return;
   }
   wanted_ = workers;
-  hire();
+  spawn_wanted();
   for (int worker = wanted_; worker < std::ssize(slots_); ++worker) {
-    let_go(worker);
+    end_if_unwanted(worker);
   }
   dispatch();
 }
@@ -101,7 +101,7 @@ void Supervisor::release() {
 }
 
 bool Supervisor::on_readable(int channel) {
-  const bool open = channel == kTemplate ? hear_template(false) : hear_worker(channel);
+  const bool open = channel == kTemplate ? read_template(false) : read_worker(channel);
   dispatch();
   return open;
 }
@@ -113,7 +113,7 @@ void Supervisor::on_writable(int channel) {
 void Supervisor::on_tick(Seconds elapsed) {
   for (int worker = 0; worker < std::ssize(slots_) && !stopping_; ++worker) {
     Slot& it = slot(worker);
-    if (it.verdict) {
+    if (it.timeout) {
       await_stack(worker, elapsed);
     } else if (!it.ready || it.job) {
       const std::int64_t excused = (*board_)[worker].excused_microseconds;
@@ -126,7 +126,7 @@ void Supervisor::on_tick(Seconds elapsed) {
       if (std::exchange(it.was_debugged, debugged) || debugged) {
         it.spent = {};
       } else {
-        condemn(worker);
+        time_out(worker);
       }
     }
   }
@@ -184,7 +184,7 @@ void Supervisor::signal(int worker, int number) {
 }
 
 /// The place of one that is leaving is filled only once it has gone.
-void Supervisor::hire() {
+void Supervisor::spawn_wanted() {
   for (int worker = 0; worker < wanted_; ++worker) {
     if (worker == std::ssize(slots_) || (slot(worker).leaving && slot(worker).dead)) {
       spawn(worker);
@@ -192,9 +192,9 @@ void Supervisor::hire() {
   }
 }
 
-void Supervisor::let_go(int worker) {
+void Supervisor::end_if_unwanted(int worker) {
   Slot& it = slot(worker);
-  if (worker >= wanted_ && it.ready && !it.job && !it.verdict && !it.dead &&
+  if (worker >= wanted_ && it.ready && !it.job && !it.timeout && !it.dead &&
       !std::exchange(it.leaving, true)) {
     it.receiver = {};
     shutdown(it.channel.fd(), SHUT_WR);
@@ -204,7 +204,7 @@ void Supervisor::let_go(int worker) {
 void Supervisor::dispatch() {
   for (int worker = 0; worker < wanted_ && !queue_.empty(); ++worker) {
     Slot& it = slot(worker);
-    if (!it.ready || it.job || it.verdict || it.dead || it.leaving) {
+    if (!it.ready || it.job || it.timeout || it.dead || it.leaving) {
       continue;
     }
     const auto next = std::ranges::find_if(queue_, [this, worker](const Job& job) {
@@ -231,7 +231,7 @@ void Supervisor::dispatch() {
   }
 }
 
-bool Supervisor::hear_template(bool exited) {
+bool Supervisor::read_template(bool exited) {
   const bool open = template_.fill() && !exited;
   while (const std::optional<Message> message = template_.pop()) {
     const Value body = message->value();
@@ -244,7 +244,7 @@ bool Supervisor::hear_template(bool exited) {
       slot(worker).pid = static_cast<pid_t>(body[1].as_int());
       began_ = true;
     } else if (!stopping_) {
-      bury(worker, static_cast<int>(body[1].as_int()));
+      on_worker_exit(worker, static_cast<int>(body[1].as_int()));
     }
   }
   finished_ = finished_ || !open;
@@ -256,11 +256,11 @@ bool Supervisor::hear_template(bool exited) {
   return open;
 }
 
-bool Supervisor::hear_worker(int worker) {
+bool Supervisor::read_worker(int worker) {
   Slot& it = slot(worker);
   const bool open = it.channel.fill();
   while (const std::optional<Message> message = it.channel.pop()) {
-    if (it.verdict || it.leaving || stopping_) {
+    if (it.timeout || it.leaving || stopping_) {
       continue;
     }
     if (message->what == Say::ready) {
@@ -278,16 +278,16 @@ bool Supervisor::hear_worker(int worker) {
       job->done({std::move(outcome[0]), std::move(outcome[1])});
     }
   }
-  let_go(worker);
+  end_if_unwanted(worker);
   return open;
 }
 
-void Supervisor::condemn(int worker) {
+void Supervisor::time_out(int worker) {
   Slot& it = slot(worker);
-  it.verdict = Failure{.kind = Failure::Kind::timeout, .standing = standing(worker)};
+  it.timeout = Failure{.kind = Failure::Kind::timeout, .standing = standing(worker)};
   // One that is not forked yet gets its signals once it is.
   if (it.pid == 0 && restarts_ >= options_.max_restarts) {
-    fail(*it.verdict);
+    fail(*it.timeout);
   } else if (options_.dumps_stacks) {
     signal(worker, stack_signal());
     // One that is stopped runs no handler.
@@ -299,31 +299,31 @@ void Supervisor::condemn(int worker) {
 
 void Supervisor::await_stack(int worker, Seconds elapsed) {
   Slot& it = slot(worker);
-  it.condemned_for += elapsed;
+  it.timed_out_for += elapsed;
   const std::size_t size = stack_of(worker).size();
   const bool written = size > 0 && size == std::exchange(it.stack_size, size);
-  if (written || it.condemned_for >= kStackWait) {
+  if (written || it.timed_out_for >= kStackWait) {
     signal(worker, SIGKILL);
   }
   // Stuck in the kernel, it cannot be replaced, so there is no point in waiting longer.
   const bool hopeless = restarts_ >= options_.max_restarts;
-  if (it.verdict &&
-      it.condemned_for >= (hopeless ? kDeathWait : kDeathWait + options_.join_timeout)) {
-    it.verdict->stack = stack_of(worker);
-    it.verdict->cause = hopeless ? "" : "It did not end, so it cannot be replaced.";
-    fail(*it.verdict);
+  if (it.timeout &&
+      it.timed_out_for >= (hopeless ? kDeathWait : kDeathWait + options_.join_timeout)) {
+    it.timeout->stack = stack_of(worker);
+    it.timeout->cause = hopeless ? "" : "It did not end, so it cannot be replaced.";
+    fail(*it.timeout);
   }
 }
 
-void Supervisor::bury(int worker, int status) {
+void Supervisor::on_worker_exit(int worker, int status) {
   // It may have sent a whole result before it died, but must not be given another task.
   slot(worker).dead = true;
   if (slot(worker).leaving) {
-    hire();
+    spawn_wanted();
     return;
   }
-  hear_worker(worker);
-  Failure why = slot(worker).verdict.value_or(Failure{
+  read_worker(worker);
+  Failure why = slot(worker).timeout.value_or(Failure{
       .kind = Failure::Kind::death, .standing = standing(worker), .cause = describe_end(status)});
   why.stack = stack_of(worker);
   std::optional<Job> job = std::exchange(slot(worker).job, std::nullopt);

@@ -60,7 +60,7 @@ class Supervisor {
   bool on_readable(int channel);
   void on_writable(int channel);
   /// Its socket need not show it, since a process forked at the wrong moment has a copy.
-  void on_template_exit() { hear_template(true); }
+  void on_template_exit() { read_template(true); }
   void on_tick(Seconds elapsed);
   void on_error(const std::exception& error);
 
@@ -97,8 +97,8 @@ class Supervisor {
     std::int64_t excused = 0;
     bool was_debugged = false;
     /// Set when it ran out of time, from when on it is only waited for.
-    std::optional<Failure> verdict;
-    Seconds condemned_for{};
+    std::optional<Failure> timeout;
+    Seconds timed_out_for{};
     std::size_t stack_size = 0;
   };
 
@@ -108,13 +108,13 @@ class Supervisor {
   void spawn(int worker);
   void signal(int worker, int number);
   void dispatch();
-  void hire();
-  void let_go(int worker);
-  bool hear_template(bool exited);
-  bool hear_worker(int worker);
-  void condemn(int worker);
+  void spawn_wanted();
+  void end_if_unwanted(int worker);
+  bool read_template(bool exited);
+  bool read_worker(int worker);
+  void time_out(int worker);
   void await_stack(int worker, Seconds elapsed);
-  void bury(int worker, int status);
+  void on_worker_exit(int worker, int status);
   void fail(Failure why);
   Standing standing(int worker) const;
   std::string stack_of(int worker) const;
