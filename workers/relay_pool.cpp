@@ -99,11 +99,12 @@ class Proxy final : public Worker {
         return;
       }
       if (!fleet_->failure) {
-        fleet_->failure = Failure{
-            .kind = reply.kind == Kind::lost ? Failure::Kind::death : Failure::Kind::timeout,
-            .standing = std::move(standing),
-            .cause = "was lost (" + printable(reply.bytes.view()) + ")",
-            .repeated = tries == kMostTries};
+        const bool lost = reply.kind == Kind::lost;
+        fleet_->failure =
+            Failure{.kind = lost ? Failure::Kind::death : Failure::Kind::timeout,
+                    .standing = std::move(standing),
+                    .cause = lost ? "was lost (" + printable(reply.bytes.view()) + ")" : "",
+                    .repeated = tries == kMostTries};
       }
     }
     while (true) {

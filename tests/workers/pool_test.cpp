@@ -12,6 +12,7 @@
 #include "value/error_value.h"
 #include "workers/mapping.h"
 #include "workers/process_pool.h"
+#include "workers/relay_pool.h"
 #include "workers/slab_allocator.h"
 
 using namespace std::chrono_literals;
@@ -82,6 +83,26 @@ void await(Condition condition) {
 hr::Failure await_failure(const hr::Pool& pool) {
   await([&] { return pool.failure().has_value(); });
   return pool.failure().value_or(hr::Failure());
+}
+
+/// A far worker that starts, and then answers every task with `reply`.
+class Distant final : public hr::Relay {
+ public:
+  explicit Distant(Reply reply) : reply_(std::move(reply)) {}
+
+  void send(const std::string& /*task*/) override { busy_ = true; }
+  Reply poll() override { return busy_ ? reply_ : Reply{Reply::Kind::answered}; }
+
+ private:
+  Reply reply_;
+  bool busy_ = false;
+};
+
+hr::Failure failure_after(const hr::Relay::Reply& reply) {
+  const std::unique_ptr<hr::Pool> pool = hr::relay_pool(
+      [reply](int /*index*/) { return std::make_unique<Distant>(reply); }, {.timeout = 10ms});
+  submit(*pool, "who");
+  return await_failure(*pool);
 }
 
 bool has_children() {
@@ -235,4 +256,14 @@ TEST_CASE("a resized pool loses no task, and gives none to a worker that is not 
     CHECK(!pool->failure());
     CHECK(pool->take_restarts() == 0);
   }
+}
+
+TEST_CASE("a far worker that is only slow is not said to be lost") {
+  const hr::Failure slow = failure_after({});
+  CHECK(slow.kind == hr::Failure::Kind::timeout);
+  CHECK(slow.cause.empty());
+  const hr::Failure lost =
+      failure_after({hr::Relay::Reply::Kind::lost, hr::Buffer::copy_of("its node died")});
+  CHECK(lost.kind == hr::Failure::Kind::death);
+  CHECK(lost.cause == "was lost (its node died)");
 }
