@@ -88,21 +88,20 @@ class TicketedSamples final : public Samples {
 /// Samples that are already in hand, as tickets so that they can be errors.
 class HeldSamples final : public Samples {
  public:
-  explicit HeldSamples(std::int64_t first) : first_(first) {}
-
-  void add(Ticket ticket) { tickets_.push_back(std::move(ticket)); }
-  std::size_t size() const override { return tickets_.size(); }
-  Value fetch(std::size_t i, std::size_t /*row*/) override { return redeem(tickets_[i], Key()); }
-  const Value* first_error() const {
-    const auto failed = std::ranges::find_if(
-        tickets_, [](const Ticket& ticket) { return !ticket.error.is_none(); });
-    return failed == tickets_.end() ? nullptr : &failed->error;
+  /// `number` counts the items of the replica's pass.
+  void add(std::int64_t number, Ticket ticket) { held_.emplace_back(number, std::move(ticket)); }
+  void keep_only_errors() {
+    std::erase_if(held_, [](const auto& it) { return it.second.error.is_none(); });
   }
-  std::int64_t item(std::size_t i) const override { return first_ + static_cast<std::int64_t>(i); }
+
+  std::size_t size() const override { return held_.size(); }
+  Value fetch(std::size_t i, std::size_t /*row*/) override {
+    return redeem(held_[i].second, Key());
+  }
+  std::int64_t item(std::size_t i) const override { return held_[i].first; }
 
  private:
-  std::int64_t first_;
-  std::vector<Ticket> tickets_;
+  std::vector<std::pair<std::int64_t, Ticket>> held_;
 };
 
 class BatchWorker final : public Worker {
@@ -208,7 +207,8 @@ class BatchWorker final : public Worker {
   }
 
   BatchResult from_replica(BatchTask& task, const TaskContext& context) {
-    HeldSamples samples(pass_ == task.number ? pulled_ : 0);
+    HeldSamples samples;
+    task.position = static_cast<std::uint64_t>(pass_ == task.number ? pulled_ : 0);
     try {
       if (std::exchange(pass_, task.number) != task.number) {
         pulled_ = 0;
@@ -225,13 +225,12 @@ class BatchWorker final : public Worker {
       add_note(error, "in " + task.name(pulled_, *work_) + ", which ends it");
       return {.error = std::move(error), .exhausted = true};
     }
-    task.position = static_cast<std::uint64_t>(samples.item(0));
-    // An error is reported even from a batch that is dropped.
-    const bool enough = fills_batch(samples.size(), task.count, task.drop_last);
-    if (!enough && !work_->on_error && samples.first_error() != nullptr) {
-      return {.error = *samples.first_error(), .exhausted = true};
+    if (!fills_batch(samples.size(), task.count, task.drop_last)) {
+      // An error is reported even from a batch that is dropped.
+      samples.keep_only_errors();
     }
-    BatchResult result = enough ? assemble(samples, task, *work_, context) : BatchResult();
+    BatchResult result =
+        samples.size() > 0 ? assemble(samples, task, *work_, context) : BatchResult();
     result.exhausted = replica_ == nullptr;
     return result;
   }
@@ -253,7 +252,7 @@ class BatchWorker final : public Worker {
         }
         ticket.error = capture_error(std::current_exception());
       }
-      samples.add(std::move(ticket));
+      samples.add(pulled_, std::move(ticket));
     }
   }
 

@@ -276,3 +276,24 @@ def test_a_stream_goes_on_after_an_error_only_if_its_iterator_can(num_workers):
     assert load(Resilient(), on_error="replace") == [[0, 0], *in_batches(6, 2)[1:]]
     # A generator is finished by an exception, and to skip that would shorten the epoch unseen.
     assert load(Fragile(), on_error="skip") == [OSError]
+
+
+class Stumbling:
+    """An iterator that, unlike a generator, can go on after it has raised."""
+
+    def __iter__(self):
+        return map(lambda i: broken(i) if i == 9 else i, range(11))  # noqa: C417
+
+
+@pytest.mark.parametrize("count", [0, 1])
+@pytest.mark.parametrize("policy", ["raise", "skip", "replace", lambda _: "raise"])
+def test_an_iterable_datasets_error_is_reported_from_a_batch_that_is_dropped(policy, count):
+    loader = hr.DataLoader(Stumbling(), 4, drop_last=True, num_workers=count, on_error=policy)
+    whole = [[0, 1, 2, 3], [4, 5, 6, 7]]
+    if policy in ("skip", "replace"):
+        assert outcomes(loader) == whole
+        assert loader.stats()["errors"] == [
+            {"sample": "sample 9 of its replica", "error": "OSError: cannot read 9"}
+        ]
+    else:
+        assert outcomes(loader) == [*whole, OSError]
