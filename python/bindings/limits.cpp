@@ -17,7 +17,10 @@ void bind_limits(py::module_& module) {
   module.def("set_limits", [](const std::map<std::string, std::int64_t>& given) {
     Limits chosen = limits();
     for (const auto& [name, value] : given) {
-      limit_named(chosen, name) = static_cast<std::uint64_t>(std::max<std::int64_t>(value, 0));
+      limit_named(chosen, name) = static_cast<std::uint64_t>(value);
+      if (value < 0) {
+        throw std::invalid_argument(name + " must be at least 1, not " + std::to_string(value));
+      }
     }
     set_limits(chosen);
   });
