@@ -13,7 +13,7 @@
 #include "tensor_engine/cpu/dtypes.h"
 #include "tensor_engine/cpu/lanes.h"
 #include "tensor_engine/cpu/simd.h"
-#include "tensor_engine/cpu/stored.h"
+#include "tensor_engine/elements/types.h"
 
 namespace hr {
 namespace cpu {
@@ -23,14 +23,14 @@ using Converter = void (*)(void* target, const void* source, std::int64_t count)
 
 template <class To, class From>
 void convert_as(void* target, const void* source, std::int64_t count) {
-  auto* out = static_cast<Stored<To>*>(target);
-  const auto* in = static_cast<const Stored<From>*>(source);
+  auto* out = static_cast<element::Stored<To>*>(target);
+  const auto* in = static_cast<const element::Stored<From>*>(source);
   HR_INDEPENDENT
   for (std::int64_t i = 0; i < count; ++i) {
     if constexpr (std::is_same_v<From, bool>) {
-      out[i] = cast<To>(std::min<int>(in[i], 1));
+      out[i] = element::cast<To>(std::min<int>(in[i], 1));
     } else {
-      out[i] = cast<To>(in[i]);
+      out[i] = element::cast<To>(in[i]);
     }
   }
 }
@@ -71,10 +71,10 @@ bool fits(const Scalar& value) {
   };
   if constexpr (std::is_same_v<T, bool>) {
     return true;
-  } else if constexpr (kIsComplex<T>) {
+  } else if constexpr (element::kIsComplex<T>) {
     constexpr double kMost = std::numeric_limits<typename T::value_type>::max();
     return within(number.real(), kMost) && within(number.imag(), kMost);
-  } else if constexpr (kIsHalf<T>) {
+  } else if constexpr (element::kIsHalf<T>) {
     return number.imag() == 0 &&
            within(number.real(), std::is_same_v<T, Float16> ? 65504 : 0x1.fep127);
   } else if constexpr (std::is_floating_point_v<T>) {
@@ -116,15 +116,16 @@ void convert(void* target, DType to, const void* source, DType from, std::int64_
 
 Scalar load_scalar(const void* source, DType dtype) {
   return switch_dtype<kEveryDType>("item", dtype, [&]<class T>(T) {
-    Stored<T> value;
+    element::Stored<T> value;
     std::memcpy(&value, source, sizeof(T));
-    return Scalar(static_cast<ComputeType<T>>(value));
+    return Scalar(static_cast<element::ComputeType<T>>(value));
   });
 }
 
 void store_scalar(void* target, DType dtype, const Scalar& value) {
   switch_dtype<kEveryDType>("fill", dtype, [&]<class T>(T) {
-    const T element = value.is_integral() ? cast<T>(value.to_int()) : cast<T>(value.to_complex());
+    const T element = value.is_integral() ? element::cast<T>(value.to_int())
+                                          : element::cast<T>(value.to_complex());
     std::memcpy(target, &element, sizeof(T));
   });
 }

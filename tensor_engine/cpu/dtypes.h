@@ -1,11 +1,11 @@
-/// From a dtype to its C++ type, and from one such type to another.
+/// From a dtype to its C++ type. elements/types.h converts between those types.
 #pragma once
 
+#include <bit>
 #include <complex>
 #include <cstdint>
 #include <string_view>
 #include <tuple>
-#include <type_traits>
 
 #include "tensor_engine/core/dtype.h"
 #include "tensor_engine/core/half.h"
@@ -28,18 +28,10 @@ using TypeOf = std::tuple_element_t<
                BFloat16, float, double, std::complex<float>, std::complex<double>, std::uint16_t,
                std::uint32_t, std::uint64_t>>;
 
-template <class T>
-inline constexpr bool kIsComplex =
-    std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>;
-template <class T>
-inline constexpr bool kIsHalf = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
-
 /// What arithmetic is done in: float32 for the 16-bit floats, and else the dtype itself.
 constexpr DType compute_dtype(DType dtype) {
   return dtype == DType::float16 || dtype == DType::bfloat16 ? DType::float32 : dtype;
 }
-template <class T>
-using ComputeType = std::conditional_t<kIsHalf<T>, float, T>;
 
 /// A set of dtypes, one bit each.
 using DTypes = std::uint32_t;
@@ -75,36 +67,6 @@ decltype(auto) switch_dtype(std::string_view name, DType dtype, Body&& body) {
     return switch_dtype<(kSet & ~set_of(kFirst))>(name, dtype, body);
   }
   return body(TypeOf<kFirst>{});
-}
-
-/// PyTorch's conversion, defined for every value. An imaginary part is dropped and integers wrap.
-/// A float that is NaN or past int32 (int64, for the wider types) counts as that type's lowest.
-template <class To, class From>
-To cast(From value) {
-  if constexpr (std::is_same_v<To, From>) {
-    return value;
-  } else if constexpr (kIsHalf<From>) {
-    return cast<To>(static_cast<float>(value));
-  } else if constexpr (std::is_same_v<To, bool>) {
-    return value != From{};
-  } else if constexpr (kIsComplex<From> && !kIsComplex<To>) {
-    return cast<To>(value.real());
-  } else if constexpr (kIsComplex<To> && !kIsComplex<From>) {
-    return To(static_cast<typename To::value_type>(value));
-  } else if constexpr (kIsHalf<To>) {
-    return To(static_cast<float>(value));
-  } else if constexpr (std::is_integral_v<To> && std::is_floating_point_v<From>) {
-    constexpr bool kNarrow = sizeof(To) < 4 || std::is_same_v<To, std::int32_t>;
-    constexpr auto kEnd = static_cast<From>(kNarrow ? 0x1p31 : 0x1p63);
-    if (std::is_same_v<To, std::uint64_t> && value >= kEnd && value < 2 * kEnd) {
-      return static_cast<To>(value);
-    }
-    const From raised = value > -kEnd ? value : -kEnd;
-    using Whole = std::conditional_t<kNarrow, std::int32_t, std::int64_t>;
-    return static_cast<To>(static_cast<Whole>(raised < kEnd ? raised : -kEnd));
-  } else {
-    return static_cast<To>(value);
-  }
 }
 
 }  // namespace cpu

@@ -7,6 +7,7 @@
 
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/simd.h"
+#include "tensor_engine/elements/types.h"
 
 // Note [Lanes of a pooling]
 // Every channel has the same windows, so a vector holds one pixel of several channels, whether they
@@ -142,7 +143,7 @@ struct Mean {
         sums[i] += static_cast<Sum>(part.image[steps.in_image(place, lane + i)]);
       }
     });
-    const T share = cast<T>(box.share);
+    const T share = element::cast<T>(box.share);
     for (Int i = 0; i < kCount; ++i) {
       part.pooled[steps.in_pooled(window, lane + i)] =
           share == -1 ? static_cast<T>(-sums[i]) : static_cast<T>(sums[i]) / share;

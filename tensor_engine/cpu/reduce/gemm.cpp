@@ -8,6 +8,7 @@
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/reduce/gemm_provider.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/elements/types.h"
 
 namespace hr::cpu {
 namespace {
@@ -160,7 +161,7 @@ void multiply(const Tensor& c, Tensor a, Tensor b, const Sizes& sizes, T alpha, 
   }
   // Every tile packs for itself, so there should be few. They may follow the threads where an
   // element is rounded alike in any tile: packed, real, and not scaled.
-  const bool alike = !kIsComplex<T> && alpha == T{1} && (beta == T{} || beta == T{1});
+  const bool alike = !element::kIsComplex<T> && alpha == T{1} && (beta == T{} || beta == T{1});
   const Tile tile = tile_for(sizes, !packs  ? unpacked_tasks(sizes, left, right)
                                     : alike ? get_num_threads()
                                             : 8);
@@ -197,7 +198,8 @@ void gemm(const Tensor& c, const Tensor& a, const Tensor& b, const Scalar& alpha
       multiply(c, a, b, sizes, static_cast<std::uint64_t>(alpha.to_int()),
                static_cast<std::uint64_t>(beta.to_int()));
     } else {
-      multiply(c, a, b, sizes, cast<T>(alpha.to_complex()), cast<T>(beta.to_complex()));
+      multiply(c, a, b, sizes, element::cast<T>(alpha.to_complex()),
+               element::cast<T>(beta.to_complex()));
     }
   });
 }

@@ -9,6 +9,7 @@
 #include "tensor_engine/cpu/reduce/random_kernels.h"
 #include "tensor_engine/cpu/simd.h"
 #include "tensor_engine/elements/samplers.h"
+#include "tensor_engine/elements/types.h"
 
 namespace hr::cpu {
 namespace {
@@ -93,9 +94,8 @@ void fill_normal(const Tensor& target, Key key, double mean, double deviation) {
       std::array<float, 2 * kBlock> standard;
       normal_pairs(standard.data(), words, whole_groups(pieces_of(count, 2)));
       std::transform(standard.begin(), standard.begin() + count, target.data<float>() + first,
-                     [shift = cast<float>(mean), scale = cast<float>(deviation)](float z) {
-                       return shift + scale * z;
-                     });
+                     [shift = element::cast<float>(mean), scale = element::cast<float>(deviation)](
+                         float z) { return shift + scale * z; });
     });
     return;
   }

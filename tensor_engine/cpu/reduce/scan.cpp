@@ -10,6 +10,7 @@
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cpu/simd.h"
 #include "tensor_engine/elements/joins.h"
+#include "tensor_engine/elements/types.h"
 
 namespace hr::cpu {
 namespace {
@@ -19,7 +20,7 @@ using Int = std::int64_t;
 /// Integers wrap around, which only unsigned ones may do.
 template <class T>
 using Running =
-    std::conditional_t<kIsComplex<T>, std::complex<double>,
+    std::conditional_t<element::kIsComplex<T>, std::complex<double>,
                        std::conditional_t<std::is_integral_v<T>, std::uint64_t, double>>;
 
 /// Several rows at once, so that each hides the latency of the others' steps.

@@ -27,7 +27,7 @@ struct Join {
 /// Each row of the grid takes one part.
 template <int kUnit>
 __global__ void join(const Join p) {
-  using Word = Choose<kUnit >= 4, uint32_t, uint8_t>;
+  using Word = std::conditional_t<kUnit >= 4, uint32_t, uint8_t>;
   using Unit = Vector<Word, kUnit / sizeof(Word)>;
   const Join::Part part = p.parts[blockIdx.y];
   for (int64_t i = grid_index(); i < p.rows * part.width.value; i += grid_size()) {

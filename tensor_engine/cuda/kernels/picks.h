@@ -101,9 +101,9 @@ struct Assign {
 template <class T, template <class> class Join>
 struct Atomic {
   static void apply(T* table, T* dense) {
-    using Word = Choose<sizeof(T) == 4, unsigned, unsigned long long>;
+    using Word = std::conditional_t<sizeof(T) == 4, unsigned, unsigned long long>;
     const T value = *dense;
-    if constexpr (!kSame<Join<T>, element::joins::Sum<T>>) {
+    if constexpr (!std::is_same_v<Join<T>, element::joins::Sum<T>>) {
       Word* const word = reinterpret_cast<Word*>(table);
       for (Word seen = *reinterpret_cast<volatile Word*>(word);;) {
         const Word wanted = std::bit_cast<Word>(Join<T>()(std::bit_cast<T>(seen), value));
@@ -133,7 +133,7 @@ __global__ void pick(const PickArguments<Index> p) {
     const int64_t place = checked_place(p.index[at[1]], p.bounds);
     if (place >= 0) {
       Access::apply(static_cast<T*>(p.table) + (at[0] + place * p.step), dense);
-    } else if constexpr (kSame<Access, Read<T>>) {
+    } else if constexpr (std::is_same_v<Access, Read<T>>) {
       *dense = T();
     }
   }

@@ -88,7 +88,7 @@ struct PoolBox {
 
 /// Integers wrap around, which only unsigned ones may do.
 template <class T>
-using PoolSum = Choose<kSame<T, int64_t>, uint64_t, element::ComputeType<T>>;
+using PoolSum = std::conditional_t<std::is_same_v<T, int64_t>, uint64_t, element::ComputeType<T>>;
 
 template <class T>
 __global__ void pool_largest(const PoolArguments p) {
@@ -96,7 +96,7 @@ __global__ void pool_largest(const PoolArguments p) {
   for (int64_t at = grid_index(); at < p.count; at += grid_size()) {
     const PoolBox box(p, at);
     Work best;
-    if constexpr (kSame<T, int64_t>) {
+    if constexpr (std::is_same_v<T, int64_t>) {
       best = std::numeric_limits<T>::lowest();
     } else {
       best = -element::kInfinity<Work>;

@@ -28,22 +28,6 @@ static_assert(sizeof(int64_t) == 8);
 inline constexpr int kWarpSize = 32;
 inline constexpr unsigned kWholeWarp = 0xffffffffU;
 
-template <class A, class B>
-inline constexpr bool kSame = false;
-template <class A>
-inline constexpr bool kSame<A, A> = true;
-
-template <bool kFirst, class A, class B>
-struct Choice {
-  using Type = A;
-};
-template <class A, class B>
-struct Choice<false, A, B> {
-  using Type = B;
-};
-template <bool kFirst, class A, class B>
-using Choose = typename Choice<kFirst, A, B>::Type;
-
 /// Elements that are loaded or stored as one. Its size is a power of two.
 template <class T, int kCount>
 struct alignas(sizeof(T) * kCount) Vector {

@@ -15,8 +15,8 @@
 #include "tensor_engine/cpu/dtypes.h"
 #include "tensor_engine/cpu/map.h"
 #include "tensor_engine/cpu/simd.h"
-#include "tensor_engine/cpu/stored.h"
 #include "tensor_engine/cuda/maps/map.h"
+#include "tensor_engine/elements/types.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -109,8 +109,8 @@ struct Elementwise<F, T, std::index_sequence<I...>> {
   using Result = decltype(F()((void(I), T())...));
 
   static void run(void* out, const void* const* in, std::int64_t count, void* /*context*/) {
-    auto* target = static_cast<cpu::Stored<Result>*>(out);
-    const cpu::Stored<T>* const sources[] = {static_cast<const cpu::Stored<T>*>(in[I])...};
+    auto* target = static_cast<element::Stored<Result>*>(out);
+    const element::Stored<T>* const sources[] = {static_cast<const element::Stored<T>*>(in[I])...};
     HR_INDEPENDENT
     for (std::int64_t i = 0; i < count; ++i) {
       target[i] = F()(static_cast<T>(sources[I][i])...);
