@@ -281,7 +281,7 @@ class CudaRuntime final : public Runtime {
 }  // namespace
 }  // namespace hr::cuda
 
-extern "C" [[gnu::visibility("default")]] hr::cuda::Runtime* headrace_cuda_1() {
+extern "C" [[gnu::visibility("default")]] hr::cuda::Runtime* headrace_cuda_2() {
   static hr::cuda::CudaRuntime runtime;
   return &runtime;
 }

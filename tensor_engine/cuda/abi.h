@@ -11,7 +11,8 @@ namespace hr::cuda {
 inline constexpr int kMaxDevices = 16;
 
 struct [[nodiscard]] Status {
-  enum class Code : std::uint8_t { ok, not_ready, out_of_memory, failed };
+  /// `unsupported`: a library has no routine for a valid call, and has done nothing.
+  enum class Code : std::uint8_t { ok, not_ready, out_of_memory, unsupported, failed };
 
   Code code = Code::ok;
 
@@ -173,7 +174,7 @@ class Runtime {
 };
 
 /// The plugin's one symbol. Its number changes with the interfaces.
-inline constexpr const char* kEntryName = "headrace_cuda_1";
+inline constexpr const char* kEntryName = "headrace_cuda_2";
 using Entry = Runtime*();
 
 }  // namespace hr::cuda

@@ -4,8 +4,6 @@
 
 #include <memory>
 
-#include "tensor_engine/cuda/libraries/declined.h"
-
 namespace hr::cuda {
 namespace {
 
@@ -114,7 +112,7 @@ Status NvidiaLibraries::pool(LibraryCall& call, const MeanPooling& pooling, void
               zero.get(), y.get(), pooled);
     }
   });
-  return declined ? kDeclined : status;
+  return declined ? Status{Status::Code::unsupported, status.message} : status;
 }
 
 Status NvidiaLibraries::normalize(LibraryCall& call, const BatchNorm& norm, const void* bias,

@@ -161,6 +161,7 @@ class Libraries {
                           const std::array<void*, 3>& data) = 0;
 
   /// Overwrites `pooled`, or with `back` applies the transpose and overwrites `images`.
+  /// It may give `unsupported`.
   virtual Status pool(LibraryCall& call, const MeanPooling& pooling, void* images, void* pooled,
                       bool back) = 0;
   virtual Status normalize(LibraryCall& call, const BatchNorm& norm, const void* bias,

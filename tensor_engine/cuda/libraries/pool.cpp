@@ -7,7 +7,6 @@
 #include "tensor_engine/cuda/folds/grids.h"
 #include "tensor_engine/cuda/kernels/pools.h"
 #include "tensor_engine/cuda/libraries/call.h"
-#include "tensor_engine/cuda/libraries/declined.h"
 #include "tensor_engine/cuda/memory/transfer.h"
 
 namespace hr::cuda {
@@ -120,7 +119,7 @@ bool pool_on_cudnn(const Tensor& pooled, const Tensor& images, const Dims& windo
   WorkingCall call;
   const Status status =
       runtime().libraries().pool(call, pooling, images.raw_data(), pooled.raw_data(), back);
-  if (is_declined(status)) {
+  if (status.code == Status::Code::unsupported) {
     return false;
   }
   call.finish(status);
