@@ -1,8 +1,6 @@
 #include "tensor_engine/dispatch/autocast.h"
 
 #include <algorithm>
-#include <string_view>
-#include <unordered_map>
 
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/dispatch/modes.h"
@@ -20,34 +18,16 @@ Tensor converted(const Tensor& tensor, DType dtype) {
   return call(convert, arguments.data()).one;
 }
 
-using Precisions = std::unordered_map<std::string_view, Precision>;
-
-Precisions further_precisions() {
-  Precisions all;
-  // Each is looked up, so that a name which is out of date is an error.
-  const auto give = [&](Precision precision, std::initializer_list<std::string_view> names) {
-    for (const std::string_view name : names) {
-      all.emplace(find_operator(name).name, precision);
-    }
-  };
-  give(Precision::low, {"addmv", "addr", "mv"});
-  // float16 has too little range for their results, or for what they sum on the way.
-  give(Precision::single,
-       {"acos", "asin", "cosh", "erfinv", "exp", "expm1", "log", "log10", "log1p", "log2",
-        "nn.softplus", "pow", "reciprocal", "rsqrt", "sinh", "tan"});
-  give(Precision::single,
-       {"cumprod", "cumsum", "log_softmax", "logsumexp", "nn.softmin", "softmax", "sum"});
-  give(Precision::single, {"dist", "linalg.vector_norm", "nn.cosine_similarity", "nn.group_norm",
-                           "nn.layer_norm", "nn.normalize", "norm"});
-  return all;
-}
-
 }  // namespace
 
-Precision precision_on_gpu(const Op& op) {
-  static const Precisions& more = *new Precisions(further_precisions());
-  const auto found = more.find(op.name);
-  return found == more.end() ? op.precision : found->second;
+Precision precision_of(const Op& op, Device device) {
+  if (op.precision != kLowOnGpu && op.precision != kSingleOnGpu) {
+    return op.precision;
+  }
+  if (device.is_cpu()) {
+    return Precision::given;
+  }
+  return op.precision == kLowOnGpu ? Precision::low : Precision::single;
 }
 
 Results call_autocast(const Op& op, Arguments arguments, DType dtype) {

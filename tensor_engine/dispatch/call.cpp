@@ -440,7 +440,7 @@ Results call(const Op& op, Arguments arguments) {
   const Needs needs = needs_of(op, arguments, mode);
   const std::optional<DType> low = mode.autocast[static_cast<std::size_t>(needs.device.type)];
   if (low && !mode.in_kernel) [[unlikely]] {
-    const Precision precision = needs.device.is_cpu() ? op.precision : precision_on_gpu(op);
+    const Precision precision = precision_of(op, needs.device);
     if (precision != Precision::given) {
       return call_autocast(op, arguments, precision == Precision::low ? *low : DType::float32);
     }

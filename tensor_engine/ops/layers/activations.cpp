@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "tensor_engine/api/layers_operators.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/elements/activations.h"
 #include "tensor_engine/ops/pointwise/kernel.h"
 
@@ -256,7 +257,8 @@ void define_curves() {
                    "`log1p(exp(beta * input)) / beta`, or `input` past `threshold / beta`.")
       .composite([](const Tensor& x, double beta, double threshold) {
         return activated("softplus", x, Activation::softplus, false, {beta, threshold});
-      });
+      })
+      .autocast(dispatch::kSingleOnGpu);
   define_pointwise("nn.logsigmoid(Tensor input)", "`log(sigmoid(input))`, without underflow.")
       .composite([](const Tensor& x) {
         return activated("logsigmoid", x, Activation::softplus, false,

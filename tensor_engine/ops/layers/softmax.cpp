@@ -6,6 +6,7 @@
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cuda/folds/softmax.h"
 #include "tensor_engine/cuda/maps/copy.h"
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -74,7 +75,8 @@ const Definitions kDefinitions([] {
       .composite([](const Tensor& input, std::optional<Int> dim, std::optional<DType> dtype) {
         return softmax(-input, dim_or_channels(input, dim), dtype);
       })
-      .names(names::same);
+      .names(names::same)
+      .autocast(dispatch::kSingleOnGpu);
   define("nn.log_softmax(Tensor input, int? dim=None, *, DType? dtype=None)",
          "The logarithm of `softmax`, without its underflow.")
       .composite([](const Tensor& input, std::optional<Int> dim, std::optional<DType> dtype) {

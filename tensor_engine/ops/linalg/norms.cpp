@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/text.h"
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/ops/linalg/matrices.h"
 
 namespace hr::ops {
@@ -108,7 +109,8 @@ const Definitions kDefinitions([] {
       "dtype=None)",
       "The norm of the elements along `dim`, taken as a vector.")
       .composite([](const Tensor& x, const Scalar& order, const MaybeDims& dim, bool keepdim,
-                    MaybeDType dtype) { return norm(x, order, dim, keepdim, dtype); });
+                    MaybeDType dtype) { return norm(x, order, dim, keepdim, dtype); })
+      .autocast(dispatch::kSingleOnGpu);
 
   define(
       "linalg.matrix_norm(Tensor input, str ord='fro', int[] dim=[-2, -1], bool keepdim=False, *, "

@@ -8,6 +8,7 @@
 #include "tensor_engine/cuda/folds/fold.h"
 #include "tensor_engine/cuda/folds/norms.h"
 #include "tensor_engine/cuda/libraries/batch_norm.h"
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/ops/device.h"
 #include "tensor_engine/ops/norms/standardized.h"
@@ -304,7 +305,8 @@ const Definitions kDefinitions([] {
       "nn.group_norm(Tensor input, int num_groups, Tensor? weight=None, Tensor? bias=None, float "
       "eps=1e-05)",
       "Normalises each group of channels of each sample.")
-      .composite(grouped_norm);
+      .composite(grouped_norm)
+      .autocast(dispatch::kSingleOnGpu);
 });
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "tensor_engine/cpu/reduce/lines.h"
 #include "tensor_engine/cuda/folds/norms.h"
 #include "tensor_engine/cuda/maps/copy.h"
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/ops/norms/standardized.h"
 
@@ -114,7 +115,8 @@ const Definitions kDefinitions([] {
       "nn.layer_norm(Tensor input, int[] normalized_shape, Tensor? weight=None, Tensor? bias=None, "
       "float eps=1e-05)",
       "Normalises over the last dimensions, whose sizes are `normalized_shape`.")
-      .composite(layer_normalized);
+      .composite(layer_normalized)
+      .autocast(dispatch::kSingleOnGpu);
   define("nn.rms_norm(Tensor input, int[] normalized_shape, Tensor? weight=None, float? eps=None)",
          "Divides by the root of the mean square over the last dimensions.")
       .composite(rms_normalized);

@@ -3,6 +3,7 @@
 
 #include "tensor_engine/api/norms_operators.h"
 #include "tensor_engine/cpu/reduce/lines.h"
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/ops/kit.h"
 
 namespace hr::ops {
@@ -48,7 +49,8 @@ const Definitions kDefinitions([] {
          "Divides by the p-norm along `dim`, or by `eps` if that is more.")
       .composite([](const Tensor& input, double p, const Dims& dim, double eps) {
         return input / clamp_min(norm(input, Scalar(p), dim, true), eps);
-      });
+      })
+      .autocast(dispatch::kSingleOnGpu);
   define(
       "nn.local_response_norm(Tensor input, int size, float alpha=0.0001, float beta=0.75, float "
       "k=1.0)",
@@ -56,7 +58,8 @@ const Definitions kDefinitions([] {
       .composite(locally_normalized);
   define("nn.cosine_similarity(Tensor x1, Tensor x2, int dim=1, float eps=1e-08)",
          "The cosine of the angle between vectors along `dim`.")
-      .composite(cosine);
+      .composite(cosine)
+      .autocast(dispatch::kSingleOnGpu);
   define(
       "nn.pairwise_distance(Tensor x1, Tensor x2, float p=2.0, float eps=1e-06, bool "
       "keepdim=False)",

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "base/text.h"
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/elements/division.h"
 #include "tensor_engine/ops/pointwise/stages.h"
 
@@ -91,9 +92,10 @@ void define_rests() {
 
   define_map<kInexact, kFloating>("reciprocal[_](Tensor self)", "`1 / self`.",
                                   element::Reciprocal())
-      .derivative("self: result", [](const Tensor& grad, const Tensor& result) {
-        return chain(-grad, result * result);
-      });
+      .derivative(
+          "self: result",
+          [](const Tensor& grad, const Tensor& result) { return chain(-grad, result * result); })
+      .autocast(dispatch::kSingleOnGpu);
 
   define_map<kIntegers, kSlow>("gcd[_](Tensor self, Tensor other)", "The greatest common divisor.",
                                element::CommonDivisor())

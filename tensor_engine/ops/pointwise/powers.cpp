@@ -1,6 +1,7 @@
 /// Powers, roots and logarithms.
 #include <numbers>
 
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/elements/arithmetic.h"
 #include "tensor_engine/elements/powers.h"
 #include "tensor_engine/ops/device.h"
@@ -103,7 +104,8 @@ void define_powers() {
       .writer(raised)
       .anywhere()
       .derivative("self: self, exponent", base_gradient)
-      .derivative("exponent: self, exponent, result", exponent_gradient);
+      .derivative("exponent: self, exponent, result", exponent_gradient)
+      .autocast(dispatch::kSingleOnGpu);
 
   define_pointwise("float_power[_](Operand self, Operand exponent)",
                    "A power, in double precision.")
@@ -122,14 +124,17 @@ void define_powers() {
 
   define_map<kInexact, kFloating | kLibrary>("rsqrt[_](Tensor self)", "`1 / sqrt(self)`.",
                                              element::InverseSqrt())
-      .derivative("self: result", [](const Tensor& grad, const Tensor& result) {
-        return chain(grad * -0.5, pow(result, 3));
-      });
+      .derivative("self: result",
+                  [](const Tensor& grad, const Tensor& result) {
+                    return chain(grad * -0.5, pow(result, 3));
+                  })
+      .autocast(dispatch::kSingleOnGpu);
 
   define_map<kInexact, kFloating | kLibrary>("exp[_](Tensor self)", "e to the power of `self`.",
                                              element::Exp())
       .derivative("self: result",
-                  [](const Tensor& grad, const Tensor& result) { return chain(grad, result); });
+                  [](const Tensor& grad, const Tensor& result) { return chain(grad, result); })
+      .autocast(dispatch::kSingleOnGpu);
 
   define_map<kInexact, kFloating | kLibrary>("exp2[_](Tensor self)", "2 to the power of `self`.",
                                              element::Exp2())
@@ -140,31 +145,33 @@ void define_powers() {
   define_map<kInexact, kFloating | kLibrary>(
       "expm1[_](Tensor self)", "`exp(self) - 1`, accurate near zero.", element::Expm1())
       .derivative("self: result",
-                  [](const Tensor& grad, const Tensor& result) { return chain(grad, result + 1); });
+                  [](const Tensor& grad, const Tensor& result) { return chain(grad, result + 1); })
+      .autocast(dispatch::kSingleOnGpu);
 }
 
 void define_logarithms() {
   define_map<kInexact, kFloating | kLibrary>("log[_](Tensor self)", "The natural logarithm.",
                                              element::Log())
-      .derivative("self: self", chain_over);
+      .derivative("self: self", chain_over)
+      .autocast(dispatch::kSingleOnGpu);
 
   define_map<kInexact, kFloating | kLibrary>("log2[_](Tensor self)", "The logarithm to base 2.",
                                              element::Log2())
-      .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
-        return chain_over(grad, self * ln2);
-      });
+      .derivative("self: self", [](const Tensor& grad,
+                                   const Tensor& self) { return chain_over(grad, self * ln2); })
+      .autocast(dispatch::kSingleOnGpu);
 
   with_kernel(define_pointwise("log10[_](Tensor self)", "The logarithm to base 10."),
               decimal_logarithm_kernel())
-      .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
-        return chain_over(grad, self * ln10);
-      });
+      .derivative("self: self", [](const Tensor& grad,
+                                   const Tensor& self) { return chain_over(grad, self * ln10); })
+      .autocast(dispatch::kSingleOnGpu);
 
   define_map<kInexact, kFloating | kLibrary>(
       "log1p[_](Tensor self)", "`log(1 + self)`, accurate near zero.", element::Log1p())
-      .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
-        return chain_over(grad, self + 1);
-      });
+      .derivative("self: self",
+                  [](const Tensor& grad, const Tensor& self) { return chain_over(grad, self + 1); })
+      .autocast(dispatch::kSingleOnGpu);
 
   const auto share = [](const Tensor& grad, const Tensor& own, const Tensor& other) {
     return chain_over(grad, 1 + exp(other - own));

@@ -3,6 +3,7 @@
 #include <numbers>
 #include <optional>
 
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/elements/special.h"
 #include "tensor_engine/ops/pointwise/stages.h"
 
@@ -123,9 +124,11 @@ void define_gaussian() {
 
   with_kernel(define_pointwise("erfinv[_](Tensor self)", "The inverse of the error function."),
               inverse_erf_kernel())
-      .derivative("self: result", [](const Tensor& grad, const Tensor& y) {
-        return exp(y * y) * (0.5 / inv_sqrtpi) * grad;
-      });
+      .derivative("self: result",
+                  [](const Tensor& grad, const Tensor& y) {
+                    return exp(y * y) * (0.5 / inv_sqrtpi) * grad;
+                  })
+      .autocast(dispatch::kSingleOnGpu);
 
   define_pointwise("ndtr(Tensor input)", "The standard normal distribution function.")
       .composite([](const Tensor& x) { return erfc(x * (-1 / sqrt2)) * 0.5; });

@@ -1,5 +1,6 @@
 /// Circular and hyperbolic functions.
 #include "tensor_engine/elements/trigonometry.h"
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/ops/pointwise/kernel.h"
 
 namespace hr::ops {
@@ -23,21 +24,26 @@ void define_circular() {
                   [](const Tensor& grad, const Tensor& self) { return chain(grad, -sin(self)); });
 
   define_map<kInexact, kFunction>("tan[_](Tensor self)", "The tangent.", element::Tan())
-      .derivative("self: result", [](const Tensor& grad, const Tensor& result) {
-        return chain(grad, 1 + result * result);
-      });
+      .derivative(
+          "self: result",
+          [](const Tensor& grad, const Tensor& result) { return chain(grad, 1 + result * result); })
+      .autocast(dispatch::kSingleOnGpu);
 
   define_map<kInexact, kFunction>("asin[_](Tensor self)", "The inverse sine.", element::Asin())
       .also("arcsin")
-      .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
-        return chain(grad, rsqrt(1 - self * self));
-      });
+      .derivative("self: self",
+                  [](const Tensor& grad, const Tensor& self) {
+                    return chain(grad, rsqrt(1 - self * self));
+                  })
+      .autocast(dispatch::kSingleOnGpu);
 
   define_map<kInexact, kFunction>("acos[_](Tensor self)", "The inverse cosine.", element::Acos())
       .also("arccos")
-      .derivative("self: self", [](const Tensor& grad, const Tensor& self) {
-        return chain(grad, -rsqrt(1 - self * self));
-      });
+      .derivative("self: self",
+                  [](const Tensor& grad, const Tensor& self) {
+                    return chain(grad, -rsqrt(1 - self * self));
+                  })
+      .autocast(dispatch::kSingleOnGpu);
 
   define_map<kInexact, kFunction>("atan[_](Tensor self)", "The inverse tangent.", element::Atan())
       .also("arctan")
@@ -70,11 +76,13 @@ void define_circular() {
 void define_hyperbolic() {
   define_map<kInexact, kFunction>("sinh[_](Tensor self)", "The hyperbolic sine.", element::Sinh())
       .derivative("self: self",
-                  [](const Tensor& grad, const Tensor& self) { return chain(grad, cosh(self)); });
+                  [](const Tensor& grad, const Tensor& self) { return chain(grad, cosh(self)); })
+      .autocast(dispatch::kSingleOnGpu);
 
   define_map<kInexact, kFunction>("cosh[_](Tensor self)", "The hyperbolic cosine.", element::Cosh())
       .derivative("self: self",
-                  [](const Tensor& grad, const Tensor& self) { return chain(grad, sinh(self)); });
+                  [](const Tensor& grad, const Tensor& self) { return chain(grad, sinh(self)); })
+      .autocast(dispatch::kSingleOnGpu);
 
   define_map<kInexact, kFunction>("tanh[_](Tensor self)", "The hyperbolic tangent.",
                                   element::Tanh())

@@ -1,4 +1,5 @@
 /// Products of matrices and vectors, as in BLAS.
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/ops/kit.h"
 #include "tensor_engine/ops/products/multiply.h"
@@ -195,11 +196,12 @@ const Definitions kDefinitions([] {
   define("mv(Tensor self, Tensor vec)", "The product of a matrix and a vector.")
       .composite([](const Tensor& a, const Tensor& b) {
         check_factors("mv", a, b, 2, 1);
-        // Unlike the product of matrices that it uses, it is left alone by autocast.
+        // Unlike the product of matrices that it uses, it is left alone by the CPU's autocast.
         const dispatch::Scoped as_given(dispatch::modes().autocast, {});
         return squeeze(mm(a, unsqueeze(b, 1)), 1);
       })
-      .names(names::product);
+      .names(names::product)
+      .autocast(dispatch::kLowOnGpu);
 
   define("dot(Tensor self, Tensor tensor)", "The inner product of two vectors.")
       .kernel(inner_product)
@@ -272,20 +274,22 @@ const Definitions kDefinitions([] {
       .composite([](const Tensor& self, const Tensor& a, const Tensor& b, const Scalar& beta,
                     const Scalar& alpha) {
         check_factors("addmv", a, b, 2, 1);
-        // Unlike the product of matrices that it uses, it is left alone by autocast.
+        // Unlike the product of matrices that it uses, it is left alone by the CPU's autocast.
         const dispatch::Scoped as_given(dispatch::modes().autocast, {});
         check_addend("addmv", self, {a.size(0)});
         return squeeze(addmm(unsqueeze(self, -1), a, unsqueeze(b, 1), beta, alpha), 1);
       })
       .formerly("addmv(Scalar beta, Tensor self, Scalar alpha, Tensor mat, Tensor vec)")
       .formerly("addmv(Scalar beta, Tensor self, Tensor mat, Tensor vec)")
-      .names(names::product);
+      .names(names::product)
+      .autocast(dispatch::kLowOnGpu);
 
   define("addr[_](Tensor self, Tensor vec1, Tensor vec2, *, Scalar beta=1, Scalar alpha=1)",
          "`beta * self + alpha * outer(vec1, vec2)`.")
       .composite(add_outer)
       .formerly("addr(Scalar beta, Tensor self, Scalar alpha, Tensor vec1, Tensor vec2)")
-      .formerly("addr(Scalar beta, Tensor self, Tensor vec1, Tensor vec2)");
+      .formerly("addr(Scalar beta, Tensor self, Tensor vec1, Tensor vec2)")
+      .autocast(dispatch::kLowOnGpu);
 });
 
 }  // namespace

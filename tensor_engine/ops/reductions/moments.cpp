@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "tensor_engine/api/linalg_operators.h"
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/ops/reductions/reduced.h"
 
 namespace hr::ops {
@@ -162,7 +163,8 @@ const Definitions kDefinitions([] {
       .kernel(norm_of)
       .anywhere()
       .derivative("self: self, result, p, dim", norm_gradient)
-      .names(names::reduce);
+      .names(names::reduce)
+      .autocast(dispatch::kSingleOnGpu);
 
   define("norm(Tensor self, str p, int[]? dim=None, bool keepdim=False, *, DType? dtype=None)",
          "The Frobenius or the nuclear norm, for 'fro' or 'nuc'.")
@@ -174,12 +176,14 @@ const Definitions kDefinitions([] {
         require(p == "fro", "norm: p must be a number, 'fro' or 'nuc', not {}", quote(p));
         return norm(self, Scalar(2), dim, keepdim, dtype);
       })
-      .names(names::reduce);
+      .names(names::reduce)
+      .autocast(dispatch::kSingleOnGpu);
 
   define("dist(Tensor self, Tensor other, Scalar p=2)", "The p-norm of the difference.")
       .composite([](const Tensor& self, const Tensor& other, const Scalar& p) {
         return norm(self - other, p);
-      });
+      })
+      .autocast(dispatch::kSingleOnGpu);
 });
 
 }  // namespace

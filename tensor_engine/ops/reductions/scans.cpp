@@ -1,6 +1,7 @@
 /// Running totals and extremes, and the differences and integrals of neighbours.
 #include "tensor_engine/cpu/reduce/scan.h"
 #include "tensor_engine/cuda/folds/scan.h"
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/ops/reductions/reduced.h"
 
 namespace hr::ops {
@@ -143,14 +144,16 @@ const Definitions kDefinitions([] {
       .writer(running_total<Scan::sum>)
       .anywhere()
       .derivative("self: dim", sum_from_end)
-      .names(names::same);
+      .names(names::same)
+      .autocast(dispatch::kSingleOnGpu);
 
   define("cumprod[_](Tensor self, int dim, *, DType? dtype=None)",
          "The running product along `dim`.")
       .writer(running_total<Scan::product>)
       .anywhere()
       .derivative("self: self, result, dim", cumprod_gradient)
-      .names(names::same);
+      .names(names::same)
+      .autocast(dispatch::kSingleOnGpu);
 
   define("cummax(Tensor self, int dim) -> (values, indices)",
          "The running maximum along `dim`, and where it last occurred.")

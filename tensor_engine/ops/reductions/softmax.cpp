@@ -1,6 +1,7 @@
 /// Sums of exponentials, shifted by the largest element so that they cannot overflow.
 #include "tensor_engine/cuda/folds/softmax.h"
 #include "tensor_engine/api/layers_operators.h"
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/ops/reductions/reduced.h"
 
 namespace hr::ops {
@@ -52,7 +53,8 @@ const Definitions kDefinitions([] {
                   [](const Tensor& grad, const Tensor& result, std::int64_t dim) {
                     return _softmax_backward(grad, result, dim, false);
                   })
-      .names(names::same);
+      .names(names::same)
+      .autocast(dispatch::kSingleOnGpu);
 
   define("log_softmax(Tensor self, int dim, DType? dtype=None)",
          "The logarithm of `softmax`, without its underflow.")
@@ -64,7 +66,8 @@ const Definitions kDefinitions([] {
                   [](const Tensor& grad, const Tensor& result, std::int64_t dim) {
                     return _softmax_backward(grad, result, dim, true);
                   })
-      .names(names::same);
+      .names(names::same)
+      .autocast(dispatch::kSingleOnGpu);
 
   define("logsumexp(Tensor self, int[] dim, bool keepdim=False)",
          "The logarithm of the sum of exponentials, without overflow.")
@@ -76,7 +79,8 @@ const Definitions kDefinitions([] {
             const Tensor share = exp(self - restored(result, self.shape(), dim));
             return restored(grad, self.shape(), dim) * conj(share);
           })
-      .names(names::reduce);
+      .names(names::reduce)
+      .autocast(dispatch::kSingleOnGpu);
 });
 
 }  // namespace

@@ -1,4 +1,5 @@
 /// Sums, means, products and tests of truth.
+#include "tensor_engine/dispatch/autocast.h"
 #include "tensor_engine/ops/reductions/reduced.h"
 
 namespace hr::ops {
@@ -85,7 +86,8 @@ const Definitions kDefinitions([] {
                   [](const Tensor& grad, const Dims& shape, const MaybeDims& dim) {
                     return expand(restored(grad, shape, dim), shape);
                   })
-      .names(names::reduce);
+      .names(names::reduce)
+      .autocast(dispatch::kSingleOnGpu);
 
   define("nansum(Tensor self, int[]? dim=None, bool keepdim=False, *, DType? dtype=None)",
          "The sum, with NaN counted as zero.")
