@@ -283,6 +283,36 @@ def test_recurrent_cells_export_with_a_state():
     check(lambda x: (lstm(x, lstm(x)), gru(x, gru(x)), gru(x[0])), lambda n: hr.randn(n, 3))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("name", ["expm1", "log1p"])
+def test_tiny_inputs_keep_their_digits(name, dtype):
+    x = np.array([0, 1e-20, -1e-9, 3e-5, 0.1, -0.49, 0.7, -0.99, 30, np.inf, np.nan], dtype)
+    session = session_of(hr.onnx.export(getattr(hr, name), hr.tensor(x), input_names=["x"]))
+    np.testing.assert_allclose(session.run(None, {"x": x})[0], getattr(np, name)(x), 1e-6)
+
+
+@pytest.mark.parametrize("dtype", [hr.float32, hr.float64])
+def test_a_nan_comes_through_as_it_does_without_onnx(dtype):
+    def make(batch):
+        return hr.randn(batch, 21, 20, dtype=dtype).masked_fill(hr.eye(21, 20) > 0, float("nan"))
+
+    check(lambda x: (x.amax(2), x.amin(1), x.max(), x.norm(float("inf"), 2), x.sign()), make)
+
+
+@pytest.mark.parametrize(
+    ("model", "cause"),
+    [
+        (lambda x: x.squeeze(), "would drop a dynamic axis"),
+        (lambda x: x.squeeze(0), "would drop a dynamic axis"),
+        (lambda x: F.interpolate(x, scale_factor=2.1), "not exact in float32"),
+        (lambda x: F.interpolate(x, scale_factor=(2, 0.3)), "not exact in float32"),
+    ],
+)
+def test_what_onnx_would_compute_otherwise_is_refused(model, cause):
+    with pytest.raises(hr.Error, match=cause):
+        hr.onnx.export(model, hr.rand(2, 1, 10, 10), dynamic_axes={"x": [0]})
+
+
 def test_what_follows_from_a_dynamic_size_is_never_taken_for_a_constant():
     with pytest.raises(hr.Error, match="roll, where its 'shifts' is not a constant"):
         hr.onnx.export(lambda x: x.roll(x.size(0) % 2), hr.rand(2), dynamic_axes={"x": [0]})

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "tensor_engine/api/operators.h"
 #include "tensor_engine/graph/onnx/call.h"
 
 namespace hr::onnx {
@@ -177,6 +178,10 @@ Out resized(C c) {
   if (c.has("size")) {
     inputs[3] = c.join({c.shape(c[0], 0, 2), c.add("Expand", {c.vector("size"), each})});
   } else {
+    // Rounded, a factor would give other sizes and pick other pixels.
+    const Tensor factors = to(c.example(2), DType::float64);
+    need(equal(to(to(factors, DType::float32), DType::float64), factors),
+         "its 'scale_factor' is not exact in float32, so that it needs a 'size'");
     inputs[2] = c.join(
         {c.cast(c.ints({1, 1}), DType::float32), c.add("Expand", {c.as(2, DType::float32), each})});
   }

@@ -90,6 +90,23 @@ Wire test_of_floats(C c, const char* type) {
                {c.as(0, c.example(0).dtype() == DType::float64 ? DType::float64 : DType::float32)});
 }
 
+/// As `tanh(x / 2) * (exp(x) + 1)`, in which nothing cancels.
+Out exp_less_one(C c) {
+  const Wire x = c.promoted(0);
+  return c.add("Mul",
+               {c.add("Tanh", {with(c, "Mul", x, 0.5)}), with(c, "Add", c.add("Exp", {x}), 1)});
+}
+
+/// Near zero, what `1 + x` lost to rounding is added back.
+Out log_one_plus(C c) {
+  const Wire x = c.promoted(0);
+  const Wire sum = with(c, "Add", x, 1);
+  const Wire plain = c.add("Log", {sum});
+  const Wire lost = c.add("Sub", {x, with(c, "Sub", sum, 1)});
+  return c.where(with(c, "Less", c.add("Abs", {x}), 0.5),
+                 c.add("Add", {plain, c.add("Div", {lost, sum})}), plain);
+}
+
 void add_arithmetic(Translations& t) {
   t.add({"add"}, [](C c) -> Out {
     return is_bool(c) ? logical(c, "Or")
@@ -129,8 +146,12 @@ void add_arithmetic(Translations& t) {
   t.add({"rsqrt"},
         [](C c) -> Out { return c.add("Reciprocal", {c.add("Sqrt", {c.promoted(0)})}); });
   t.add({"exp2"}, [](C c) -> Out { return c.add("Pow", {c.number(2), c.promoted(0)}); });
-  t.add({"expm1"}, [](C c) -> Out { return with(c, "Sub", c.add("Exp", {c.promoted(0)}), 1); });
-  t.add({"log1p"}, [](C c) -> Out { return c.add("Log", {with(c, "Add", c.promoted(0), 1)}); });
+  t.add({"expm1"}, exp_less_one);
+  t.add({"log1p"}, log_one_plus);
+  t.add({"sign"}, [](C c) -> Out {
+    const Wire sign = c.add("Sign", {c[0]});
+    return is_floating(c.dtype()) ? c.where(test_of_floats(c, "IsNaN"), c.number(0), sign) : sign;
+  });
   t.add({"log2", "log10"}, [](C c) -> Out {
     return with(c, "Div", c.add("Log", {c.promoted(0)}),
                 c.op().name == "log2" ? std::numbers::ln2 : std::numbers::ln10);
@@ -145,14 +166,29 @@ void add_arithmetic(Translations& t) {
   t.add({"clamp"}, [](C c) -> Out { return clamped(c, c.promoted("min"), c.promoted("max")); });
   t.add({"clamp_min"}, [](C c) -> Out { return clamped(c, c.promoted(1), ""); });
   t.add({"clamp_max"}, [](C c) -> Out { return clamped(c, "", c.promoted(1)); });
-  t.add_direct({{"pow", "Pow"},     {"neg", "Neg"},     {"abs", "Abs"},
-                {"sign", "Sign"},   {"sqrt", "Sqrt"},   {"reciprocal", "Reciprocal"},
-                {"exp", "Exp"},     {"log", "Log"},     {"erf", "Erf"},
-                {"sin", "Sin"},     {"cos", "Cos"},     {"tan", "Tan"},
-                {"asin", "Asin"},   {"acos", "Acos"},   {"atan", "Atan"},
-                {"sinh", "Sinh"},   {"cosh", "Cosh"},   {"tanh", "Tanh"},
-                {"asinh", "Asinh"}, {"acosh", "Acosh"}, {"atanh", "Atanh"},
-                {"maximum", "Max"}, {"minimum", "Min"}, {"sigmoid", "Sigmoid"}});
+  t.add_direct({{"pow", "Pow"},
+                {"neg", "Neg"},
+                {"abs", "Abs"},
+                {"sqrt", "Sqrt"},
+                {"reciprocal", "Reciprocal"},
+                {"exp", "Exp"},
+                {"log", "Log"},
+                {"erf", "Erf"},
+                {"sin", "Sin"},
+                {"cos", "Cos"},
+                {"tan", "Tan"},
+                {"asin", "Asin"},
+                {"acos", "Acos"},
+                {"atan", "Atan"},
+                {"sinh", "Sinh"},
+                {"cosh", "Cosh"},
+                {"tanh", "Tanh"},
+                {"asinh", "Asinh"},
+                {"acosh", "Acosh"},
+                {"atanh", "Atanh"},
+                {"maximum", "Max"},
+                {"minimum", "Min"},
+                {"sigmoid", "Sigmoid"}});
 }
 
 void add_logic(Translations& t) {

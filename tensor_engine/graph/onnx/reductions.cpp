@@ -1,5 +1,6 @@
 /// Reductions, sorts and products in ONNX.
 #include <cmath>
+#include <limits>
 
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/graph/onnx/call.h"
@@ -25,8 +26,19 @@ Wire ordered(C c) {
   return c.example(0).dtype() == DType::boolean ? c.as(0, DType::int32) : c[0];
 }
 
+/// ReduceMax or ReduceMin. A runtime may pass over a NaN, so those are looked for apart.
+Wire reduced_to_bound(C c, const char* type, const Wire& value, bool keeps) {
+  Wire bound = reduced(c, type, value, keeps);
+  if (!is_floating(c.dtype())) {
+    return bound;
+  }
+  const Wire marks = c.cast(c.add("IsNaN", {c.cast(value, DType::float32)}), DType::int32);
+  return c.where(c.cast(reduced(c, "ReduceMax", marks, keeps), DType::boolean),
+                 c.number(std::numeric_limits<double>::quiet_NaN()), bound);
+}
+
 Wire bound_of(C c, const char* type) {
-  const Wire bound = reduced(c, type, ordered(c), c.flag("keepdim"));
+  const Wire bound = reduced_to_bound(c, type, ordered(c), c.flag("keepdim"));
   return c.dtype() == DType::boolean ? c.cast(bound, c.dtype()) : bound;
 }
 
@@ -70,7 +82,7 @@ Wire norm_of(C c, const Wire& value, double p, bool keeps) {
   need(p != 0, "its 'p' is 0");
   const Wire sizes = c.add("Abs", {value});
   if (std::isinf(p)) {
-    return reduced(c, p > 0 ? "ReduceMax" : "ReduceMin", sizes, keeps);
+    return reduced_to_bound(c, p > 0 ? "ReduceMax" : "ReduceMin", sizes, keeps);
   }
   const Wire sum = reduced(c, "ReduceSum", c.add("Pow", {sizes, c.number(p)}), keeps);
   return c.add("Pow", {sum, c.number(1 / p)});

@@ -45,8 +45,9 @@ Out flattened(C c) {
 Out squeezed(C c) {
   Dims axes;
   for (const Int axis : c.has("dim") && c.rank() > 0 ? axes_of(c, "dim") : counting(c.rank())) {
-    if (c.example(0).size(axis) == 1) {
-      need(c.fixed_size(0, axis).has_value(), "it drops a dynamic axis only if its size is 1");
+    const std::optional<Int> size = c.fixed_size(0, axis);
+    need(size.has_value(), "it would drop a dynamic axis whenever its size is 1");
+    if (size == 1) {
       axes.push_back(axis);
     }
   }
