@@ -317,14 +317,16 @@ namespace {
 
 // For what Highway has no lanes: complex numbers, and products of 64-bit integers.
 
+/// Inlined into itself and unrolled, it would be over a third of this file's code.
 template <class T, class Join>
-T pairwise(const T* input, std::int64_t length, std::int64_t stride) {
+HWY_NOINLINE T pairwise(const T* input, std::int64_t length, std::int64_t stride) {
   if (length > 16) {
     const std::int64_t half = length / 2;
     return Join()(pairwise<T, Join>(input, half, stride),
                   pairwise<T, Join>(input + half * stride, length - half, stride));
   }
   T total = *input;
+#pragma GCC unroll 1
   for (std::int64_t i = 1; i < length; ++i) {
     total = Join()(total, input[i * stride]);
   }
