@@ -50,36 +50,49 @@ autograd::HookHandle hook_node(const NodeHandle& self, py::handle hook, bool bef
 
 void bind_node(py::module_& module) {
   py::class_<autograd::HookHandle>(module, "RemovableHandle", "Takes a hook away again.")
-      .def("remove", &autograd::HookHandle::remove)
+      .def("remove", &autograd::HookHandle::remove, "Does nothing the second time.")
       .def("__enter__", [](py::object self) { return self; })
       .def("__exit__", [](const autograd::HookHandle& self, const py::args&) { self.remove(); });
   py::class_<NodeHandle>(module, "Node", "The backward step of one call.")
-      .def("name", [](const NodeHandle& self) { return self.node->name(); })
+      .def(
+          "name", [](const NodeHandle& self) { return self.node->name(); },
+          "Such as 'MulBackward0'.")
       .def("__repr__", [](const NodeHandle& self) { return "<" + self.node->name() + ">"; })
       .def("__hash__", [](const NodeHandle& self) { return std::hash<Node*>()(self.node.get()); })
       .def(
           "__eq__", [](const NodeHandle& a, const NodeHandle& b) { return a.node == b.node; },
           py::is_operator())
-      .def_property_readonly("next_functions",
-                             [](const NodeHandle& self) {
-                               py::list edges;
-                               for (const autograd::Edge& edge : self.node->edges()) {
-                                 edges.append(py::make_tuple(handle_of(edge.node), edge.slot));
-                               }
-                               return py::tuple(edges);
-                             })
-      .def_property_readonly("variable",
-                             [](const NodeHandle& self) {
-                               const Tensor leaf = autograd::leaf_of(*self.node);
-                               if (!leaf.defined()) {
-                                 throw py::attribute_error("only AccumulateGrad has a variable");
-                               }
-                               return leaf;
-                             })
-      .def("register_hook",
-           [](const NodeHandle& self, py::handle hook) { return hook_node(self, hook, false); })
-      .def("register_prehook",
-           [](const NodeHandle& self, py::handle hook) { return hook_node(self, hook, true); });
+      .def_property_readonly(
+          "next_functions",
+          [](const NodeHandle& self) {
+            py::list edges;
+            for (const autograd::Edge& edge : self.node->edges()) {
+              edges.append(py::make_tuple(handle_of(edge.node), edge.slot));
+            }
+            return py::tuple(edges);
+          },
+          "For each input, the node that gets its gradient, or None, and the number of that node's "
+          "output.")
+      .def_property_readonly(
+          "variable",
+          [](const NodeHandle& self) {
+            const Tensor leaf = autograd::leaf_of(*self.node);
+            if (!leaf.defined()) {
+              throw py::attribute_error("only AccumulateGrad has a variable");
+            }
+            return leaf;
+          },
+          "The leaf of an AccumulateGrad node.")
+      .def(
+          "register_hook",
+          [](const NodeHandle& self, py::handle hook) { return hook_node(self, hook, false); },
+          py::arg("fn"),
+          "Calls `fn(grad_inputs, grad_outputs)` after the node has run. It may return other "
+          "grad_inputs.")
+      .def(
+          "register_prehook",
+          [](const NodeHandle& self, py::handle hook) { return hook_node(self, hook, true); },
+          py::arg("fn"), "Calls `fn(grad_outputs)` before the node runs. It may return others.");
 }
 
 template <class Function, class... Extra>
