@@ -1,5 +1,5 @@
 /// Fits a line by gradient descent, and fails unless it finds the one that made the data.
-#include <headrace/headrace.h>
+#include <headrace/engine.h>
 
 #include <iostream>
 

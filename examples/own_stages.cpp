@@ -1,5 +1,5 @@
 /// Two sources and a stage of one's own. It checks what it gets, so it is also a test.
-#include <headrace/headrace.h>
+#include <headrace/data.h>
 
 #include <cstdio>
 

@@ -1,7 +1,7 @@
 /// Streams augmented batches from WebDataset shards, with no Python.
 ///
 ///     stream_images FOLDER_OF_SHARDS [EPOCHS]
-#include <headrace/headrace.h>
+#include <headrace/data.h>
 
 #include <chrono>
 #include <cstdio>

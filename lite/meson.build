@@ -19,6 +19,7 @@ executable(
   files('main.cpp', 'needs.cpp') + operator_headers,
   objects: core.extract_objects(lite_roots + all_definitions),
   dependencies: lite_dep,
+  cpp_args: '-DHEADRACE_VERSION="@0@"'.format(meson.project_version()),
   install: true,
   install_tag: 'devel',
 )
@@ -52,14 +53,8 @@ foreach name, list : lite_lists
       link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'exports.map',
       link_depends: 'exports.map',
       link_language: 'cpp',
-      version: meson.project_version(),
+      soversion: meson.project_version(),
       install: name == 'headrace_lite',
     ),
   }
 endforeach
-
-import('pkgconfig').generate(
-  name: 'headrace-lite',
-  description: 'Runs the graphs that headrace saves',
-  libraries: ['-L${libdir}', '-lheadrace_lite', '-pthread'],
-)

@@ -1,43 +1,8 @@
-/// The C++ interface of headrace. These headers, and what they include, are the ones installed.
+/// All of headrace's C++ interface. Each of these can be included alone, which compiles faster.
+/// docs/cpp.md is the manual, and says what is promised: no path under headrace/detail/ is.
 #pragma once
 
-#include "base/cpu_count.h"
-#include "base/error.h"
-#include "base/limits.h"
-#include "collate/collate.h"
-#include "collate/padded.h"
-#include "datapipes/datasets/coco_detection.h"
-#include "datapipes/datasets/image_folder.h"
-#include "datapipes/datasets/open.h"
-#include "datapipes/decoding/io.h"
-#include "datapipes/pipe.h"
-#include "datapipes/remote/filesystem.h"
-#include "datapipes/remote/options.h"
-#include "datapipes/transforms/spectrogram.h"
-#include "datapipes/transforms/v2.h"
-#include "datapipes/writers/shard_writer.h"
-#include "loader/data_loader.h"
-#include "sampler/sampler.h"
-#include "tensor_engine/api/fft_operators.h"
-#include "tensor_engine/api/linalg_operators.h"
-#include "tensor_engine/distributed/compression.h"
-#include "tensor_engine/distributed/pipeline.h"
-#include "tensor_engine/distributed/replicas.h"
-#include "tensor_engine/distributed/rpc/autograd.h"
-#include "tensor_engine/distributed/rpc/optimizer.h"
-#include "tensor_engine/distributions/distributions.h"
-#include "tensor_engine/engine.h"
-#include "tensor_engine/graph/file/file.h"
-#include "tensor_engine/graph/interpreter.h"
-#include "tensor_engine/graph/onnx/export.h"
-#include "tensor_engine/graph/passes/optimize.h"
-#include "tensor_engine/nn/nn.h"
-#include "tensor_engine/optim/autocast.h"
-#include "tensor_engine/optim/clip.h"
-#include "tensor_engine/optim/grad_scaler.h"
-#include "tensor_engine/optim/lr_scheduler.h"
-#include "tensor_engine/optim/optimizers.h"
-#include "tensor_engine/saving/saving.h"
-#include "tensor_engine/summary/summary_writer.h"
-#include "value/object.h"
-#include "value/value.h"
+#include <headrace/cuda.h>
+#include <headrace/data.h>
+#include <headrace/distributed.h>
+#include <headrace/engine.h>

@@ -4,6 +4,8 @@
 ///   const hr::Tensor logits = model.run({images}).tensor();
 #pragma once
 
+#include <headrace/version.h>
+
 #include "base/error.h"
 #include "tensor_engine/cpu/parallel.h"
 #include "tensor_engine/graph/file/file.h"

@@ -1,4 +1,5 @@
-/// Tracing from C++.
+#include "tensor_engine/graph/trace.h"
+
 #include <cxxabi.h>
 
 #include <cstdlib>

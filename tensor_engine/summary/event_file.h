@@ -3,22 +3,14 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <optional>
 #include <string>
 #include <string_view>
 
 #include "base/protobuf.h"
 #include "base/unique_fd.h"
+#include "tensor_engine/summary/options.h"
 
 namespace hr::summary {
-
-/// Where an event stands on TensorBoard's axes.
-struct When {
-  std::int64_t step = 0;
-
-  /// Seconds since 1970. Now, if absent.
-  std::optional<double> walltime;
-};
 
 /// An event goes to the operating system at once and whole, so a crash loses none, and a forked
 /// child repeats none. Everything throws FileError if the system refuses.

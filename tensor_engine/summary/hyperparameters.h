@@ -8,7 +8,9 @@
 #include <variant>
 #include <vector>
 
-#include "base/protobuf.h"
+namespace hr {
+class Proto;
+}
 
 namespace hr::summary {
 
@@ -19,6 +21,7 @@ using Hyperparameters = std::vector<std::pair<std::string, Hyperparameter>>;
 /// All the values that a hyperparameter may take.
 using Domains = std::map<std::string, std::vector<Hyperparameter>>;
 
+/// Curves or metrics, each with its name.
 using NamedScalars = std::vector<std::pair<std::string, double>>;
 
 /// The `Summary.Value`s of a finished session. Throws TypeError for a domain without a

@@ -9,6 +9,8 @@
 
 #include "base/text.h"
 #include "base/url.h"
+#include "tensor_engine/summary/event_file.h"
+#include "tensor_engine/summary/values.h"
 
 namespace hr::summary {
 namespace {
@@ -57,6 +59,8 @@ SummaryWriter::SummaryWriter(Path log_dir, const WriterOptions& options)
     file.restart_at(*options.purge_step);
   }
 }
+
+SummaryWriter::~SummaryWriter() = default;
 
 void SummaryWriter::add_scalar(std::string_view tag, double value, const When& when,
                                ScalarStyle style) {
@@ -121,7 +125,7 @@ void SummaryWriter::add_hparams(const Hyperparameters& hparams, const NamedScala
 void SummaryWriter::flush() {
   const std::scoped_lock lock(mutex_);
   for (auto& [folder, file] : files_) {
-    file.sync();
+    file->sync();
   }
 }
 
@@ -136,7 +140,11 @@ void SummaryWriter::add(const Proto& value, const When& when) {
 }
 
 EventFile& SummaryWriter::file_in(const Path& folder) {
-  return files_.try_emplace(folder, folder, suffix_).first->second;
+  auto found = files_.find(folder);
+  if (found == files_.end()) {
+    found = files_.emplace(folder, std::make_unique<EventFile>(folder, suffix_)).first;
+  }
+  return *found->second;
 }
 
 }  // namespace hr::summary

@@ -6,17 +6,19 @@
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
 
-#include "tensor_engine/summary/event_file.h"
 #include "tensor_engine/summary/histogram.h"
 #include "tensor_engine/summary/hyperparameters.h"
-#include "tensor_engine/summary/values.h"
+#include "tensor_engine/summary/options.h"
 
 namespace hr::summary {
+
+class EventFile;
 
 struct WriterOptions {
   /// Ends the name of the folder, if none is given.
@@ -36,6 +38,7 @@ class SummaryWriter {
  public:
   /// An empty `log_dir` is runs/DATE_TIME_HOST.
   explicit SummaryWriter(std::filesystem::path log_dir = {}, const WriterOptions& options = {});
+  ~SummaryWriter();
 
   const std::filesystem::path& log_dir() const { return log_dir_; }
 
@@ -80,7 +83,7 @@ class SummaryWriter {
   std::filesystem::path root_;
   std::string suffix_;
   std::mutex mutex_;
-  std::map<std::filesystem::path, EventFile> files_;
+  std::map<std::filesystem::path, std::unique_ptr<EventFile>> files_;
 };
 
 }  // namespace hr::summary

@@ -2,18 +2,15 @@
 /// All throw std::invalid_argument for what TensorBoard could not show.
 #pragma once
 
-#include <cstdint>
 #include <string_view>
 
 #include "base/protobuf.h"
 #include "tensor_engine/core/tensor.h"
+#include "tensor_engine/summary/options.h"
 
 namespace hr::summary {
 
 struct Histogram;
-
-/// A plain float32, or a tensor of that dtype: PyTorch's `new_style` and `double_precision`.
-enum class ScalarStyle : std::uint8_t { simple, float32, float64 };
 
 Proto scalar_value(std::string_view tag, double number, ScalarStyle style);
 Proto text_value(std::string_view tag, std::string_view text);

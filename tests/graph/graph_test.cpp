@@ -10,7 +10,7 @@
 #include "base/error.h"
 #include "tensor_engine/engine.h"
 #include "tensor_engine/graph/interpreter.h"
-#include "tensor_engine/graph/tracer.h"
+#include "tensor_engine/graph/trace.h"
 #include "tensor_engine/nn/nn.h"
 
 namespace hr::graph {

@@ -172,7 +172,7 @@ def test_mistakes_are_named(project):
 
 
 DEFINING = """
-#include <headrace/tensor_engine/dispatch/define.h>
+#include <headrace/detail/tensor_engine/dispatch/define.h>
 namespace {{
 const hr::dispatch::Definitions kDefinitions([] {{
   hr::dispatch::define("{}(Tensor self)", "").composite([](const hr::Tensor& x) {{ return {}; }});
@@ -199,9 +199,14 @@ KERNEL = """
 __global__ void fill(float* x) { x[threadIdx.x] = VALUE; }
 extern "C" int launch(float* x) { fill<<<1, 4>>>(x); return cudaGetLastError(); }
 """
+ON_OUR_STREAM = """
+void launch_on(const hr::Tensor& x) {
+  fill<<<1, 4, 0, cudaStream_t(hr::cuda::current_stream().handle())>>>(x.data<float>());
+}
+"""
 MODULE = """
 #include <Python.h>
-#include <headrace/python/extension/objects.h>
+#include <headrace/detail/python/extension/objects.h>
 static PyModuleDef definition{PyModuleDef_HEAD_INIT, "ahead"};
 PyMODINIT_FUNC PyInit_ahead() {
   PyObject* module = PyModule_Create(&definition);
@@ -212,23 +217,25 @@ PyMODINIT_FUNC PyInit_ahead() {
 SETUP = """
 from setuptools import setup
 from headrace.utils.cpp_extension import *
-setup(name="ahead", ext_modules=[{}], cmdclass={{"build_ext": BuildExtension}})
+setup(name="ahead", ext_modules=[{}], cmdclass={{"build_ext": BuildExtension{}}})
 """
 
 
-def built_ahead(folder, extension):
-    (folder / "setup.py").write_text(SETUP.format(extension))
+def built_ahead(folder, extension, options=""):
+    (folder / "setup.py").write_text(SETUP.format(extension, options))
     command = [sys.executable, "setup.py", "build_ext", "--inplace"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    [library] = Path(folder).glob("ahead.*.so")
+    [library] = Path(folder).glob("ahead*.so")
     return library
 
 
 def test_setuptools_builds_a_module_ahead_of_time(tmp_path):
     (tmp_path / "ahead.cpp").write_text(MODULE)
     options = 'define_macros=[("SIZE", "3")], extra_compile_args=["-O0"]'
-    built_ahead(tmp_path, f'CppExtension("ahead", ["ahead.cpp"], {options})')
+    extension = f'CppExtension("ahead", ["ahead.cpp"], {options})'
+    plain = ".with_options(no_python_abi_suffix=True, use_ninja=False)"
+    assert built_ahead(tmp_path, extension, plain).name == "ahead.so"
     program = "import headrace, ahead; print(tuple(ahead.made.shape))"
     assert subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path) == b"(3,)\n"
 
@@ -240,12 +247,13 @@ def test_cuda_sources_are_built_for_the_listed_architectures(tmp_path, monkeypat
     (tmp_path / "kernel.cu").write_text(KERNEL)
     options = 'extra_compile_args={"nvcc": ["-DVALUE=1"]}'
     library = built_ahead(tmp_path, f'CUDAExtension("ahead", ["kernel.cu"], {options})')
+    assert library.name.startswith("ahead.cpython-")
     assert b"sm_90" in library.read_bytes()
     assert ctypes.CDLL(library).launch
     inline = cpp_extension.load_inline(
         "inline",
         "",
-        "#include <headrace/tensor_engine/core/tensor.h>\n" + KERNEL,
+        "#include <headrace/cuda.h>\n" + KERNEL + ON_OUR_STREAM,
         extra_cuda_cflags=["-DVALUE=2", "-Dsearch_depth=1"],
         build_directory=tmp_path / "inline",
         is_python_module=False,

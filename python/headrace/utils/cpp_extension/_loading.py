@@ -134,8 +134,8 @@ def load_inline(
 ) -> Any:
     """`load`, from text. `functions` are bound by their names, with docstrings if it is a dict.
 
-    The C++ text follows `<headrace/extension.h>`, and the CUDA text follows the headers of Tensor
-    and of the CUDA runtime, unless `no_implicit_headers`.
+    The C++ text follows `<headrace/extension.h>`, and the CUDA text follows `<cuda_runtime.h>`
+    and `<headrace/cuda.h>`, unless `no_implicit_headers`.
     """
     folder = _folder(name, build_directory)
 
@@ -146,7 +146,7 @@ def load_inline(
     module = [] if functions is None else _module_of(functions)
     texts = {folder / "main.cpp": text(["headrace/extension.h"], [*_list(cpp_sources), *module])}
     if cuda_sources:
-        headers = ["cuda_runtime.h", "headrace/tensor_engine/core/tensor.h"]
+        headers = ["cuda_runtime.h", "headrace/cuda.h"]
         texts[folder / "cuda.cu"] = text(headers, _list(cuda_sources))
     lists = extra_cflags, extra_cuda_cflags, extra_ldflags, extra_include_paths
     recipe = _recipe(name, list(texts), with_cuda, *lists)

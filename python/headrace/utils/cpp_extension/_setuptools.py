@@ -62,7 +62,27 @@ class BuildExtension(build_ext):  # type: ignore[misc]
     Other extensions are left to setuptools.
     """
 
+    _no_python_abi_suffix = False
+
+    @classmethod
+    def with_options(
+        cls, *, no_python_abi_suffix: bool = False, use_ninja: bool = True
+    ) -> type[BuildExtension]:
+        """This command with options, to be given to `cmdclass`.
+
+        `no_python_abi_suffix` names a module's file `NAME.so`. `use_ninja` is taken so that a
+        setup.py for PyTorch runs, and changes nothing: ninja always does the building.
+        """
+        return type(cls.__name__, (cls,), {"_no_python_abi_suffix": no_python_abi_suffix})
+
+    def get_ext_filename(self, fullname: str) -> str:
+        """The path of a module's file, from the root of its package."""
+        if self._no_python_abi_suffix:
+            return os.path.join(*fullname.split(".")) + ".so"
+        return str(super().get_ext_filename(fullname))
+
     def build_extension(self, ext: setuptools.Extension) -> None:
+        """Compiles and links one extension, and copies it to where setuptools expects it."""
         if not isinstance(ext, CppExtension):
             super().build_extension(ext)
             return
