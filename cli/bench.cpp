@@ -164,7 +164,7 @@ Report bench(const Input& input, const BenchArguments& arguments) {
   for (const int count : counts) {
     const Rate& rate = rates.emplace_back(
         measured(loader_rate(ladder.steps.back().second, ladder.stacks, count, arguments)));
-    rows.emplace_back(Dict{{"workers", count},
+    rows.emplace_back(Dict{{"num_workers", count},
                            {"samples_per_second", rate.samples_per_second},
                            {"cores", rate.cores}});
     report.text += fmt::format("{:>7} {:>12} {:>7.1f}\n", count, rate_text(rate), rate.cores);
@@ -202,7 +202,7 @@ Report bench(const Input& input, const BenchArguments& arguments) {
                   {"stages", Dict{{"order", order.samples_per_second},
                                   {"read", read.samples_per_second},
                                   {last, best.samples_per_second}}},
-                  {"limit", limit},
+                  {"slowest_stage", limit},
                   {"bottleneck", best.bottleneck},
                   {"settings", Dict{{"batch_size", arguments.batch_size},
                                     {"num_workers", workers},

@@ -6,9 +6,10 @@
 
 #include "base/cpu_count.h"
 #include "base/text.h"
+#include "cli/completion.h"
+#include "cli/hints.h"
 #include "cli/seek_index.h"
 #include "cli/values.h"
-#include "cli/vocabulary.h"
 
 namespace hr::cli {
 namespace {

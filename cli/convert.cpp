@@ -112,9 +112,11 @@ class Conversion {
     }
     const Destination destination(arguments_.destination, job);
     if (destination.is_whole()) {
-      return arguments_.dry_run ? Report{{}, "Nothing is left to write.\n"}
-                                : report_of(join_parts(arguments_.destination),
-                                            arguments_.destination, "Already wrote");
+      Report report = arguments_.dry_run
+                          ? report_on({}, "Would write", 0)
+                          : report_on(join_parts(arguments_.destination), "Already wrote", 0);
+      report.text = arguments_.dry_run ? "Nothing is left to write.\n" : report.text;
+      return report;
     }
     WriterOptions options = arguments_.writer;
     options.classes = labels_ && labels_->has_label() ? labels_->classes() : source_.classes();
@@ -132,11 +134,7 @@ class Conversion {
     if (arguments_.parts == 1 && !arguments_.dry_run) {
       join_parts(arguments_.destination);
     }
-    Report report =
-        report_of(totals, arguments_.destination, arguments_.dry_run ? "Would write" : "Wrote");
-    report.facts.emplace_back("errors", faults_.list());
-    report.facts.emplace_back("seconds", seconds);
-    report.text = (faults_.count() > 0 ? "Skipped:\n" : "") + faults_.text() + report.text;
+    Report report = report_on(totals, arguments_.dry_run ? "Would write" : "Wrote", seconds);
     if (arguments_.parts > 1) {
       report.text += fmt::format("Once all {} parts are written, run: headrace join {}\n",
                                  arguments_.parts, quote(public_name(arguments_.destination)));
@@ -158,6 +156,14 @@ class Conversion {
     std::string fault;
     std::string name;
   };
+
+  Report report_on(const Totals& totals, const std::string& verb, double seconds) const {
+    Report report = report_of(totals, arguments_.destination, verb);
+    report.facts.emplace_back("errors", faults_.list());
+    report.facts.emplace_back("seconds", seconds);
+    report.text = (faults_.count() > 0 ? "Skipped:\n" : "") + faults_.text() + report.text;
+    return report;
+  }
 
   Job job() const {
     const ConvertArguments& given = arguments_;

@@ -134,10 +134,10 @@ class Inspection {
                                size_text(bytes_), "field", "samples", "least", "mean", "most");
     Dict fields;
     for (const auto& [name, totals] : fields_) {
-      fields.emplace_back(name, Dict{{"count", totals.count},
+      fields.emplace_back(name, Dict{{"samples", totals.count},
                                      {"bytes", totals.bytes},
-                                     {"least", totals.least},
-                                     {"most", totals.most},
+                                     {"min_bytes", totals.least},
+                                     {"max_bytes", totals.most},
                                      {"types", totals.types.facts()}});
       std::vector<std::string> types;
       for (const auto& [type, count] : totals.types.commonest_first()) {
@@ -204,7 +204,7 @@ Report inspect(const Input& input, std::optional<std::uint64_t> most) {
                  {"samples", samples ? Value(*samples) : Value()},
                  {"inspected", seen},
                  {"random_access", dataset.has_random_access()},
-                 {"unreadable", faults.count()},
+                 {"bad", faults.count()},
                  {"errors", faults.list()}}};
   report.text =
       fmt::format("format    {}, {}\nsamples   {}{}\n", dataset.format(),

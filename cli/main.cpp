@@ -1,5 +1,5 @@
 /// The `headrace` program.
-#include <cerrno>
+#include <algorithm>
 #include <cstdio>
 #include <exception>
 #include <stdexcept>
@@ -7,9 +7,9 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "cli/command_line.h"
+#include "cli/hints.h"
 #include "cli/interruption.h"
 #include "cli/terminal.h"
-#include "cli/vocabulary.h"
 #include "datapipes/writers/json_text.h"
 
 namespace hr::cli {
@@ -24,22 +24,26 @@ bool print(const std::string& text) {
 }
 
 int run(std::vector<std::string> words) {
-  Invocation invocation;
+  // Known before the line is parsed, so that a wrong one is reported as JSON too.
+  const auto flags_end = std::ranges::find(words, "--");
+  const bool json = std::find(words.begin(), flags_end, "--json") != flags_end;
+  const bool converts = !words.empty() && words.front() == "convert";
   const auto fail = [&](const char* message, int code) {
     complain("error", message + flag_hints(message));
-    print(invocation.json ? json_of(Dict{{"error", message}}) + '\n' : "");
+    print(json ? json_of(Dict{{"error", message}}) + '\n' : "");
     return code;
   };
   try {
     const CancellationScope scope(check_signals);
-    invocation = parse_command_line(std::move(words));
+    const Invocation invocation = parse_command_line(std::move(words));
     const Report report = invocation.run();
     if (!print(invocation.json ? json_of(report.facts) + '\n' : report.text)) {
       throw_errno("write the report");
     }
     return report.passed ? 0 : kFailed;
   } catch (const Cancelled&) {
-    return fail("stopped. A conversion goes on from here with --resume.", kFailed);
+    return fail(converts ? "stopped. A conversion goes on from here with --resume." : "stopped.",
+                kFailed);
   } catch (const TypeError& error) {
     return fail(error.what(), kFailed);
   } catch (const std::invalid_argument& error) {

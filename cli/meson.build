@@ -1,9 +1,11 @@
 cli_sources = files(
   'bench.cpp',
   'command_line.cpp',
+  'completion.cpp',
   'convert.cpp',
   'convert_report.cpp',
   'fields.cpp',
+  'hints.cpp',
   'index.cpp',
   'inspect.cpp',
   'interruption.cpp',
@@ -17,7 +19,6 @@ cli_sources = files(
   'terminal.cpp',
   'values.cpp',
   'verify.cpp',
-  'vocabulary.cpp',
 )
 
 executable(

@@ -193,6 +193,7 @@ Report preview(const Input& input, const PreviewArguments& arguments) {
   }
   return {{{"output", public_name(arguments.output)},
            {"keys", std::move(keys)},
+           {"bad", faults.count()},
            {"errors", faults.list()}},
           faults.text() + fmt::format("Wrote {} to {}.\n", counted(cards.size(), "sample"),
                                       quote(public_name(arguments.output)))};

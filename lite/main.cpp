@@ -1,8 +1,8 @@
 /// The `headrace-lite` program, which shows and runs saved graphs.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdio>
-#include <span>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -20,10 +20,16 @@ constexpr std::string_view kUsage = R"(Usage:
   headrace-lite show GRAPH                 print the graph
   headrace-lite operators GRAPH...         list the operators that the graphs need
   headrace-lite run GRAPH INPUTS OUTPUTS   run it; both are safetensors files
+  headrace-lite --version
 
 INPUTS has a tensor for each input, by its name. OUTPUTS gets "output", or for a nested result
 "output.0", "output.KEY" and so on.
+
+It exits with 0 if all went well, 1 for bad data or a failure, and 2 for a wrong line.
 )";
+
+constexpr int kFailed = 1;
+constexpr int kWrongLine = 2;
 
 void run(const std::string& path, const std::string& from, const std::string& to) {
   const graph::Interpreter model(graph::load(path));
@@ -44,7 +50,12 @@ void run(const std::string& path, const std::string& from, const std::string& to
 }
 
 int perform(std::string_view verb, const std::vector<std::string>& paths) {
-  if (verb == "show" && paths.size() == 1) {
+  const auto asks_for_help = [](std::string_view word) { return word == "--help" || word == "-h"; };
+  if (asks_for_help(verb) || std::ranges::any_of(paths, asks_for_help)) {
+    fmt::print("{}", kUsage);
+  } else if (verb == "--version" && paths.empty()) {
+    fmt::print("headrace-lite {}\n", HEADRACE_VERSION);
+  } else if (verb == "show" && paths.size() == 1) {
     fmt::print("{}\n", to_string(graph::load(paths[0])));
   } else if (verb == "operators" && !paths.empty()) {
     std::set<std::string> names;
@@ -57,9 +68,11 @@ int perform(std::string_view verb, const std::vector<std::string>& paths) {
   } else if (verb == "run" && paths.size() == 3) {
     run(paths[0], paths[1], paths[2]);
   } else {
-    const bool asked = verb == "--help" || verb == "-h";
-    fmt::print(asked ? stdout : stderr, "{}", kUsage);
-    return asked ? 0 : 2;
+    fmt::print(stderr, "error: the line is none of these.\n\n{}", kUsage);
+    return kWrongLine;
+  }
+  if (std::fflush(stdout) != 0) {
+    throw_errno("write the report");
   }
   return 0;
 }
@@ -71,7 +84,7 @@ int main(int count, char** arguments) {
     return perform(count > 1 ? arguments[1] : "",
                    {arguments + std::min(count, 2), arguments + count});
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "headrace-lite: %s\n", hr::printable(error.what()).c_str());
-    return 1;
+    std::fprintf(stderr, "error: %s\n", hr::printable(error.what()).c_str());
+    return kFailed;
   }
 }

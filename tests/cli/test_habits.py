@@ -73,6 +73,8 @@ def test_a_wrong_line_exits_with_2_and_says_why(line, words, tmp_path):
 def test_a_failure_exits_with_1_and_is_json_if_asked(tmp_path, source):
     done = run("inspect", tmp_path / "missing", "--json", code=1)
     assert "missing" in json.loads(done.stdout)["error"]
+    wrong = run("inspect", source, "--sample", 1, "--json", code=2)
+    assert "--samples" in json.loads(wrong.stdout)["error"]
     assert "image_pixels" in run("verify", source, "--limit", "image_pixels=100", code=1).stdout
     with open("/dev/full", "w") as full:
         assert subprocess.run([program(), "inspect", source], stdout=full).returncode == 1

@@ -34,10 +34,10 @@ def test_inspect_counts_fields_classes_and_shapes(source):
     assert facts["classes"] == {"owl": 5, "cat": 4, "dog": 4}
     assert facts["image_shapes"] == {"3x24x32": 12, "3x40x50": 1}
     assert facts["fields"]["image"] == {
-        "count": 13,
+        "samples": 13,
         "bytes": sum(sizes),
-        "least": min(sizes),
-        "most": max(sizes),
+        "min_bytes": min(sizes),
+        "max_bytes": max(sizes),
         "types": {"JPEG": 12, "PNG": 1},
     }
     assert "3x24x32" in run("inspect", source).stdout
@@ -186,10 +186,10 @@ def test_bench_names_decoding_as_the_limit_of_large_images(tmp_path):
         tmp_path / "in", {f"a/{i}.png": photo(0, 700, 700, "PNG") for i in range(8)}
     )
     facts = report("bench", source, "--seconds", 0.2, "--workers", "0,2", "--batch-size", 4)
-    assert [row["workers"] for row in facts["throughput"]] == [0, 2]
+    assert [row["num_workers"] for row in facts["throughput"]] == [0, 2]
     assert all(row["samples_per_second"] > 0 for row in facts["throughput"])
     assert list(facts["stages"]) == ["order", "read", "decode and transform"]
-    assert facts["limit"] == "decode and transform"
+    assert facts["slowest_stage"] == "decode and transform"
     assert facts["bottleneck"].startswith(("The loop waits for data", "Too few batches"))
     assert facts["settings"]["num_workers"] in (1, 2)
 
