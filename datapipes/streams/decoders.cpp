@@ -37,10 +37,11 @@ void check_started(bool started) {
   }
 }
 
-class Gzip final : public StreamDecoder {
+class Deflate final : public StreamDecoder {
  public:
-  Gzip() { check_started(inflateInit2(&stream_, 16 + MAX_WBITS) == Z_OK); }
-  ~Gzip() override { inflateEnd(&stream_); }
+  /// zlib tells the wrapper, its own or gzip's, from `window_bits`.
+  explicit Deflate(int window_bits) { check_started(inflateInit2(&stream_, window_bits) == Z_OK); }
+  ~Deflate() override { inflateEnd(&stream_); }
 
   Step decode(Input input, Output output) override {
     stream_.next_in = input.data();
@@ -185,8 +186,12 @@ std::unique_ptr<StreamDecoder> decoder_for(Compression compression) {
     case Compression::bzip2:
       return std::make_unique<Bzip2>();
     default:
-      return std::make_unique<Gzip>();
+      return std::make_unique<Deflate>(16 + MAX_WBITS);
   }
+}
+
+std::unique_ptr<StreamDecoder> zlib_decoder() {
+  return std::make_unique<Deflate>(MAX_WBITS);
 }
 
 std::unique_ptr<StreamDecoder> lzma_decoder(Input properties, std::uint64_t size) {

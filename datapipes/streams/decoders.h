@@ -32,6 +32,9 @@ class StreamDecoder {
 /// `compression` is not `none`.
 std::unique_ptr<StreamDecoder> decoder_for(Compression compression);
 
+/// Deflate in zlib's wrapper, which has too short a signature to be a `Compression`.
+std::unique_ptr<StreamDecoder> zlib_decoder();
+
 /// Bare LZMA with these five bytes of properties, of which `size` bytes will be read.
 std::unique_ptr<StreamDecoder> lzma_decoder(std::span<const std::uint8_t> properties,
                                             std::uint64_t size);

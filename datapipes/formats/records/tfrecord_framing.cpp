@@ -1,12 +1,9 @@
 #include "datapipes/formats/records/tfrecord_framing.h"
 
-#define ZLIB_CONST
 #include <fmt/core.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <array>
-#include <new>
 #include <utility>
 
 #include "base/cancellation.h"
@@ -21,35 +18,6 @@ namespace hr {
 namespace {
 
 constexpr std::size_t kBlockBytes = 1 << 16;
-
-class Zlib final : public StreamDecoder {
- public:
-  Zlib() {
-    if (inflateInit(&stream_) != Z_OK) {
-      throw std::bad_alloc();
-    }
-  }
-  ~Zlib() override { inflateEnd(&stream_); }
-
-  Step decode(std::span<const std::uint8_t> input, std::span<std::uint8_t> output) override {
-    stream_.next_in = input.data();
-    stream_.avail_in = static_cast<uInt>(input.size());
-    stream_.next_out = output.data();
-    stream_.avail_out = static_cast<uInt>(output.size());
-    const int status = inflate(&stream_, Z_NO_FLUSH);
-    Step step{input.size() - stream_.avail_in, output.size() - stream_.avail_out,
-              status == Z_STREAM_END};
-    if (step.ended) {
-      inflateReset(&stream_);
-    } else if (status != Z_OK && status != Z_BUF_ERROR) {
-      step.fault = zError(status);
-    }
-    return step;
-  }
-
- private:
-  z_stream stream_{};
-};
 
 bool starts_as_zlib(std::string_view head) {
   const auto byte = [&](std::size_t at) { return static_cast<unsigned char>(head[at]); };
@@ -91,7 +59,7 @@ bool starts_with_record(std::string_view head) {
 bool starts_with_zlib_record(std::string_view head) {
   std::array<std::uint8_t, kRecordHeaderBytes> header{};
   const std::span input(reinterpret_cast<const std::uint8_t*>(head.data()), head.size());
-  return starts_as_zlib(head) && Zlib().decode(input, header).produced == header.size() &&
+  return starts_as_zlib(head) && zlib_decoder()->decode(input, header).produced == header.size() &&
          starts_with_record({reinterpret_cast<const char*>(header.data()), header.size()});
 }
 
@@ -141,8 +109,7 @@ RecordStream::RecordStream(const File& file, std::uint64_t offset)
     return;
   }
   packed_ = std::make_unique<Decompressor>(
-      open_stream(file), zlib ? std::make_unique<Zlib>() : decoder_for(compression),
-      file.subject());
+      open_stream(file), zlib ? zlib_decoder() : decoder_for(compression), file.subject());
   for (std::uint64_t left = offset; left > 0;) {
     const std::size_t count = read_some(std::span(block_).first(std::min(left, kBlockBytes)));
     if (count == 0) {
