@@ -6,6 +6,7 @@ sources += files(
   'cpu_count.cpp',
   'crc32c.cpp',
   'digest.cpp',
+  'environment.cpp',
   'error.cpp',
   'fourier.cpp',
   'launch.cpp',

@@ -9,13 +9,13 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
-#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 #include <ctime>
 #include <memory>
 
 #include "base/digest.h"
+#include "base/environment.h"
 #include "base/unique_fd.h"
 #include "datapipes/scans/bytes.h"
 #include "datapipes/scans/local_bytes.h"
@@ -48,11 +48,7 @@ std::string scans_folder() {
 }
 
 std::uint64_t capacity() {
-  const std::string text = variable("HEADRACE_SCAN_CACHE_BYTES");
-  const char* end = text.data() + text.size();
-  std::uint64_t bytes = 0;
-  const auto [stop, error] = std::from_chars(text.data(), end, bytes);
-  return error == std::errc() && stop == end ? bytes : std::uint64_t{4} << 30;
+  return bytes_in_variable("HEADRACE_SCAN_CACHE_BYTES").value_or(std::uint64_t{4} << 30);
 }
 
 std::uint64_t on_disk(std::uint64_t size) {

@@ -1,5 +1,6 @@
-/// The files of the scan cache, in `$HEADRACE_CACHE/scans`. Nothing here throws or waits for
-/// another process: an entry that is missing, stale, damaged or of another version is a miss.
+/// The files of the scan cache, in `$HEADRACE_CACHE/scans`. Nothing here waits for another
+/// process, and only a bad setting throws: an entry that is missing, stale, damaged or of another
+/// version is a miss.
 #pragma once
 
 #include <chrono>

@@ -5,16 +5,15 @@
 
 #include <algorithm>
 #include <atomic>
-#include <charconv>
-#include <cstdlib>
 #include <fstream>
 #include <optional>
 #include <stdexcept>
 #include <string_view>
 #include <utility>
 
-#include "base/text.h"
 #include "datapipes/scans/parallel.h"
+
+#include "base/environment.h"
 
 namespace hr::seeking {
 namespace {
@@ -33,15 +32,8 @@ constexpr std::uint64_t kPlaceMask = (std::uint64_t{1} << kPlaceBits) - 1;
 
 /// A thirty-second of the memory, since each of a machine's eight ranks has one of these.
 std::uint64_t default_budget() {
-  if (const char* set = std::getenv("HEADRACE_SEEK_MEMORY_BYTES"); set != nullptr && *set != 0) {
-    const std::string_view text = set;
-    std::uint64_t bytes = 0;
-    const auto [stop, error] = std::from_chars(text.begin(), text.end(), bytes);
-    if (error != std::errc() || stop != text.end()) {
-      throw std::invalid_argument("HEADRACE_SEEK_MEMORY_BYTES must be a number of bytes, not " +
-                                  quote(text));
-    }
-    return bytes;
+  if (const auto chosen = bytes_in_variable("HEADRACE_SEEK_MEMORY_BYTES")) {
+    return *chosen;
   }
   auto memory = static_cast<std::uint64_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   for (const char* path :

@@ -3,11 +3,9 @@
 #include <pthread.h>
 
 #include <atomic>
-#include <charconv>
 #include <chrono>
 #include <condition_variable>
 #include <cstdio>
-#include <cstdlib>
 #include <deque>
 #include <list>
 #include <mutex>
@@ -18,7 +16,7 @@
 #include <vector>
 
 #include "base/cancellation.h"
-#include "base/text.h"
+#include "base/environment.h"
 
 namespace hr {
 namespace {
@@ -35,7 +33,7 @@ constexpr std::uint64_t kLargeBlockBytes = 1 << 20;
 constexpr const char* kWasteWarning =
     "headrace: whole row groups or shards are being decoded for a sample or two each, since those "
     "in use do not fit in memory. Use shuffle(block=n, lanes=k) with fewer lanes than fit, or "
-    "shuffle(n), or raise $HEADRACE_BLOCK_BYTES.\n";
+    "shuffle(n), or raise $HEADRACE_BLOCK_CACHE_BYTES.\n";
 
 /// Freeing a block may take Python's lock, so it waits until ours is released.
 using Dropped = std::vector<std::shared_ptr<const void>>;
@@ -131,14 +129,7 @@ State& state() {
 }
 
 std::uint64_t budget() {
-  const char* setting = std::getenv("HEADRACE_BLOCK_BYTES");
-  const std::string_view text = setting == nullptr ? "" : setting;
-  std::uint64_t bytes = std::uint64_t{2} << 30;
-  if (!text.empty() && std::from_chars(text.begin(), text.end(), bytes).ptr != text.end()) {
-    throw std::invalid_argument("HEADRACE_BLOCK_BYTES must be a number of bytes, not " +
-                                quote(text));
-  }
-  return bytes;
+  return bytes_in_variable("HEADRACE_BLOCK_CACHE_BYTES").value_or(std::uint64_t{2} << 30);
 }
 
 std::atomic<std::uint64_t> caches = 0;

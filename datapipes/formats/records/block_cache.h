@@ -7,9 +7,9 @@
 
 namespace hr {
 
-/// All caches of a process share $HEADRACE_BLOCK_BYTES, by default 2 GiB; the block that a thread
-/// used last is kept in any case. A thread that reads blocks in order leaves few behind. Safe to
-/// share between threads, and empty in the child of a fork.
+/// All caches of a process share $HEADRACE_BLOCK_CACHE_BYTES, by default 2 GiB; the block that a
+/// thread used last is kept in any case. A thread that reads blocks in order leaves few behind.
+/// Safe to share between threads, and empty in the child of a fork.
 class BlockCache {
  public:
   struct Block {

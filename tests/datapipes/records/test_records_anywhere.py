@@ -66,7 +66,7 @@ def values(samples):
 
 @pytest.mark.parametrize("name", DATASETS)
 def test_threads_and_forked_workers_give_the_same_batches(tmp_path, monkeypatch, name):
-    monkeypatch.setenv("HEADRACE_BLOCK_BYTES", "50000")
+    monkeypatch.setenv("HEADRACE_BLOCK_CACHE_BYTES", "50000")
     dataset = opened(write(tmp_path, name))
     pipe = dataset.shuffle(20) if name.endswith(".gz") else dataset.shuffle()
     alone = values(hr.DataLoader(pipe, batch_size=8))
@@ -115,7 +115,7 @@ def test_a_shuffle_that_wastes_row_groups_names_a_remedy_that_works(tmp_path, sh
     pq.write_table(table, tmp_path / "a.parquet", row_group_size=16)
     code = f"""import sys, headrace as hr
 for _ in hr.datasets.open(sys.argv[1]).shuffle({shuffle}).take(200): pass"""
-    environment = {**os.environ, "HEADRACE_BLOCK_BYTES": "5000000"}
+    environment = {**os.environ, "HEADRACE_BLOCK_CACHE_BYTES": "5000000"}
     command = [sys.executable, "-c", code, tmp_path]
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     assert ("shuffle(block=n" in done.stderr) == warns
