@@ -115,7 +115,7 @@ std::optional<Credentials> look_up(const SettingsPtr& settings) {
           "whose credential_process is 'aws configure export-credentials --profile NAME'");
     }
   }
-  if (profile.contains("aws_access_key_id")) {
+  if (profile.contains("aws_access_key_id") || profile.contains("aws_secret_access_key")) {
     return Credentials{profile["aws_access_key_id"], profile["aws_secret_access_key"],
                        profile["aws_session_token"]};
   }
@@ -146,6 +146,14 @@ void check(Credentials& found) {
   }
   if (found.access_key_id.empty() || found.secret_access_key.empty()) {
     throw Error("the access key's id or its secret is empty");
+  }
+  const auto is_stray = [](unsigned char c) {
+    return c <= ' ' || c > '~' || c == '"' || c == '\'';
+  };
+  if (std::ranges::any_of(found.access_key_id, is_stray)) {
+    throw Error(
+        "the access key's id has a space, a quote or a letter that is not ASCII in it. In the AWS "
+        "files, a value stands without quotes, and a comment on a line of its own");
   }
 }
 

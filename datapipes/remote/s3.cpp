@@ -41,6 +41,22 @@ std::pair<std::string, std::string> bucket_and_key(const std::string& url) {
   return {std::move(bucket), url.substr(std::min(slash + 1, url.size()))};
 }
 
+std::string advice_on(const Response& response, bool was_signed) {
+  if (response.status == 403 && !was_signed) {
+    return "The request was anonymous: set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or "
+           "AWS_PROFILE, or give credentials to storage's configure().";
+  }
+  const std::string code = xml_text(response.body, "Code");
+  if (code != "InvalidAccessKeyId" && code != "SignatureDoesNotMatch") {
+    return "";
+  }
+  return fmt::format(
+      "{}. Keys are taken from storage's configure(), else from AWS_ACCESS_KEY_ID and "
+      "AWS_SECRET_ACCESS_KEY, else from the AWS profile.",
+      code == "InvalidAccessKeyId" ? "The key is unknown there, or meant for another endpoint"
+                                   : "The secret is most likely not that of the key");
+}
+
 class S3Fetch final : public Fetch {
  public:
   explicit S3Fetch(const Range& range)
@@ -235,13 +251,7 @@ Response S3Call::wait() {
       return response;
     }
     if (round == 3 || !amend(response)) {
-      const bool unsigned_refusal = response.status == 403 && !credentials_;
-      response.raise(request_.action, request_.url,
-                     unsigned_refusal
-                         ? "The request was anonymous: set AWS_ACCESS_KEY_ID and "
-                           "AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, or give credentials "
-                           "to storage's configure()."
-                         : "");
+      response.raise(request_.action, request_.url, advice_on(response, credentials_.has_value()));
     }
     send();
   }

@@ -18,6 +18,7 @@ from support.servers_s3 import BUCKET, KEY_ID, PUBLIC, SECRET
 
 pytest_plugins = ["support.servers_fixtures"]
 pytestmark = pytest.mark.usefixtures("s3_proxy")
+SECRET_ONLY = "[profile work]\naws_secret_access_key = hidden\n"
 READY = f"s3://{BUCKET}/ready"
 NAMES = ["a.txt", "a b+c&<d>.txt", "é%41=?#.txt", "sub/b.txt", "sub/deep/c.bin", "sub.txt", ".dot"]
 
@@ -95,7 +96,9 @@ class TestCredentials:
     def test_a_wrong_secret_is_refused_and_not_shown(self, monkeypatch):
         monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong-secret")
         for action in (read, hr.datasets.open, ListDirFiles):
-            with pytest.raises(hr.NetworkError, match="403 SignatureDoesNotMatch") as caught:
+            with pytest.raises(
+                hr.NetworkError, match="403 SignatureDoesNotMatch. The secret"
+            ) as caught:
                 action(READY)
             assert "wrong-secret" not in str(caught.value)
             assert KEY_ID not in str(caught.value)
@@ -128,6 +131,10 @@ class TestCredentials:
         ("config", "why"),
         [
             ("[profile other]", "profile 'work' is in neither"),
+            (SECRET_ONLY, "id or its secret is empty"),
+            (f"{SECRET_ONLY}aws_access_key_id = hidden  # ours", "id has a space, a quote"),
+            (f"{SECRET_ONLY}aws_access_key_id = 'hidden'", "id has a space, a quote"),
+            (f"{SECRET_ONLY}aws_access_key_id =\u00a0hidden", "id has a space, a quote"),
             ("[profile work]\nrole_arn = arn:x", "asks for a role"),
             ("[profile work]\ncredential_process = echo hidden; exit 3", "ended with status 3"),
             ("[profile work]\ncredential_process = echo hidden", "gave no JSON"),
