@@ -60,6 +60,28 @@ std::optional<MediaFormat> image_format(std::string_view extension) {
   return is_one_of(extension, {"jpg", "jpeg"}) ? std::optional(MediaFormat::jpeg) : std::nullopt;
 }
 
+/// A flat list, as a tokeniser gives it: int64, or float64 if it holds a float.
+std::optional<Tensor> array_of_numbers(const Value& value) {
+  const auto is_integer = [](const Value& item) { return item.kind() == Kind::integer; };
+  const auto is_number = [&](const Value& item) {
+    return is_integer(item) || item.kind() == Kind::real;
+  };
+  if (!value.is_sequence() || !std::ranges::all_of(value.items(), is_number)) {
+    return std::nullopt;
+  }
+  const List& items = value.items();
+  const bool whole = std::ranges::all_of(items, is_integer);
+  Tensor array = Tensor::empty({std::ssize(items)}, whole ? DType::int64 : DType::float64);
+  if (whole) {
+    std::ranges::transform(items, array.data<std::int64_t>(), &Value::as_int);
+  } else {
+    std::ranges::transform(items, array.data<double>(), [&](const Value& item) {
+      return is_integer(item) ? static_cast<double>(item.as_int()) : item.as_double();
+    });
+  }
+  return array;
+}
+
 /// `value` as a file with this extension, or nothing if the extension does not say how.
 std::optional<Buffer> encoded(const Value& value, std::string_view extension) {
   if (is_one_of(extension, {"json", "jsn"})) {
@@ -77,8 +99,11 @@ std::optional<Buffer> encoded(const Value& value, std::string_view extension) {
   if (const std::optional<MediaFormat> format = image_format(extension); format && is_tensor) {
     return image::encode(channels_first(value.as_tensor()), {*format});
   }
-  return is_tensor && extension == "npy" ? std::optional(encode_npy(value.as_tensor()))
-                                         : std::nullopt;
+  if (extension != "npy") {
+    return std::nullopt;
+  }
+  const std::optional<Tensor> array = is_tensor ? value.as_tensor() : array_of_numbers(value);
+  return array ? std::optional(encode_npy(*array)) : std::nullopt;
 }
 
 bool holds_bytes(const Value& value, int depth) {

@@ -56,7 +56,12 @@ class ShardWriter:
         self._lock = threading.Lock()
 
     def write(self, sample: Mapping[str, Any]) -> None:
-        """Adds a sample. Its "__key__" is its number, unless it has one."""
+        """Adds a sample. Its "__key__" is its number, unless it has one.
+
+        Bytes are stored as they are, and other values as the field's extension says, such as a list
+        of numbers under "tokens.npy". Without one, an array gains ".npy", and all else goes into
+        one field "json".
+        """
         fields = {field: _plain(field, value) for field, value in sample.items()}
         with self._lock:
             self._open().write(fields)

@@ -130,3 +130,11 @@ def test_the_golden_dataset_of_version_1_opens_and_is_written_alike(format, tmp_
     if format != "tar.zst":
         write(tmp_path, GOLDEN_SAMPLES, format=format, shard_samples=3, classes=dataset.classes)
         assert tree(tmp_path) == tree(golden)
+
+
+def test_a_list_of_numbers_is_an_array_where_its_name_says_so(tmp_path):
+    lists = [[50256, -1], [], (1, 0.5)]
+    write(tmp_path, [{"tokens.npy": numbers} for numbers in lists])
+    found = [np.load(io.BytesIO(sample["tokens.npy"])) for sample in hr.datasets.open(tmp_path)]
+    assert [array.tolist() for array in found] == [[50256, -1], [], [1, 0.5]]
+    assert [array.dtype for array in found] == ["int64", "int64", "float64"]
