@@ -1,5 +1,6 @@
 #include "loader/epoch/pool_executor.h"
 
+#include <algorithm>
 #include <future>
 #include <utility>
 
@@ -10,6 +11,10 @@
 
 namespace hr {
 namespace {
+
+/// Neighbours in a remote file share a request only if they are hinted together, and a block
+/// shuffle puts them further apart than one task is long.
+constexpr std::size_t kTasksHintedTogether = 8;
 
 class PoolExecutor final : public Executor {
  public:
@@ -29,26 +34,58 @@ class PoolExecutor final : public Executor {
     for (Ticket& ticket : tickets) {
       task.items.push_back(pack_ticket(std::move(ticket), stages_));
     }
-    if (hints_.needed_for(task)) {
-      hints_.give({&task});
-    }
+    const bool remote = hints_.needed_for(task);
     auto promise = std::make_shared<std::promise<Outcome>>();
-    if (const std::shared_ptr<Pool> pool = pool_.lock()) {
-      const int expected_by = task.expected_by;
-      const auto done = [promise, timer = timer_](Outcome outcome) {
+    held_.push_back({std::move(task), promise});
+    // Each worker must have several groups to work on, however few tasks are under way.
+    const auto under_way = static_cast<std::size_t>(waits_.use_count());
+    if (!remote || held_.size() >= std::min(under_way / width(), kTasksHintedTogether)) {
+      submit_held();
+    }
+    // The promise is kept here too: a task that is dropped ends in a cancellation, not in its loss.
+    return [this, promise, counted = waits_] {
+      if (std::ranges::count(held_, promise, &Held::promise) > 0) {
+        submit_held();
+      }
+      return finish(promise->get_future());
+    };
+  }
+
+  /// Remote bytes are worth asking for early even if there are no workers.
+  std::size_t width() const override {
+    return hints_.remote() ? std::max<std::size_t>(width_, 2) : width_;
+  }
+
+ private:
+  struct Held {
+    BatchTask task;
+    std::shared_ptr<std::promise<Outcome>> promise;
+  };
+
+  void submit_held() {
+    std::vector<Held> group = std::exchange(held_, {});
+    BatchTask all{BatchTask::Kind::settle, epoch_};
+    if (hints_.remote()) {
+      for (const Held& held : group) {
+        all.items.insert(all.items.end(), held.task.items.begin(), held.task.items.end());
+      }
+      hints_.give({&all});
+    }
+    const std::shared_ptr<Pool> pool = pool_.lock();
+    if (pool == nullptr) {
+      return;
+    }
+    const EpochTimer::Aside aside(*timer_, EpochTimer::Aside::When::without_workers);
+    for (Held& held : group) {
+      const auto done = [promise = held.promise, timer = timer_](Outcome outcome) {
         timer->take_times(outcome.result);
         promise->set_value(std::move(outcome));
       };
-      const EpochTimer::Aside aside(*timer_, EpochTimer::Aside::When::without_workers);
-      pool->submit({std::move(task).pack(), kAnyWorker, group_, done, expected_by});
+      held.task.hinted = all.hinted;
+      pool->submit({std::move(held.task).pack(), kAnyWorker, group_, done, all.expected_by});
     }
-    // The promise is kept here too: a task that is dropped ends in a cancellation, not in its loss.
-    return [this, promise] { return finish(promise->get_future()); };
   }
 
-  std::size_t width() const override { return width_; }
-
- private:
   std::vector<Ticket> finish(std::future<Outcome> future) const {
     for (const EpochTimer::Aside aside(*timer_, EpochTimer::Aside::When::always);
          future.wait_for(std::chrono::milliseconds(20)) != std::future_status::ready;) {
@@ -73,6 +110,10 @@ class PoolExecutor final : public Executor {
   std::uint64_t group_;
   std::size_t width_;
   std::uint64_t started_ = 0;
+  /// Not submitted yet.
+  std::vector<Held> held_;
+  /// Each Wait has a copy, so its count is that of the tasks under way.
+  std::shared_ptr<const bool> waits_ = std::make_shared<const bool>();
 };
 
 }  // namespace

@@ -138,3 +138,21 @@ def test_images_in_s3_are_fetched_ahead(seaweed, s3_proxy, tmp_path):
         while len(s3_proxy.requests) < 10 and time.monotonic() < deadline:
             time.sleep(0.01)
         assert len(s3_proxy.requests) >= 10
+
+
+@pytest.mark.parametrize(
+    "workers", [{}, {"num_workers": 2}, {"num_workers": 2, "worker_type": "process"}], ids=str
+)
+def test_neighbours_share_requests_on_their_way_into_a_pack(web, tmp_path, workers):
+    with hr.ShardWriter(tmp_path / "documents") as writer:
+        for i in range(4000):
+            writer.write({"txt": f"{i:04} "})
+
+    def rows(root):
+        pipe = hr.datasets.open(f"{root}/documents").shuffle(block=64, lanes=32)
+        loader = hr.DataLoader(pipe.pack(500, dense=True), 8, **workers)
+        return [batch["txt"].tolist() for batch in loader]
+
+    assert rows(web.url) == rows(tmp_path)
+    # No two of 32 samples in a row are neighbours.
+    assert len(web.requests) < 2000
