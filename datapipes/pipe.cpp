@@ -23,6 +23,7 @@
 #include "datapipes/stages/mix.h"
 #include "datapipes/stages/pack.h"
 #include "datapipes/stages/repeat.h"
+#include "datapipes/stages/segment.h"
 #include "datapipes/stages/shuffle.h"
 #include "datapipes/stages/slice.h"
 #include "datapipes/stages/unbatch.h"
@@ -183,6 +184,10 @@ Pipe Pipe::bucket(std::int64_t max_tokens, const BucketOptions& options) const {
 
 Pipe Pipe::pack(std::int64_t length, const PackOptions& options) const {
   return Pipe(pack_stage(stage_, length, options));
+}
+
+Pipe Pipe::segment(std::int64_t eos, const SegmentOptions& options) const {
+  return Pipe(segment_stage(stage_, eos, options));
 }
 
 Pipe Pipe::concat(const std::vector<Pipe>& others) const {

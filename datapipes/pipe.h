@@ -151,6 +151,9 @@ class Pipe {
   /// Rows of exactly `length`, with "segment_ids" and "position_ids".
   Pipe pack(std::int64_t length, const PackOptions& options = {}) const;
 
+  /// Adds those two fields to rows that are packed already, in which `eos` ends each document.
+  Pipe segment(std::int64_t eos, const SegmentOptions& options = {}) const;
+
   /// This pipe is the first input. Each input has its own order and draws.
   Pipe concat(const std::vector<Pipe>& others) const;
   Pipe zip(const std::vector<Pipe>& others) const;

@@ -16,6 +16,8 @@ sources += files(
   'regroup.cpp',
   'repeat.cpp',
   'sample_store.cpp',
+  'segment.cpp',
+  'sequence.cpp',
   'shuffle.cpp',
   'slice.cpp',
   'state.cpp',

@@ -1,4 +1,4 @@
-/// What `mix`, `unbatch`, `bucket` and `pack` can be told. docs/pipes.md states their rules.
+/// What `mix`, `unbatch`, `bucket`, `pack` and `segment` can be told. See docs/pipes.md.
 #pragma once
 
 #include <cstdint>
@@ -48,15 +48,26 @@ enum class Overlong : std::uint8_t { error, truncate, split, drop };
 
 struct PackOptions {
   /// The fields to pack. By default, all whose names do not start with "__".
-  std::vector<std::string> keys = {};
+  std::vector<std::string> key = {};
   Overlong overlong = Overlong::error;
   /// Joins samples in order and cuts them wherever a row ends, so that none is overlong.
   bool dense = false;
+  /// The token that is appended to each sample that does not end with it. For one field only.
+  std::optional<std::int64_t> eos = {};
+  /// What the fields of integers are converted to. A number that does not fit is an error.
+  std::optional<DType> dtype = {};
   /// What fills the rest of a row, and the fields that have a filling of their own.
   double pad_value = 0;
   std::vector<std::pair<std::string, double>> pad_values = {};
   /// How many rows' worth of samples are fitted together.
   std::int64_t buffer_rows = 100;
+};
+
+struct SegmentOptions {
+  /// The field that holds the tokens.
+  std::string key = "tokens";
+  /// What they are converted to. A number that does not fit is an error.
+  std::optional<DType> dtype = {};
 };
 
 }  // namespace hr

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "datapipes/stages/pack_row.h"
 #include "datapipes/stages/regroup.h"
+#include "datapipes/stages/sequence.h"
 
 namespace hr {
 namespace {
@@ -54,7 +55,7 @@ class Pack final : public Regrouping {
     constexpr std::array kRules = {"", ", overlong='truncate'", ", overlong='split'",
                                    ", overlong='drop'"};
     std::string keys;
-    for (const std::string& key : options_.keys) {
+    for (const std::string& key : options_.key) {
       keys += (keys.empty() ? "" : ", ") + quote(key);
     }
     std::string pads =
@@ -64,10 +65,11 @@ class Pack final : public Regrouping {
     }
     const std::int64_t rows = options_.buffer_rows;
     return fmt::format(
-        "pack({}{}{}{}{}{})", length_, keys.empty() ? "" : ", keys=[" + keys + "]",
+        "pack({}{}{}{}{}{}{}{})", length_, keys.empty() ? "" : ", key=[" + keys + "]",
         kRules.at(static_cast<std::size_t>(options_.overlong)),
-        options_.dense ? ", dense=True" : "", pads,
-        rows == PackOptions().buffer_rows ? "" : fmt::format(", buffer_rows={}", rows));
+        options_.dense ? ", dense=True" : "",
+        options_.eos ? fmt::format(", eos={}", *options_.eos) : "", describe_dtype(options_.dtype),
+        pads, rows == PackOptions().buffer_rows ? "" : fmt::format(", buffer_rows={}", rows));
   }
 
   /// The aligned fields, or None to drop the sample.
@@ -164,8 +166,9 @@ StagePtr pack_stage(StagePtr input, std::int64_t length, PackOptions options) {
   if (options.dense && options.overlong != Overlong::error) {
     throw std::invalid_argument("a dense pack() cuts samples where rows end, so none is overlong");
   }
-  for (const std::string& key : options.keys) {
-    if (std::ranges::count(options.keys, key) > 1) {
+  check_token_dtype(options.dtype);
+  for (const std::string& key : options.key) {
+    if (std::ranges::count(options.key, key) > 1) {
       throw std::invalid_argument("pack() was given the key " + quote(key) + " twice");
     }
   }

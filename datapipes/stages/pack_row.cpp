@@ -6,53 +6,31 @@
 #include <cmath>
 #include <cstring>
 #include <limits>
-#include <numeric>
 #include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "collate/collate.h"
 #include "datapipes/stages/map.h"
+#include "datapipes/stages/sequence.h"
 #include "value/object.h"
 
 namespace hr {
 namespace {
 
-constexpr const char* kSegments = "segment_ids";
-constexpr const char* kPositions = "position_ids";
+constexpr std::string_view kStage = "pack()";
 
-Tensor sequence_in(const Value& given, const std::string& name) {
-  const Value holder = given.kind() == Value::Kind::object ? lowered(given) : Value();
-  const Value& value = given.kind() == Value::Kind::object ? holder : given;
-  if (value.kind() == Value::Kind::tensor && value.as_tensor().dim() > 0) {
-    return value.as_tensor().contiguous();
+/// A field as it is to be packed.
+Tensor prepared(const Value& field, const std::string& name, const PackOptions& options) {
+  const Wanted wanted{kStage, name};
+  Tensor sequence = sequence_in(field, wanted);
+  if (!options.eos) {
+    return converted(std::move(sequence), options.dtype, wanted);
   }
-  if (value.kind() == Value::Kind::bytes) {
-    const Buffer& bytes = value.as_bytes();
-    Tensor tensor = Tensor::empty({static_cast<std::int64_t>(bytes.size())}, DType::uint8);
-    std::ranges::copy(bytes.span(), tensor.data<std::uint8_t>());
-    return tensor;
+  std::vector<std::int64_t> tokens = tokens_in(sequence, wanted);
+  if (!tokens.empty() && tokens.back() != *options.eos) {
+    tokens.push_back(*options.eos);
   }
-  if (value.is_sequence()) {
-    const List& items = value.items();
-    const auto is_integer = [](const Value& item) { return item.kind() == Value::Kind::integer; };
-    if (std::ranges::all_of(items, is_integer)) {
-      Tensor tensor = Tensor::empty({std::ssize(items)}, DType::int64);
-      std::ranges::transform(items, tensor.data<std::int64_t>(), &Value::as_int);
-      return tensor;
-    }
-    try {
-      if (const Value stacked = collate(items); stacked.kind() == Value::Kind::tensor) {
-        return stacked.as_tensor();
-      }
-    } catch (const CollateError&) {
-      // It is this one sample that is wrong, as the error below says.
-    }
-  }
-  throw TypeError(
-      fmt::format("pack() takes tensors, bytes and lists of numbers of one type, but "
-                  "field {} is {}. Choose the fields with keys=.",
-                  quote(name), given.describe()));
+  return tensor_of_tokens(tokens, options.dtype.value_or(sequence.dtype()), wanted);
 }
 
 template <class T>
@@ -98,12 +76,13 @@ Tensor packed_field(const std::vector<Segment>& segments, const std::string& nam
   for (const auto& [fields, start, count] : segments) {
     const Value* field = fields->find(name);
     if (field == nullptr || fields->fields().size() != segments.front().fields->fields().size()) {
-      throw CollateError("pack() found samples with different fields. Choose them with keys=.");
+      throw CollateError("pack() found samples with different fields. Choose them with key=.");
     }
     const Tensor& source = field->as_tensor();
     if (source.dtype() != row.dtype() || source.shape().without(0) != item) {
-      throw CollateError(fmt::format("pack() cannot join {} and {} in field {}", first.describe(),
-                                     field->describe(), quote(name)));
+      throw CollateError(fmt::format(
+          "pack() cannot join {} and {} in field {}{}", first.describe(), field->describe(),
+          quote(name), source.dtype() == row.dtype() ? "" : ". dtype= gives integers one type."));
     }
     std::copy_n(source.raw_data() + static_cast<std::size_t>(start) * stride,
                 static_cast<std::size_t>(count) * stride,
@@ -121,31 +100,33 @@ Value aligned_fields(const Value& sample, const PackOptions& options) {
   const Value& plain = sample.kind() == Value::Kind::object ? holder : sample;
   Dict fields;
   if (plain.kind() != Value::Kind::dict) {
-    if (!options.keys.empty()) {
-      throw TypeError("pack() has keys, and so takes dicts, not " + sample.describe());
+    if (!options.key.empty()) {
+      throw TypeError("pack() has a key, and so takes dicts, not " + sample.describe());
     }
-    fields.emplace_back("tokens", sequence_in(plain, "tokens"));
-  } else if (options.keys.empty()) {
+    fields.emplace_back("tokens", prepared(plain, "tokens", options));
+  } else if (options.key.empty()) {
     for (const auto& [name, field] : plain.fields()) {
       if (!name.starts_with("__")) {
-        fields.emplace_back(name, sequence_in(field, name));
+        fields.emplace_back(name, prepared(field, name, options));
       }
     }
   }
-  for (const std::string& name : options.keys) {
+  for (const std::string& name : options.key) {
     if (plain.find(name) == nullptr) {
       throw_no_field(plain, name);
     }
-    fields.emplace_back(name, sequence_in(plain[name], name));
+    fields.emplace_back(name, prepared(plain[name], name, options));
   }
   if (fields.empty()) {
     throw DataError("pack() found a sample with no fields");
   }
   const auto& [first_name, first] = fields.front();
   for (const auto& [name, field] : fields) {
-    if (name == kSegments || name == kPositions) {
-      throw DataError("pack() makes the field " + quote(name) +
-                      " itself. Rename the sample's own.");
+    if (options.eos && name != first_name) {
+      throw TypeError(
+          fmt::format("pack() adds eos to one field, but has {} and {}. Choose one with key=, or "
+                      "end them in a map().",
+                      quote(first_name), quote(name)));
     }
     if (field.as_tensor().size(0) != first.as_tensor().size(0)) {
       throw DataError(fmt::format("pack() needs fields of one length, but {} has {} and {} has {}",
@@ -153,7 +134,9 @@ Value aligned_fields(const Value& sample, const PackOptions& options) {
                                   field.as_tensor().size(0)));
     }
   }
-  return fields;
+  Value aligned = std::move(fields);
+  check_not_segmented(aligned, kStage);
+  return aligned;
 }
 
 std::int64_t aligned_length(const Value& fields) {
@@ -162,28 +145,18 @@ std::int64_t aligned_length(const Value& fields) {
 
 Value packed_row(const std::vector<Segment>& segments, std::int64_t length,
                  const PackOptions& options) {
-  Dict row;
+  Value row = Dict();
   for (const auto& field : segments.front().fields->fields()) {
-    row.emplace_back(field.first, packed_field(segments, field.first, length, options));
+    row.set(field.first, packed_field(segments, field.first, length, options));
   }
   for (const auto& own : options.pad_values) {
     if (segments.front().fields->find(own.first) == nullptr) {
       throw CollateError("pack() has a pad value for " + quote(own.first) + ", but no such field");
     }
   }
-  const Tensor numbers = Tensor::empty({length}, DType::int64);
-  const Tensor positions = Tensor::empty({length}, DType::int64);
-  std::int64_t* number = numbers.data<std::int64_t>();
-  std::int64_t* position = positions.data<std::int64_t>();
-  std::int64_t used = 0;
-  for (std::size_t i = 0; i < segments.size(); used += segments[i++].length) {
-    std::fill_n(number + used, segments[i].length, static_cast<std::int64_t>(i + 1));
-    std::iota(position + used, position + used + segments[i].length, std::int64_t{0});
-  }
-  std::fill(number + used, number + length, 0);
-  std::fill(position + used, position + length, 0);
-  row.emplace_back(kSegments, numbers);
-  row.emplace_back(kPositions, positions);
+  std::vector<std::int64_t> lengths(segments.size());
+  std::ranges::transform(segments, lengths.begin(), &Segment::length);
+  add_segments(row, lengths, length);
   return row;
 }
 

@@ -213,10 +213,16 @@ void bind_regrouping(py::class_<Pipe>& pipe) {
             const auto measure = len_fn.is_none() ? nullptr : std::make_shared<Inspector>(len_fn);
             return self.bucket(max_tokens, {from_python(key), measure, buffer_size, most});
           })
-      .def("pack", [](const Pipe& self, std::int64_t length, const py::list& keys, int overlong,
-                      bool dense, double pad_value, const Pads& pads, std::int64_t buffer_rows) {
-        return self.pack(length, {names_of(keys), static_cast<Overlong>(overlong), dense, pad_value,
-                                  pads, buffer_rows});
+      .def("pack",
+           [](const Pipe& self, std::int64_t length, const py::list& keys, int overlong, bool dense,
+              std::optional<std::int64_t> eos, std::optional<DType> dtype, double pad_value,
+              const Pads& pads, std::int64_t buffer_rows) {
+             return self.pack(length, {names_of(keys), static_cast<Overlong>(overlong), dense, eos,
+                                       dtype, pad_value, pads, buffer_rows});
+           })
+      .def("segment", [](const Pipe& self, std::int64_t eos, const py::object& key,
+                         std::optional<DType> dtype) {
+        return self.segment(eos, {from_python(key).as_string(), dtype});
       });
 }
 

@@ -98,3 +98,6 @@ class DataLoader(_loader.DataLoader[T_co]):
         """Which stages are order and which are work, and where the work runs."""
         job = self._job()
         return job.plan(self._starter(job)).explain()
+
+
+__dir__ = __all__.copy

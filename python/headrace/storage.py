@@ -157,3 +157,4 @@ def restore(settings: object) -> None:
 
 
 _C.register_filesystem("*", _filesystems.Adapter())
+__dir__ = __all__.copy

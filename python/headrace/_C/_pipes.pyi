@@ -3,6 +3,7 @@ from typing import Any
 
 from ._base import Transform
 from ._collate import Collate
+from ._tensor import dtype
 
 class SampleStore:
     def __init__(self, max_bytes: int, /) -> None: ...
@@ -37,11 +38,14 @@ class Pipe:
         keys: list[str],
         overlong: int,
         dense: bool,
+        eos: int | None,
+        dtype: dtype | None,
         pad_value: float,
         pad_values: list[tuple[str, float]],
         buffer_rows: int,
         /,
     ) -> Pipe: ...
+    def segment(self, eos: int, key: str, dtype: dtype | None, /) -> Pipe: ...
     def concat(self, others: list[Pipe], /) -> Pipe: ...
     def zip(self, others: list[Pipe], /) -> Pipe: ...
     def interleave(self, others: list[Pipe], /) -> Pipe: ...

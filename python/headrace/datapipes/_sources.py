@@ -9,6 +9,7 @@ from typing import Any
 from .. import _C, _paths
 from ._foreign import mark_as_stream
 from ._pipe import DataPipe, length_of
+from ._release import stamped
 
 
 class Scanned(DataPipe):
@@ -25,7 +26,7 @@ class Scanned(DataPipe):
         return self._native
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "_native": None}
+        return stamped(vars(self) | {"_native": None})
 
 
 class ListDirFiles(Scanned):

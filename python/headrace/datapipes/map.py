@@ -1,13 +1,33 @@
 """The pipes that have random access, or keep their input's."""
 
-from ._decoding import Decoder
-from ._fields import AsStream, Renamer, Selector, ToTuple
-from ._ordering import Concater, Cycler, Enumerator, Header, MultiplexerLongest, Skipper, Zipper
 from ._pipe import DataPipe
-from ._regrouping import UnBatcher
-from ._sharding import BlockShuffler, FixedLength, Sharder
-from ._sources import ListDirFiles, SequenceWrapper
-from ._stages import Batcher, Collator, InMemoryCacheHolder, LoadFilesFromDisk, Mapper, Shuffler
+from ._sources import SequenceWrapper
+from .iter import (
+    AsStream,
+    Batcher,
+    BlockShuffler,
+    Collator,
+    Concater,
+    Cycler,
+    Decoder,
+    Enumerator,
+    FixedLength,
+    Header,
+    InMemoryCacheHolder,
+    ListDirFiles,
+    LoadFilesFromDisk,
+    Mapper,
+    MultiplexerLongest,
+    Renamer,
+    Segmenter,
+    Selector,
+    Sharder,
+    Shuffler,
+    Skipper,
+    ToTuple,
+    UnBatcher,
+    Zipper,
+)
 
 __all__ = [
     "AsStream",
@@ -27,6 +47,7 @@ __all__ = [
     "Mapper",
     "MultiplexerLongest",
     "Renamer",
+    "Segmenter",
     "Selector",
     "SequenceWrapper",
     "Sharder",
@@ -38,3 +59,4 @@ __all__ = [
 ]
 
 MapDataPipe = DataPipe
+__dir__ = __all__.copy

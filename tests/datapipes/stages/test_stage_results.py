@@ -239,6 +239,60 @@ def test_pack_has_a_rule_for_overlong_samples(options, rows):
     assert [row["tokens"].tolist() for row in packed] == rows
 
 
+@pytest.mark.parametrize("dtype", [hr.int64, np.int64, "int64", np.dtype("int64"), int])
+def test_pack_ends_each_document_once_and_joins_sources_of_any_integer_type(dtype):
+    documents = [np.array([7, 65535], np.uint16), [], [8, 300], b"a", np.array([9], np.int32)]
+    first, second = dp.Packer(documents, 5, dense=True, eos=300, dtype=dtype)
+    assert first["tokens"].dtype == hr.int64
+    assert [plain(first), plain(second)] == [
+        {
+            "tokens": [7, 65535, 300, 8, 300],
+            "segment_ids": [1, 1, 1, 2, 2],
+            "position_ids": [0, 1, 2, 0, 1],
+        },
+        {
+            "tokens": [97, 300, 9, 300, 0],
+            "segment_ids": [1, 1, 2, 2, 0],
+            "position_ids": [0, 1, 0, 1, 0],
+        },
+    ]
+
+
+def test_the_dtype_of_a_pack_leaves_floats_and_shapes_alone():
+    [row] = dp.Packer([{"codes": np.ones((1, 2), np.uint8), "weights": [0.5]}], 1, dtype=hr.int32)
+    assert (row["codes"].dtype, row["codes"].tolist()) == (hr.int32, [[1, 1]])
+    assert row["weights"].tolist() == [0.5]
+
+
+def test_stored_rows_are_segmented_as_their_documents_would_be_packed(tmp_path):
+    rng = np.random.default_rng(0)
+    documents = [[*rng.integers(1, 60000, n).tolist(), 0] for n in rng.integers(0, 40, 100)]
+    np.concatenate(documents).astype(np.uint16).tofile(tmp_path / "all.bin")
+    windows = hr.datasets.open(tmp_path / "all.bin", dtype="uint16", sequence_length=16)
+    rows = windows.segment(0, dtype=hr.int64)
+    packed = dp.Packer(documents, 16, dense=True).take(len(rows))
+    assert [plain(row) for row in rows] == [plain(row) for row in packed]
+    assert (rows[-1]["tokens"].dtype, windows.segment(0)[0]["tokens"].dtype) == (
+        hr.int64,
+        hr.uint16,
+    )
+
+
+def test_segment_keeps_the_other_fields_and_names_what_it_cannot_take():
+    [row] = dp.Segmenter([{"ids": [2, 5, 2, 2, 6], "source": "web"}], 2, "ids")
+    assert plain(row) == {
+        "ids": [2, 5, 2, 2, 6],
+        "source": "web",
+        "segment_ids": [1, 2, 2, 3, 4],
+        "position_ids": [0, 0, 1, 0, 0],
+    }
+    assert plain(dp.Segmenter([[]], 2)[0]) == {"tokens": [], "segment_ids": [], "position_ids": []}
+    with pytest.raises(hr.DataError, match="no field 'tokens'"):
+        dp.Segmenter([{"ids": [1]}], 2)[0]
+    with pytest.raises(hr.DataError, match=r"segment\(\) makes the field"):
+        dp.Segmenter([[1]], 2).segment(2)[0]
+
+
 def test_packed_rows_are_nearly_full():
     lengths = np.random.default_rng(0).integers(1, 300, 4000)
     assert len(list(dp.Packer([bytes(n) for n in lengths], 512))) * 512 < 1.02 * lengths.sum()
@@ -249,13 +303,23 @@ def test_packed_rows_are_nearly_full():
     [
         ([[1] * 5], {}, hr.DataError, "length 5 does not fit.*overlong="),
         ([{"a": [1], "b": [1, 2]}], {}, hr.DataError, "'a' has 1 and 'b' has 2"),
-        ([{"a": [1], "b": "text"}], {}, TypeError, "field 'b' is a str.*keys="),
-        ([{"a": [1]}], {"keys": "b"}, hr.DataError, "no field 'b'"),
+        ([{"a": [1], "b": "text"}], {}, TypeError, "field 'b' is a str.*key="),
+        ([{"a": [1]}], {"key": "b"}, hr.DataError, "no field 'b'"),
         ([{"position_ids": [1]}], {}, hr.DataError, "makes the field"),
         ([[1], [0.5]], {}, hr.CollateError, "cannot join.*int64.*float64"),
         ([{"a": [1]}, {"b": [1]}], {}, hr.CollateError, "different fields"),
         ([b"a"], {"pad_value": -100}, hr.CollateError, "uint8, with -100"),
         ([[1]], {"pad_value": {"label": 1}}, hr.CollateError, "no such field"),
+        ([[1], np.ones(1, np.uint16)], {}, hr.CollateError, "cannot join.*dtype="),
+        ([[1, 2, 3, 4]], {"eos": 0}, hr.DataError, "length 5 does not fit"),
+        ([{"a": [1], "b": [1]}], {"eos": 0}, TypeError, "eos to one field, but has 'a' and 'b'"),
+        ([[0.5]], {"eos": 0}, TypeError, "row of integers for eos"),
+        ([b"a"], {"eos": 256}, hr.DataError, "cannot keep 256 in field 'tokens' as uint8"),
+        ([[-100]], {"dtype": "uint16"}, hr.DataError, "cannot keep -100"),
+        ([np.array([2**63], np.uint64)], {"dtype": int}, hr.DataError, f"cannot keep {2**63}"),
+        ([[1]], {"dtype": hr.float32}, ValueError, "one of integers, not float32"),
+        ([[1]], {"dtype": "wide"}, TypeError, "dtype must be"),
+        ([{"tokens.npy": b"\x93NUMPY\1\0"}], {"dense": True}, TypeError, r"decode\(\) first"),
     ],
 )
 def test_pack_refuses_what_it_would_have_to_cut_or_cast(samples, options, error, message):
