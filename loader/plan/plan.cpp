@@ -200,7 +200,7 @@ std::string Plan::explain() const {
   if (work->form != WorkPlan::Form::single) {
     order += "  count out batches\n";
   }
-  steps += work->form == WorkPlan::Form::collated ? "  collate, rendering images into the batch\n"
+  steps += work->form == WorkPlan::Form::collated ? "  collate\n"
            : work->finish                         ? "  collate_fn\n"
                                                   : "";
   const int count = options.num_workers;

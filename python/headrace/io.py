@@ -52,7 +52,7 @@ def _rate(sample_rate: int | None) -> int:
 
 
 def decode_image(
-    data: Any,
+    input: Any,
     mode: _images.Mode = "RGB",
     apply_exif_orientation: bool = False,
     *,
@@ -60,24 +60,25 @@ def decode_image(
 ) -> _C.Tensor:
     """A JPEG, PNG, WebP, TIFF, BMP or PNM as a [C, H, W] tensor.
 
-    `data` is bytes, a uint8 tensor or array of them, a path, a URL or a binary file. The modes
+    `input` is bytes, a uint8 tensor or array of them, a path, a URL or a binary file. The modes
     "RGB", "RGB_ALPHA", "GRAY" and "GRAY_ALPHA" give uint8, and scale deeper samples. "UNCHANGED"
     keeps the file's channels and depth, and "P" gives a palette's indices or grey levels.
-    With `allow_truncated`, a file that is cut short gives the pixels that it has.
+    The default is that of `decode()`, where torchvision's is "UNCHANGED". With `allow_truncated`,
+    a file that is cut short gives the pixels that it has.
     """
     options = _images.options(mode, apply_exif_orientation, allow_truncated)
-    return _C.decode_image(*_source(data), options)
+    return _C.decode_image(*_source(input), options)
 
 
-def set_seek_memory(size: int) -> int:
+def set_seek_memory(max_bytes: int) -> int:
     """Sets the bytes that may hold the seek index which decoding learns, and gives the old budget.
 
     It counts for this process and the workers that it forks later. What has been learned is
     forgotten, and with 0 nothing is learned.
     """
-    if not 0 <= operator.index(size) < 2**63:
-        raise ValueError(f"the seek memory must be a number of bytes from 0 up, not {size}")
-    return _C.set_seek_memory(operator.index(size))
+    if not 0 <= operator.index(max_bytes) < 2**63:
+        raise ValueError(f"the seek memory must be a number of bytes from 0 up, not {max_bytes}")
+    return _C.set_seek_memory(operator.index(max_bytes))
 
 
 def seek_memory_used() -> int:
@@ -86,11 +87,14 @@ def seek_memory_used() -> int:
 
 
 def decode_audio(
-    data: Any, sample_rate: int | None = None, mono: bool = False
+    input: Any, sample_rate: int | None = None, mono: bool = False
 ) -> tuple[_C.Tensor, int]:
     """WAV, FLAC, Ogg or MP3 as float32 samples of shape [channels, frames], and their rate.
 
-    `data` is as for `decode_image`. It is resampled to `sample_rate` if that is given, and `mono`
+    `input` is as for `decode_image`. It is resampled to `sample_rate` if that is given, and `mono`
     averages its channels into one.
     """
-    return _C.decode_audio(*_source(data), _rate(sample_rate), bool(mono))
+    return _C.decode_audio(*_source(input), _rate(sample_rate), bool(mono))
+
+
+__dir__ = __all__.copy
