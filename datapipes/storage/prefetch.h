@@ -1,10 +1,9 @@
-/// Gathers hints of what will be read, to start them together or to send them to another process.
+/// Gathers hints of what will be read, to start them together.
 #pragma once
 
 #include <vector>
 
 #include "datapipes/remote/range.h"
-#include "value/value.h"
 
 namespace hr {
 
@@ -24,12 +23,6 @@ class PrefetchGroup {
 
   /// Forgets what was collected.
   void discard() { ranges_.clear(); }
-
-  /// Gives what was collected, for `adopt`, and forgets it. It holds whole URLs: never show it.
-  Value release();
-
-  /// Collects what a group released, in this process or another.
-  void adopt(const Value& released);
 
  private:
   friend void prefetch(const File& file);

@@ -195,15 +195,11 @@ TEST_CASE("hinted neighbours are one request, and nothing else is fetched") {
   for (const std::uint64_t offset : {3000, 0, 1500, 500'000, 4500}) {
     members.push_back(range_of("hinted://a", offset, 1000));
   }
-  Value released;
-  {
-    PrefetchGroup group;
+  for (int again = 0; again < 2; ++again) {
+    const PrefetchGroup group;
     std::ranges::for_each(members, prefetch);
-    released = group.release();
     CHECK(group.remote());
   }
-  PrefetchGroup().adopt(released);
-  PrefetchGroup().adopt(released);
   for (const File& member : members) {
     CHECK(member.read().view() == served->content.substr(member.offset, 1000));
   }
