@@ -1,10 +1,13 @@
 #include "plugins/cuda/compiler.h"
 
+#include <fcntl.h>
 #include <nvrtc.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
@@ -25,6 +28,7 @@ constexpr const char* kNvrtc = "libnvrtc.so.13";
 // It is part of each key, so that another format's files are never read.
 constexpr const char* kCacheFormat = "headrace kernel 1";
 constexpr std::size_t kDigestSize = 32;
+constexpr std::int64_t kMostCachedBytes = std::int64_t{256} << 20;
 
 void must(nvrtcResult result, const char* call) {
   if (result != NVRTC_SUCCESS) {
@@ -87,6 +91,40 @@ void write_entry(const std::string& path, const Compiled& compiled) {
   const bool whole = ::write(fd, bytes.data(), bytes.size()) == static_cast<ssize_t>(bytes.size());
   if (::close(fd) != 0 || !whole || ::rename(partial.c_str(), path.c_str()) != 0) {
     ::unlink(partial.c_str());
+  }
+}
+
+/// An entry, or one that a writer left unfinished. The folder may hold the user's files too.
+bool is_entry(std::string_view name) {
+  const std::size_t end = name.find_first_not_of("0123456789abcdef");
+  return name.size() == kDigestSize
+             ? end == std::string_view::npos
+             : name.size() == kDigestSize + 7 && name[kDigestSize] == '.' && end == kDigestSize;
+}
+
+/// Removes the entries that were used longest ago, until the rest fit. Others may do so at once.
+void prune(const std::string& folder) {
+  struct Kept {
+    std::int64_t used;
+    std::int64_t size;
+    std::string path;
+  };
+  std::vector<Kept> entries;
+  std::error_code ignored;
+  for (std::filesystem::directory_iterator it(folder, ignored), end; it != end;
+       it.increment(ignored)) {
+    struct stat status{};
+    if (is_entry(it->path().filename().native()) && ::lstat(it->path().c_str(), &status) == 0) {
+      entries.push_back({status.st_mtime, status.st_size, it->path()});
+    }
+  }
+  std::ranges::sort(entries, std::greater(), &Kept::used);
+  std::int64_t total = 0;
+  for (const Kept& entry : entries) {
+    total += entry.size;
+    if (total > kMostCachedBytes) {
+      ::unlink(entry.path.c_str());
+    }
   }
 }
 
@@ -181,10 +219,12 @@ Compiled compile_kernel(const Source& source, int architecture) {
   }
   const std::string path = folder + '/' + digest(key);
   if (std::optional<Compiled> kept = read_entry(path)) {
+    ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);  // for `prune`
     return *std::move(kept);
   }
   Compiled compiled = run_nvrtc(source, options, as_ptx);
   write_entry(path, compiled);
+  prune(folder);
   return compiled;
 }
 

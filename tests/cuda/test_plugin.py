@@ -85,6 +85,21 @@ def test_kernels_are_kept_with_the_rest_of_the_cache(variable, folder, tmp_path)
     assert len(list((tmp_path / folder).iterdir())) == 1
 
 
+def test_a_full_cache_loses_the_kernels_that_were_used_longest_ago_and_nothing_else(tmp_path):
+    assert complaint(80, HEADRACE_KERNEL_CACHE=tmp_path) == ""
+    (used,) = tmp_path.iterdir()
+    os.utime(used, (1, 1))
+    names = ["notes.txt", "a" * 32 + ".Xy12zQ", "b" * 32, "c" * 32, "d" * 32]
+    for age, name in enumerate(names, 2):
+        (tmp_path / name).touch()
+        os.truncate(tmp_path / name, 100 << 20)
+        os.utime(tmp_path / name, (age, age))
+    assert complaint(80, HEADRACE_KERNEL_CACHE=tmp_path) == ""
+    assert complaint(90, HEADRACE_KERNEL_CACHE=tmp_path) == ""
+    left = {path.name for path in tmp_path.iterdir()}
+    assert len(left) == 5 and left > {used.name, "notes.txt", "c" * 32, "d" * 32}
+
+
 def test_a_toolkit_that_the_system_does_not_know_is_found_or_asked_for(tmp_path):
     assert complaint(80, HOME=tmp_path, **UNAIDED) == ""
     said = complaint(80, HOME=tmp_path, CUDA_HOME=tmp_path, **UNAIDED)
