@@ -1,6 +1,7 @@
 """Scripts written for PyTorch, torchvision and WebDataset, moved as docs/from-pytorch.md says."""
 
 import importlib
+import inspect
 import json
 import math
 import pickle
@@ -127,6 +128,13 @@ def test_what_headrace_replaces_is_its_own_under_each_import():
     for module in (T, T.v2):
         foreign = {n for n in module.__all__ if "headrace" not in getattr(module, n).__module__}
         assert foreign == {"AutoAugmentPolicy", "InterpolationMode"}
+
+
+def test_both_loaders_take_the_same_arguments():
+    # Each spells them out, since Lightning and type checkers read the signature.
+    plain, ours = (dict(inspect.signature(lib.DataLoader.__init__).parameters) for lib in (hr, ht))
+    plain["output"] = plain["output"].replace(default="torch")
+    assert list(ours.values()) == list(plain.values())
 
 
 def test_torchvision_is_not_needed_until_a_name_is_taken_from_it():
