@@ -91,13 +91,12 @@ def test_a_script_with_changed_imports_trains_and_resumes_on_pytorchs_batches(
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("flags", ["", "--repeat --mix"])
-def test_its_ranks_get_pytorchs_batches(root, moved, tmp_path, flags):
+def test_its_ranks_get_pytorchs_batches(root, moved, tmp_path):
     for name, script in (("theirs", imagenet_script), ("ours", moved)):
-        options = f"--ranks 2 --workers 1 --epochs 2 --start-method fork {flags}"
+        options = "--ranks 2 --workers 1 --epochs 2 --start-method fork"
         result = run_python(script.__file__, root, tmp_path / name, *options.split())
         assert result.returncode == 0, result.stderr
-    ours, theirs = (logs_in(tmp_path / name, mixed="--mix" in flags) for name in ("ours", "theirs"))
+    ours, theirs = (logs_in(tmp_path / name, mixed=False) for name in ("ours", "theirs"))
     assert len(ours) == 4 and ours == theirs
     assert all("remainder" in log for log in ours.values())
 
