@@ -139,6 +139,19 @@ def test_a_pipe_that_another_release_pickled_is_refused():
         pickle.loads((GOLDEN / "pipe.pickle").read_bytes())
 
 
+def test_a_pickled_dataset_loads_in_its_own_release_only(tmp_path, monkeypatch):
+    (tmp_path / "coco.json").write_text('{"images": [{"id": 1, "file_name": "a.jpg"}]}')
+    coco = hr.datasets.CocoDetection(tmp_path, tmp_path / "coco.json")
+    datasets = [hr.datasets.ImageFolder(DATA / "images.zip"), recipes.opened("n.zip"), coco]
+    # A copy of a copy must be stamped anew.
+    pickles = [pickle.dumps(pickle.loads(pickle.dumps(dataset))) for dataset in datasets]
+    assert [len(pickle.loads(it)) for it in pickles] == [12, 12, 1]
+    monkeypatch.setattr(hr._C, "version", "99.0.0")
+    for it in pickles:
+        with pytest.raises(pickle.UnpicklingError, match=r"and this is 99\.0\.0"):
+            pickle.loads(it)
+
+
 def copy_of(name, tmp_path):
     return shutil.copytree(GOLDEN / name, tmp_path / name)
 

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, SupportsIndex, TypeVar
 from .. import _C, _paths
 from .._errors import DataError
 from ..datapipes._pipe import Chainable, overrides
+from ..datapipes._release import stamped
 from ..transforms._lowering import native_step, native_transform
 from ._coco_targets import checked_keys, target_of
 from ._folder import ImageFolder, default_loader
@@ -95,7 +96,8 @@ class CocoDetection(Chainable):
         return {id: place for place, id in enumerate(self._file.ids())}
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key not in ("_file", "_places")}
+        cached = "_file", "_places"
+        return stamped({key: value for key, value in vars(self).items() if key not in cached})
 
     def _load_image(self, id: Any) -> Any:
         name = self._file.image(self._places[id])["file_name"]

@@ -11,6 +11,7 @@ from typing import Any, SupportsIndex
 
 from .. import _C, _images, _paths
 from ..datapipes._pipe import Chainable, overrides
+from ..datapipes._release import stamped
 from ..transforms._lowering import native_transform
 
 IMG_EXTENSIONS = tuple(f".{extension}" for extension in _C.image_folder_extensions)
@@ -161,6 +162,9 @@ class ImageFolder(Chainable):
         if self.target_transform is not None:
             label = self.target_transform(label)
         return image, label
+
+    def __getstate__(self) -> dict[str, Any]:
+        return stamped(vars(self))
 
     def _native_table(self) -> _C.LabelledFiles | None:
         """None unless each sample is a path and an int."""

@@ -8,6 +8,7 @@ from typing import Any
 
 from .. import _C, _paths
 from .._errors import DataError
+from ..datapipes._arguments import type_name
 from ..datapipes._foreign import mark_as_stream
 from ..datapipes._sources import Scanned
 
@@ -41,11 +42,6 @@ class OpenedDataset(Scanned):
 
 def _size_of(pipe: _C.Pipe) -> int | None:
     return pipe.size() if pipe.has_random_access() else None
-
-
-def _type_name(kind: Any) -> str:
-    """Of a class such as `float` or `np.uint16`, of a NumPy dtype, or of one of ours."""
-    return str(getattr(kind, "__name__", kind)).rpartition(".")[2]
 
 
 def _text(name: str, value: str | None) -> str:
@@ -97,9 +93,9 @@ def open(
         "last_dot": bool(last_dot),
         "delimiter": _text("delimiter", delimiter),
         "header": header,
-        "types": {_text("a column", key): _type_name(kind) for key, kind in (types or {}).items()},
+        "types": {_text("a column", key): type_name(kind) for key, kind in (types or {}).items()},
         "root": b"" if root is None else _paths.encode_all(root)[0],
-        "dtype": "" if dtype is None else _type_name(dtype),
+        "dtype": "" if dtype is None else type_name(dtype),
         "sequence_length": operator.index(sequence_length or 0),
         "stride": operator.index(stride or 0),
     }
