@@ -68,7 +68,9 @@ std::uint64_t private_memory(pid_t pid) {
 }
 
 UniqueFd watch_process(pid_t pid) {
-  return UniqueFd(static_cast<int>(syscall(SYS_pidfd_open, pid, 0)));
+  // The same on x86-64 and Arm. Older headers lack SYS_pidfd_open.
+  constexpr long kPidfdOpen = 434;
+  return UniqueFd(static_cast<int>(syscall(kPidfdOpen, pid, 0)));
 }
 
 std::string describe_end(int status) {

@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/thread_id.h"
 #include "base/url.h"
 #include "datapipes/remote/forking.h"
 
@@ -56,7 +57,7 @@ std::shared_ptr<const Settings> settings() {
   auto& latest = process_wide<Latest>();
   const std::scoped_lock lock(latest.mutex);
   const bool same_options = latest.settings != nullptr && latest.settings->options == now.options;
-  if (same_options && gettid() != getpid()) {
+  if (same_options && thread_id() != getpid()) {
     return latest.settings;
   }
   for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {

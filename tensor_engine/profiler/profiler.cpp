@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/thread_id.h"
 
 namespace hr::profiler {
 namespace {
@@ -66,7 +67,7 @@ void Profiler::start() {
     throw Error("a profiler is running already");
   }
   running_ = true;
-  thread_ = gettid();
+  thread_ = thread_id();
   dispatch::modes().observer = this;
 }
 
@@ -80,7 +81,7 @@ void Profiler::stop() {
   dispatch::modes().observer = nullptr;
   running_ = false;
   // Never locked in a forked child, where the thread that held it may be gone.
-  if (const auto inbox = std::exchange(inbox_, nullptr); inbox && thread_ == gettid()) {
+  if (const auto inbox = std::exchange(inbox_, nullptr); inbox && thread_ == thread_id()) {
     std::ranges::move(inbox->take(), std::back_inserter(events_));
   }
 }

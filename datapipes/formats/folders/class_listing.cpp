@@ -1,7 +1,6 @@
 #include "datapipes/formats/folders/class_listing.h"
 
 #include <fmt/core.h>
-#include <linux/magic.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 
@@ -57,7 +56,8 @@ struct Stamp {
 /// Mounted buckets give their folders mtimes that mean nothing.
 bool stamps_can_be_trusted(const std::string& root) {
   struct statfs status{};
-  return !is_url(root) && ::statfs(root.c_str(), &status) == 0 && status.f_type != FUSE_SUPER_MAGIC;
+  constexpr int kFuse = 0x65735546;  // Older kernel headers lack FUSE_SUPER_MAGIC.
+  return !is_url(root) && ::statfs(root.c_str(), &status) == 0 && status.f_type != kFuse;
 }
 
 std::vector<Folder> walk_if_there(const std::string& top) {
