@@ -5,15 +5,12 @@ from __future__ import annotations
 import math
 import numbers
 import operator
-import os
 import sys
-import warnings
 from collections.abc import Callable
 from typing import Any
 
-from .. import _C
+from .. import _C, _errors
 
-_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # NumPy's numbers call these for their arithmetic.
 _UFUNCS = {"add": "add", "subtract": "sub", "multiply": "mul", "divide": "truediv"}
 _UFUNCS |= {"floor_divide": "floordiv", "remainder": "mod", "power": "pow"}
@@ -25,10 +22,7 @@ class TracerWarning(Warning):
 
 def warn(text: str) -> None:
     """At the line of the user's program that led here."""
-    frame, level = sys._getframe(), 1
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(text, TracerWarning, stacklevel=level)
+    _errors.warn(text, TracerWarning)
 
 
 class TracedNumber:
