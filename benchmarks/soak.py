@@ -33,6 +33,7 @@ from headrace.datapipes import ListDirFiles
 from image_data import write_images
 from memory_cap import run_capped
 
+Loader = hr.DataLoader[Any]
 FILES, BATCH = 2048, 32
 WINDOWS = 5
 RECIPE = T.Compose([T.RandomResizedCrop(224), T.RandomHorizontalFlip(), T.ToTensor()])
@@ -50,7 +51,7 @@ class InPython(hr.datasets.ImageFolder):
         return super().__getitem__(index)
 
 
-def struck(loader: hr.DataLoader, chance: random.Random | None) -> Iterator[Any]:
+def struck(loader: Loader, chance: random.Random | None) -> Iterator[Any]:
     """The faults are far apart, since a sample that ends two workers is blamed for it."""
     faults = {len(loader) // 4: signal.SIGKILL, 3 * len(loader) // 4: signal.SIGSTOP}
     for number, batch in enumerate(loader):
@@ -64,12 +65,12 @@ def resumed(data: Path, epoch: int, chance: random.Random | None) -> Iterator[An
     pipe = members.group_by_key().shuffle(500).decode().map(RECIPE, key="jpg")
     pipe = pipe.to_tuple("jpg", "cls")
     stop = chance.randrange(FILES // BATCH - 1) if chance else None
-    loader = hr.DataLoader(pipe, **COMMON)
+    loader = Loader(pipe, **COMMON)
     loader.set_epoch(epoch)
     for number, batch in enumerate(loader):
         yield batch
         if number == stop:
-            successor = hr.DataLoader(pipe, **COMMON)
+            successor = Loader(pipe, **COMMON)
             successor.load_state_dict(loader.state_dict())
             yield from successor
             return
@@ -79,8 +80,8 @@ class Job:
     def __init__(self, data: Path) -> None:
         self.data = data
         folder = hr.datasets.ImageFolder(data / "folder", RECIPE)
-        self.lasting = hr.DataLoader(folder, persistent_workers=True, **COMMON, **SUPERVISED)
-        self.fresh = hr.DataLoader(InPython(data / "folder", RECIPE), **COMMON, **SUPERVISED)
+        self.lasting = Loader(folder, persistent_workers=True, **COMMON, **SUPERVISED)
+        self.fresh = Loader(InPython(data / "folder", RECIPE), **COMMON, **SUPERVISED)
 
     def round(self, epoch: int, chance: random.Random | None) -> int:
         """A checksum of what was delivered."""
