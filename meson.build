@@ -87,7 +87,8 @@ missing += gloo.found() ? [] : ['libgloo-dev']
 
 # This finds a Boost in an unusual place, but misses one that is only headers, as Debian's is.
 boost = dependency('boost', include_type: 'system', required: false)
-libraries += boost
+# With the flag that meson would add, ccache serves machines of both kinds.
+libraries += boost.found() ? boost : declare_dependency(compile_args: '-DBOOST_ALL_NO_LIB')
 if not cpp.has_header('boost/asio.hpp', dependencies: boost)
   missing += 'libboost-dev'
 endif
