@@ -20,6 +20,27 @@ constexpr std::size_t kMostHeaders = 1000;
 constexpr std::size_t kMostText = std::size_t{32} << 20;
 constexpr std::size_t kStreamBuffer = std::size_t{4} << 20;
 
+/// The file of the authorities that this machine trusts, or null. A wheel's libcurl was built on
+/// another machine, and so its own default may not exist.
+const char* system_authorities([[maybe_unused]] CURL* handle) {
+  const char* built_in = nullptr;
+#if LIBCURL_VERSION_NUM >= 0x075400
+  curl_easy_getinfo(handle, CURLINFO_CAINFO, &built_in);
+#endif
+  for (const char* path : {
+           built_in,
+           "/etc/ssl/certs/ca-certificates.crt",                 // Debian, Ubuntu, Arch
+           "/etc/pki/tls/certs/ca-bundle.crt",                   // RHEL and its kin
+           "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem",  // Fedora
+           "/etc/ssl/ca-bundle.pem",                             // SUSE
+       }) {
+    if (path != nullptr && ::access(path, R_OK) == 0) {
+      return path;
+    }
+  }
+  return nullptr;
+}
+
 bool may_pass(CURLcode code) {
   switch (code) {
     case CURLE_COULDNT_RESOLVE_PROXY:
@@ -161,15 +182,12 @@ void Transfer::set_trust(const UrlParts& url) {
                               "CURL_CA_BUNDLE", "SSL_CERT_FILE"});
   }
   const std::string folder = file.empty() ? settings.variable({"SSL_CERT_DIR"}) : "";
-  if (!file.empty()) {
-    curl_easy_setopt(handle_, CURLOPT_CAINFO, file.c_str());
-  }
+  const char* system = system_authorities(handle_);
+  const char* bundle = file.empty() ? system : file.c_str();
+  curl_easy_setopt(handle_, CURLOPT_CAINFO, bundle);
+  curl_easy_setopt(handle_, CURLOPT_PROXY_CAINFO, system);
   // With a folder too, libcurl would parse the whole file again for each connection.
-  char* bundle = nullptr;
-#if LIBCURL_VERSION_NUM >= 0x075400
-  curl_easy_getinfo(handle_, CURLINFO_CAINFO, &bundle);
-#endif
-  if (!folder.empty() || !file.empty() || bundle != nullptr) {
+  if (!folder.empty() || bundle != nullptr) {
     curl_easy_setopt(handle_, CURLOPT_CAPATH, folder.empty() ? nullptr : folder.c_str());
   }
 }
