@@ -12,6 +12,7 @@ sources += files(
   'launch.cpp',
   'limits.cpp',
   'philox.cpp',
+  'plugin.cpp',
   'png_writer.cpp',
   'protobuf.cpp',
   'recycling.cpp',

@@ -6,7 +6,6 @@ sources += files(
   'map.cpp',
   'parallel.cpp',
   'plan.cpp',
-  'plugin.cpp',
   'simd.cpp',
   'tiles.cpp',
   'vector_math.cpp',

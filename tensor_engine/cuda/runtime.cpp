@@ -1,19 +1,16 @@
 #include "tensor_engine/cuda/runtime.h"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <pthread.h>
 
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cstdlib>
 #include <mutex>
 #include <stdexcept>
 
-#include "base/text.h"
+#include "base/plugin.h"
 #include "tensor_engine/core/layout.h"
-#include "tensor_engine/cpu/plugin.h"
 
 namespace hr::cuda {
 namespace {
@@ -33,18 +30,15 @@ struct Opened {
 };
 
 Opened open_plugin() {
-  const char* given = std::getenv("HEADRACE_CUDA_LIBRARY");
-  const std::string path = given != nullptr && *given != '\0' ? given : cpu::plugin_path("cuda");
-  void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = library == nullptr ? nullptr : ::dlsym(library, kEntryName);
-  if (entry == nullptr) {
+  const PluginEntry entry = find_plugin_entry("cuda", kEntryName);
+  if (entry.address == nullptr) {
     return {.problem = fmt::format(
-                "headrace's CUDA library cannot be loaded: {}. It is built only where nvcc is "
+                "headrace's CUDA plugin cannot be loaded: {}. It is built only where nvcc is "
                 "found. Install headrace again with nvcc on the PATH, or set "
-                "HEADRACE_CUDA_LIBRARY to the library's path",
-                printable(::dlerror()))};
+                "HEADRACE_CUDA_PLUGIN to the plugin's path",
+                entry.problem)};
   }
-  Opened opened{reinterpret_cast<Entry*>(entry)()};
+  Opened opened{reinterpret_cast<Entry*>(entry.address)()};
   if (const Status status = opened.runtime->device_count(opened.count); !status.ok()) {
     return {.problem = status.message};
   }

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "base/plugin.h"
 #include "tensor_engine/api/operators.h"
 #include "tensor_engine/core/layout.h"
-#include "tensor_engine/cpu/plugin.h"
 #include "tensor_engine/cuda/streams.h"
 #include "tensor_engine/dispatch/modes.h"
 #include "tensor_engine/distributed/lanes.h"
@@ -253,8 +253,8 @@ class ProcessGroup::State {
   }
 
   std::unique_ptr<Transport> open(const char* plugin, const char* needed_by) const {
-    auto* const make = reinterpret_cast<MakeTransport*>(
-        cpu::plugin_entry(plugin, "headrace_transport", needed_by));
+    auto* const make =
+        reinterpret_cast<MakeTransport*>(plugin_entry(plugin, "headrace_transport", needed_by));
     const double seconds = std::min(options.timeout.count(), 60.0);
     return std::unique_ptr<Transport>(make({rank, size(), host_, seconds, links_->watch.get()}));
   }

@@ -27,7 +27,7 @@ def pytest_ignore_collect(config):
 
 def pytest_sessionstart(session):
     if not ON_REAL_DEVICE and runs_alone(session.config):
-        os.environ["HEADRACE_CUDA_LIBRARY"] = str(LIBRARY)
+        os.environ["HEADRACE_CUDA_PLUGIN"] = str(LIBRARY)
         os.environ.setdefault("HEADRACE_KERNEL_CACHE", str(LIBRARY.parent / "kernels"))
 
 

@@ -30,7 +30,7 @@ except RuntimeError as error:
 
 
 def run(command, given="", **variables):
-    ours = ("HEADRACE_CUDA_LIBRARY", "HEADRACE_KERNEL_CACHE", "HEADRACE_CACHE", "XDG_CACHE_HOME")
+    ours = ("HEADRACE_CUDA_PLUGIN", "HEADRACE_KERNEL_CACHE", "HEADRACE_CACHE", "XDG_CACHE_HOME")
     environment = {name: value for name, value in os.environ.items() if name not in ours}
     environment |= {name: str(value) for name, value in variables.items()}
     done = subprocess.run(command, input=given, env=environment, capture_output=True, text=True)
@@ -51,7 +51,7 @@ def test_without_a_gpu_cuda_is_not_available_and_says_why():
 
 
 def test_without_the_plugin_it_says_how_to_get_one(tmp_path):
-    said = run([sys.executable, "-c", ASKS_FOR_A_GPU], HEADRACE_CUDA_LIBRARY=tmp_path / "absent.so")
+    said = run([sys.executable, "-c", ASKS_FOR_A_GPU], HEADRACE_CUDA_PLUGIN=tmp_path / "absent.so")
     assert "absent.so" in said
     assert "nvcc" in said
 

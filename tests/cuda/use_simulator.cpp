@@ -13,7 +13,7 @@ namespace {
   Dl_info simulator{};
   ::dladdr(reinterpret_cast<const void*>(&hr_sim_reset), &simulator);
   const std::filesystem::path path = std::filesystem::absolute(simulator.dli_fname);
-  ::setenv("HEADRACE_CUDA_LIBRARY", path.c_str(), 1);
+  ::setenv("HEADRACE_CUDA_PLUGIN", path.c_str(), 1);
   return ::setenv("HEADRACE_KERNEL_CACHE", (path.parent_path() / "kernels").c_str(), 0) == 0;
 }();
 

@@ -35,7 +35,7 @@ def simulated(folder):
     plugin = Path(hr.__file__).parent / "lib/nccl.so"
     return {
         "FAKE_NCCL_FOLDER": folder / "exchange",
-        "HEADRACE_CUDA_LIBRARY": LIBRARY,
+        "HEADRACE_CUDA_PLUGIN": LIBRARY,
         "HEADRACE_KERNEL_CACHE": LIBRARY.parent / "kernels",
         "HEADRACE_NCCL_PLUGIN": shutil.copy(plugin, folder / "headrace/lib"),
     }

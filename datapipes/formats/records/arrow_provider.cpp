@@ -1,60 +1,56 @@
 #include "datapipes/formats/records/arrow_provider.h"
 
-#include <dlfcn.h>
+#include <fmt/core.h>
 
+#include <charconv>
 #include <cstdlib>
-#include <filesystem>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/plugin.h"
 
 namespace hr {
 namespace {
 
-constexpr const char* kPluginName = "libheadrace_arrow.so";
-
 const ArrowProvider* host_provider = nullptr;
 
-/// Looks from the library or program that holds this code, whether it is installed or just built.
-std::string plugin_path() {
-  namespace fs = std::filesystem;
-  std::error_code ignored;
-  Dl_info self{};
-  const bool is_library =
-      ::dladdr(static_cast<const void*>(&host_provider), &self) != 0 && self.dli_fname != nullptr &&
-      fs::path(self.dli_fname).filename().string().find(".so") != std::string::npos;
-  const fs::path folder =
-      fs::canonical(is_library ? self.dli_fname : "/proc/self/exe", ignored).parent_path();
-  for (const char* place : {".", "../plugins", "../lib", "../lib64", "../lib/x86_64-linux-gnu",
-                            "../lib/aarch64-linux-gnu"}) {
-    if (const fs::path path = folder / place / kPluginName;
-        !folder.empty() && fs::exists(path, ignored)) {
-      return path;
+/// The major version of the Arrow that the loader missed, which is 27 for libarrow.so.2700, or 0.
+int missing_version(std::string_view problem) {
+  int number = 0;
+  for (const std::string_view name : {"libarrow.so.", "libparquet.so."}) {
+    if (problem.starts_with(name)) {
+      std::from_chars(problem.begin() + name.size(), problem.end(), number);
     }
   }
-  return kPluginName;
+  return number / 100;
 }
 
-const ArrowProvider& open_plugin(const std::string& path) {
-  void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* entry = library == nullptr ? nullptr : ::dlsym(library, "headrace_arrow_provider_1");
-  if (entry == nullptr) {
-    throw Error(
-        "Parquet and Arrow files need headrace's Arrow plugin, which cannot be loaded: " +
-        printable(::dlerror()) +
-        ". Install Arrow C++ and Parquet (conda-forge's libarrow and libparquet, or pip install "
-        "pyarrow), and build headrace again; or set HEADRACE_ARROW_PLUGIN to the plugin's path.");
+std::string advice(std::string_view problem) {
+  if (const int version = missing_version(problem); version > 0) {
+    return fmt::format(
+        "It was built for Arrow {0}, and works with no other. Run pip install 'pyarrow=={0}.*' "
+        "where headrace is installed, or add the folder of that Arrow's libraries to "
+        "LD_LIBRARY_PATH",
+        version);
   }
-  return *reinterpret_cast<decltype(&headrace_arrow_provider_1)>(entry)();
+  return "Install Arrow C++ and Parquet (conda-forge's libarrow and libparquet, or pip install "
+         "pyarrow), and build headrace again, with --no-build-isolation if pip builds it; or set "
+         "HEADRACE_ARROW_PLUGIN to the plugin's path";
 }
 
 }  // namespace
 
 const ArrowProvider& arrow_provider() {
-  if (const char* path = std::getenv("HEADRACE_ARROW_PLUGIN"); path != nullptr && *path != '\0') {
-    return open_plugin(path);
+  const char* given = std::getenv("HEADRACE_ARROW_PLUGIN");
+  if (host_provider != nullptr && (given == nullptr || *given == '\0')) {
+    return *host_provider;
   }
-  return host_provider != nullptr ? *host_provider : open_plugin(plugin_path());
+  const PluginEntry entry = find_plugin_entry("arrow", "headrace_arrow_provider_1");
+  if (entry.address == nullptr) {
+    throw Error(fmt::format(
+        "Parquet and Arrow files need headrace's Arrow plugin, which cannot be loaded: {}. {}.",
+        entry.problem, advice(entry.problem)));
+  }
+  return *reinterpret_cast<decltype(&headrace_arrow_provider_1)>(entry.address)();
 }
 
 void set_host_arrow_provider(const ArrowProvider& provider) {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
-#include "tensor_engine/cpu/plugin.h"
+#include "base/plugin.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 
 namespace hr::cpu {

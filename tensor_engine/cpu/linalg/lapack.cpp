@@ -7,12 +7,12 @@
 #include <limits>
 #include <numeric>
 
+#include "base/plugin.h"
 #include "tensor_engine/core/layout.h"
 #include "tensor_engine/core/promotion.h"
 #include "tensor_engine/cpu/copy.h"
 #include "tensor_engine/cpu/linalg/error.h"
 #include "tensor_engine/cpu/linalg/lapack_abi.h"
-#include "tensor_engine/cpu/plugin.h"
 #include "tensor_engine/cpu/reduce/lines.h"
 
 namespace hr::cpu {

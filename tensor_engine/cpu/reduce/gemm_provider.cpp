@@ -2,7 +2,7 @@
 
 #include <atomic>
 
-#include "tensor_engine/cpu/plugin.h"
+#include "base/plugin.h"
 #include "tensor_engine/cpu/reduce/gemm_avx512.h"
 
 namespace hr::cpu {
