@@ -26,7 +26,7 @@ add_project_arguments(
 
 # Everything is looked for before anything is refused, so that one apt line is enough.
 missing = []
-libraries = [dependency('threads')]
+libraries = [dependency('threads'), dependency('dl')]
 if not find_program('pkg-config', 'pkgconf', required: false).found()
   missing += 'pkg-config'
 endif
@@ -61,22 +61,13 @@ bzip2 = cpp.find_library('bz2', has_headers: 'bzlib.h', required: false)
 libraries += bzip2
 missing += bzip2.found() ? [] : ['libbz2-dev']
 
-# The static library, so that its symbols can be hidden. Debian keeps the serial build in a folder.
-blis = cpp.find_library(
-  'blis',
-  dirs: ['/usr/lib/@0@-linux-gnu/blis-serial'.format(host_machine.cpu_family())],
-  has_headers: 'blis.h',
-  static: true,
-  required: false,
-)
+# The static libraries, so that their symbols can be hidden. Debian keeps each build in a folder.
+debian = '/usr/lib/@0@-linux-gnu'.format(host_machine.cpu_family())
+blas_dirs = get_option('blas_dirs') + [debian / 'blis-serial', debian / 'lapack']
+blis = cpp.find_library('blis', dirs: blas_dirs, has_headers: 'blis.h', static: true, required: false)
 missing += blis.found() ? [] : ['libblis-serial-dev']
 
-lapack = cpp.find_library(
-  'lapack',
-  dirs: ['/usr/lib/@0@-linux-gnu/lapack'.format(host_machine.cpu_family())],
-  static: true,
-  required: false,
-)
+lapack = cpp.find_library('lapack', dirs: blas_dirs, static: true, required: false)
 missing += lapack.found() ? [] : ['liblapack-dev']
 
 dnnl = cpp.find_library('dnnl', has_headers: 'dnnl.hpp', required: false)
@@ -146,6 +137,7 @@ subdir('cli')
 subdir('plugins')
 if get_option('python')
   subdir('python')
+  subdir('python/launcher')
 endif
 # A wheel has no use for the C++ library, but the tests install it.
 if get_option('tests') or not get_option('python')

@@ -21,7 +21,7 @@ cli_sources = files(
   'verify.cpp',
 )
 
-executable(
+command = executable(
   'headrace',
   cli_sources,
   dependencies: core_dep,

@@ -24,21 +24,6 @@ subdir('dnnl')
 subdir('gloo')
 subdir('lapack')
 subdir('nccl')
-plugins = []
-foreach name, plugin : engine_plugins
-  plugins += plugin
-  if get_option('python')
-    custom_target(
-      input: plugin,
-      output: name + '.so',
-      command: ['cp', '@INPUT@', '@OUTPUT@'],
-      install: true,
-      install_dir: py.get_install_dir() / 'headrace/lib',
-      install_tag: 'python-runtime',
-    )
-  endif
-endforeach
-
 # Apache Arrow is optional. It is taken from pkg-config, or else from inside Python's pyarrow.
 arrow = dependency('parquet', version: '>=17', method: 'pkg-config', include_type: 'system', required: false)
 arrow_folder = arrow.found() ? arrow.get_variable('libdir') : ''
@@ -58,18 +43,35 @@ endif
 summary('Parquet and Arrow without Python', arrow.found(), bool_yn: true)
 
 if arrow.found()
-  plugins += shared_module(
+  arrow_plugin = shared_module(
     'headrace_arrow',
     'arrow.cpp',
     include_directories: includes,
     dependencies: arrow,
     gnu_symbol_visibility: 'hidden',
     override_options: ['optimization=1'],
-    build_rpath: arrow_folder,
+    # The first is for its copy in the Python package, where pyarrow is a neighbour.
+    build_rpath: '$ORIGIN/../../pyarrow:' + arrow_folder,
     install_rpath: arrow_folder,
     install: true,
-    # A wheel has no other folder that its command can find.
-    install_dir: get_option(get_option('python') ? 'bindir' : 'libdir'),
-    install_tag: 'bin',
+    install_tag: 'runtime',
   )
 endif
+
+# What the Python package holds in its folder lib.
+plugins = []
+in_package = {'headrace': command}
+foreach name, plugin : engine_plugins + (arrow.found() ? {'arrow': arrow_plugin} : {})
+  plugins += plugin
+  in_package += {name + '.so': plugin}
+endforeach
+foreach name, target : get_option('python') ? in_package : {}
+  custom_target(
+    input: target,
+    output: name,
+    command: ['cp', '@INPUT@', '@OUTPUT@'],
+    install: true,
+    install_dir: py.get_install_dir() / 'headrace/lib',
+    install_tag: 'python-runtime',
+  )
+endforeach

@@ -51,7 +51,7 @@ def copy_headrace(site: Path) -> None:
     package = Path(found.origin).parent
     if not (package / "lib/cuda.so").exists():
         sys.exit(f"{package} has no CUDA library. Build it with nvcc 13 on the PATH.")
-    unused = shutil.ignore_patterns("__pycache__", "include")
+    unused = shutil.ignore_patterns("__pycache__", "include", "arrow.so", "headrace")
     shutil.copytree(package, site / "headrace", ignore=unused)
 
 

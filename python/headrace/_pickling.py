@@ -40,22 +40,27 @@ class _Pickler(pickle.Pickler):
     reducer_override = staticmethod(_reduce_torch)
 
 
-def _by_value_pickler(file: io.BytesIO, **options: Any) -> pickle.Pickler:
-    import cloudpickle
-
-    pickler: pickle.Pickler = cloudpickle.Pickler(file, **options)
-    return pickler
+def by_value_pickler(failure: Exception) -> Any:
+    """cloudpickle's Pickler class, for what plain pickle refused with `failure`."""
+    try:
+        import cloudpickle
+    except ImportError:
+        raise pickle.PicklingError(
+            f"{failure}. To send a lambda, a local class or a notebook's code to another process, "
+            "run: pip install 'headrace[cloudpickle]'"
+        ) from failure
+    return cloudpickle.Pickler
 
 
 def _dumps(thing: object, keep: Callable[[pickle.PickleBuffer], bool] | None, reset: Any) -> bytes:
     file = io.BytesIO()
     try:
         _Pickler(file, protocol=5, buffer_callback=keep).dump(thing)
-    except (pickle.PicklingError, AttributeError):
+    except (pickle.PicklingError, AttributeError) as failure:
         # A lambda, or a class defined inside a function, cannot be pickled by name.
         reset()
         file = io.BytesIO()
-        _by_value_pickler(file, protocol=5, buffer_callback=keep).dump(thing)
+        by_value_pickler(failure)(file, protocol=5, buffer_callback=keep).dump(thing)
     return file.getvalue()
 
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
 import io
 import mmap
 import os
 import pickle
 import sys
+import types
 from multiprocessing import reduction
 from typing import Any
 
 from .. import _C
+from .._pickling import by_value_pickler
 from .job import Job
 
 
@@ -27,20 +28,23 @@ def _reduce(thing: Any) -> Any:
 
 
 class _ByName(pickle.Pickler):
-    reducer_override = staticmethod(_reduce)
+    def reducer_override(self, thing: Any) -> Any:
+        in_main = isinstance(thing, type | types.FunctionType) and thing.__module__ == "__main__"
+        # What a notebook or `python -c` defines cannot be imported by name.
+        if in_main and not hasattr(sys.modules["__main__"], "__file__"):
+            raise pickle.PicklingError(f"{thing.__qualname__} is not defined in a file")
+        return _reduce(thing)
 
 
 def dumps(job: Job) -> bytes:
-    # What a notebook or `python -c` defines cannot be imported by name.
-    if hasattr(sys.modules["__main__"], "__file__"):
-        with contextlib.suppress(pickle.PicklingError, AttributeError):
-            file = io.BytesIO()
-            _ByName(file, protocol=5).dump(job)
-            return file.getvalue()
+    file = io.BytesIO()
+    try:
+        _ByName(file, protocol=5).dump(job)
+        return file.getvalue()
+    except (pickle.PicklingError, AttributeError) as failure:
+        pickler = by_value_pickler(failure)
 
-    import cloudpickle
-
-    class ByValue(cloudpickle.Pickler):  # type: ignore[misc]
+    class ByValue(pickler):  # type: ignore[misc, valid-type]
         def reducer_override(self, thing: Any) -> Any:
             found = super().reducer_override(thing)
             return _reduce(thing) if found is NotImplemented else found
