@@ -200,9 +200,33 @@ class Choosing(Wrapper):
         return small(V)
 
 
-@pytest.mark.parametrize("kind", [Wrapper, Doubling, Choosing])
+class Gathering:
+    def __init__(self):
+        self.steps = V2.Compose([V2.Resize((12, 12)), V2.PILToTensor()])
+
+    def __call__(self, *inputs):
+        return self.steps(inputs)
+
+
+@pytest.mark.parametrize("kind", [Wrapper, Doubling, Choosing, Gathering])
 def test_a_wrapper_is_looked_through_only_if_it_does_nothing_but_pass_the_image_on(root, kind):
     assert_loads_as_theirs(*both_folders(root / "val", kind()), natively=kind is Wrapper)
+
+
+class WithoutTarget(Wrapper):
+    def __call__(self, image, target):
+        return self.steps(image)
+
+
+def test_a_wrapper_that_ignores_its_second_argument_is_called(root, tmp_path):
+    (tmp_path / "coco.json").write_text('{"images": [{"id": 1, "file_name": "n0/0.JPEG"}]}')
+    wrapper = WithoutTarget()
+    wrapper.steps = V.Compose([V.Resize((12, 12)), V.ToTensor(), lambda image: image.chunk(2)])
+    ours, theirs = (
+        lib.datasets.CocoDetection(root / "val", tmp_path / "coco.json", transforms=wrapper)
+        for lib in (ht, torchvision)
+    )
+    assert_loads_as_theirs(ours, theirs, natively=False)
 
 
 def read_tensor(path):

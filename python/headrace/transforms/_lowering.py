@@ -15,11 +15,17 @@ def _passes_on(self: Any, image: Any) -> Any:
     return self.transform(image)
 
 
+def _form_of(function: Any) -> tuple[object, ...]:
+    # The bytecode is the same if the image is `*args`, or if further arguments are ignored.
+    code = function.__code__
+    return code.co_code, code.co_argcount, code.co_nlocals
+
+
 def _held_by(wrapper: object) -> object:
     """The attribute that a call goes to, if `__call__` is `_passes_on` but for its names."""
     kind = type(wrapper)
     call = inspect.getattr_static(kind, "__call__", None)
-    if not inspect.isfunction(call) or call.__code__.co_code != _passes_on.__code__.co_code:
+    if not inspect.isfunction(call) or _form_of(call) != _form_of(_passes_on):
         return None
     (name,) = call.__code__.co_names
     if hasattr(kind, name) or kind.__getattribute__ is not object.__getattribute__:
