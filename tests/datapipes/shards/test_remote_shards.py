@@ -156,3 +156,24 @@ def test_neighbours_share_requests_on_their_way_into_a_pack(web, tmp_path, worke
     assert rows(web.url) == rows(tmp_path)
     # No two of 32 samples in a row are neighbours.
     assert len(web.requests) < 2000
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_samples_that_wait_to_share_a_request_do_not_move_a_saved_position(web, tmp_path, workers):
+    with hr.ShardWriter(tmp_path / "documents") as writer:
+        for i in range(1500):
+            writer.write({"txt": f"{i:04} "})
+
+    def loader(root):
+        pipe = hr.datasets.open(f"{root}/documents").shuffle(block=16, lanes=8)
+        rows = pipe.filter(lambda text: text[3] != 48, "txt").pack(333, dense=True, eos=0)
+        return hr.DataLoader(rows, 4, num_workers=workers, worker_type="thread")
+
+    expected = [batch["txt"].tolist() for batch in loader(tmp_path)]
+    first = loader(web.url)
+    states = [first.state_dict() for _ in first]
+    assert len(states) == len(expected) > 5
+    for done, state in enumerate(states[:-1], 1):
+        resumed = loader(web.url)
+        resumed.load_state_dict(state)
+        assert [batch["txt"].tolist() for batch in resumed] == expected[done:]
