@@ -221,7 +221,7 @@ class WithoutTarget(Wrapper):
 def test_a_wrapper_that_ignores_its_second_argument_is_called(root, tmp_path):
     (tmp_path / "coco.json").write_text('{"images": [{"id": 1, "file_name": "n0/0.JPEG"}]}')
     wrapper = WithoutTarget()
-    wrapper.steps = V.Compose([V.Resize((12, 12)), V.ToTensor(), lambda image: image.chunk(2)])
+    wrapper.steps = V2.Compose([V2.Resize((12, 12)), V2.PILToTensor(), lambda it: it.chunk(2)])
     ours, theirs = (
         lib.datasets.CocoDetection(root / "val", tmp_path / "coco.json", transforms=wrapper)
         for lib in (ht, torchvision)
