@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <utility>
 
+#include "base/error.h"
 #include "base/text.h"
 #include "datapipes/stages/map.h"
 #include "datapipes/stages/sequence.h"
@@ -32,6 +34,7 @@ class Segmenting final : public Transform {
     Value& field = field_of(row, options_.key);
     const Tensor sequence = sequence_in(field, wanted);
     const std::vector<std::int64_t> tokens = tokens_in(sequence, wanted);
+    check_can_hold_eos(sequence.dtype());
     field = options_.dtype ? tensor_of_tokens(tokens, *options_.dtype, wanted) : sequence;
     std::vector<std::int64_t> lengths = {0};
     for (const std::int64_t token : tokens) {
@@ -47,6 +50,17 @@ class Segmenting final : public Transform {
   bool is_stage() const override { return true; }
 
  private:
+  /// Otherwise no document would ever end, and nothing would say so.
+  void check_can_hold_eos(DType dtype) const {
+    const bool is_signed = kind_of(dtype) == DTypeKind::signed_integer;
+    const std::size_t bits = (8 * item_size(dtype)) - (is_signed ? 1 : 0);
+    const auto magnitude = static_cast<std::uint64_t>(eos_ < 0 ? ~eos_ : eos_);
+    if ((eos_ < 0 && !is_signed) || std::cmp_greater(std::bit_width(magnitude), bits)) {
+      throw DataError(fmt::format("segment() looks for eos={} in field {}, whose {} cannot hold it",
+                                  eos_, quote(options_.key), name_of(dtype)));
+    }
+  }
+
   std::int64_t eos_;
   SegmentOptions options_;
   std::string description_;

@@ -293,6 +293,17 @@ def test_segment_keeps_the_other_fields_and_names_what_it_cannot_take():
         dp.Segmenter([[1]], 2).segment(2)[0]
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.int8, np.uint16, np.int32])
+def test_segment_refuses_an_eos_that_the_tokens_cannot_hold(dtype):
+    least, most = int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)
+    rows = [np.array([least, most, 1], dtype)]
+    assert plain(dp.Segmenter(rows, least)[0])["segment_ids"] == [1, 2, 2]
+    assert plain(dp.Segmenter(rows, most)[0])["segment_ids"] == [1, 1, 2]
+    for eos in least - 1, most + 1:
+        with pytest.raises(hr.DataError, match=f"eos={eos} .* cannot hold"):
+            dp.Segmenter(rows, eos)[0]
+
+
 def test_packed_rows_are_nearly_full():
     lengths = np.random.default_rng(0).integers(1, 300, 4000)
     assert len(list(dp.Packer([bytes(n) for n in lengths], 512))) * 512 < 1.02 * lengths.sum()
