@@ -139,6 +139,19 @@ def test_a_pipe_that_another_release_pickled_is_refused():
         pickle.loads((GOLDEN / "pipe.pickle").read_bytes())
 
 
+class WithSlots(hr.datasets.ImageFolder):
+    __slots__ = ("note",)
+
+
+def test_the_stamp_of_a_pickle_keeps_the_slots_of_a_subclass(tmp_path):
+    (tmp_path / "cat").mkdir()
+    (tmp_path / "cat/0.jpg").touch()
+    dataset = WithSlots(tmp_path)
+    dataset.note = "kept"
+    twin = pickle.loads(pickle.dumps(dataset))
+    assert (twin.note, twin.classes) == ("kept", ["cat"])
+
+
 def test_a_pickled_dataset_loads_in_its_own_release_only(tmp_path, monkeypatch):
     (tmp_path / "coco.json").write_text('{"images": [{"id": 1, "file_name": "a.jpg"}]}')
     coco = hr.datasets.CocoDetection(tmp_path, tmp_path / "coco.json")

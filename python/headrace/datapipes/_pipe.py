@@ -386,8 +386,8 @@ class Stage(DataPipe):
     def _build(self) -> _C.Pipe:
         return self._add(*map(native_of, self._inputs))
 
-    def __getstate__(self) -> dict[str, Any]:
-        return _release.stamped(vars(self))
+    def __getstate__(self) -> Any:
+        return _release.stamped(self, vars(self))
 
 
 def _by_method(source: Any, name: str, *arguments: Any) -> Stage:

@@ -22,6 +22,9 @@ class _Stamp:
         return check, (_C.version,)
 
 
-def stamped(state: dict[str, Any]) -> dict[str, Any]:
-    """The stamp comes first, and so is checked before the rest is loaded."""
-    return {"_release": None} | state | {"_release": _Stamp()}
+def stamped(owner: object, attributes: dict[str, Any]) -> Any:
+    """What `owner.__getstate__` returns: these attributes, and the slots of a user's subclass."""
+    # The stamp comes first, and so is checked before the rest is loaded.
+    state = {"_release": None} | attributes | {"_release": _Stamp()}
+    usual = object.__getstate__(owner)
+    return (state, usual[1]) if isinstance(usual, tuple) else state

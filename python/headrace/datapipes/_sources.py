@@ -25,8 +25,8 @@ class Scanned(DataPipe):
             self._native = self._rebuild()
         return self._native
 
-    def __getstate__(self) -> dict[str, Any]:
-        return stamped(vars(self) | {"_native": None})
+    def __getstate__(self) -> Any:
+        return stamped(self, vars(self) | {"_native": None})
 
 
 class ListDirFiles(Scanned):

@@ -95,9 +95,9 @@ class CocoDetection(Chainable):
     def _places(self) -> dict[Any, int]:
         return {id: place for place, id in enumerate(self._file.ids())}
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> Any:
         cached = "_file", "_places"
-        return stamped({key: value for key, value in vars(self).items() if key not in cached})
+        return stamped(self, {key: value for key, value in vars(self).items() if key not in cached})
 
     def _load_image(self, id: Any) -> Any:
         name = self._file.image(self._places[id])["file_name"]

@@ -163,8 +163,8 @@ class ImageFolder(Chainable):
             label = self.target_transform(label)
         return image, label
 
-    def __getstate__(self) -> dict[str, Any]:
-        return stamped(vars(self))
+    def __getstate__(self) -> Any:
+        return stamped(self, vars(self))
 
     def _native_table(self) -> _C.LabelledFiles | None:
         """None unless each sample is a path and an int."""
