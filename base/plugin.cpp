@@ -44,11 +44,11 @@ std::string path_of(std::string_view name) {
     return given;
   }
   const fs::path folder = own_folder();
+  const bool is_package_command = folder.string().ends_with("/headrace/lib");
   std::string file = fmt::format("libheadrace_{}.so", name);
   for (const std::string& place : {
-           // In the Python package, from the module and from the command.
-           fmt::format("lib/{}.so", name),
-           fmt::format("../../headrace/lib/{}.so", name),
+           // In the Python package.
+           fmt::format("{}{}.so", is_package_command ? "" : "lib/", name),
            // In a prefix, from the library and from the command.
            file,
            "../lib/" + file,

@@ -415,11 +415,14 @@ std::string Transfer::describe(CURLcode code) const {
   if (code == CURLE_PEER_FAILED_VERIFICATION) {
     return printable(error_.data()) + "; to trust your own authority, set ca_file or SSL_CERT_FILE";
   }
+  if (code == CURLE_SSL_CACERT_BADFILE) {
+    return printable(error_.data()) +
+           "; install ca-certificates, or set ca_file or SSL_CERT_FILE to a file of certificates";
+  }
   // Only these details are known not to repeat a URL.
-  const bool detailed = may_pass(code) || code == CURLE_SSL_CACERT_BADFILE;
-  return code == CURLE_OK                ? "the answer ended early"
-         : detailed && error_[0] != '\0' ? printable(error_.data())
-                                         : curl_easy_strerror(code);
+  return code == CURLE_OK                      ? "the answer ended early"
+         : may_pass(code) && error_[0] != '\0' ? printable(error_.data())
+                                               : curl_easy_strerror(code);
 }
 
 }  // namespace hr::remote

@@ -132,3 +132,12 @@ load(lambda number: lambda: number, "fork")
 def test_cloudpickle_is_needed_only_for_what_has_no_name_and_the_error_names_the_extra():
     lines = run(sys.executable, "-c", WITHOUT_CLOUDPICKLE, env=os.environ).splitlines()
     assert lines == ["[1, 2]", "[-3, -6]", *["'headrace[cloudpickle]'"] * 2]
+
+
+def test_with_cloudpickle_a_notebooks_job_may_hold_a_module():
+    code = (
+        "import functools, os, headrace as hr;"
+        "pipe = hr.datapipes.SequenceWrapper(['sep']).map(functools.partial(getattr, os));"
+        "print(*hr.DataLoader(pipe, None, num_workers=1, multiprocessing_context='spawn'))"
+    )
+    assert run(sys.executable, "-c", code, env=os.environ) == "/\n"

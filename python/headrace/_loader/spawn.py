@@ -27,11 +27,15 @@ def _reduce(thing: Any) -> Any:
     return reducer(thing)
 
 
+def _is_interactive() -> bool:
+    """What a notebook or `python -c` defines cannot be imported by name."""
+    return not hasattr(sys.modules["__main__"], "__file__")
+
+
 class _ByName(pickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         in_main = isinstance(thing, type | types.FunctionType) and thing.__module__ == "__main__"
-        # What a notebook or `python -c` defines cannot be imported by name.
-        if in_main and not hasattr(sys.modules["__main__"], "__file__"):
+        if in_main and _is_interactive():
             raise pickle.PicklingError(f"{thing.__qualname__} is not defined in a file")
         return _reduce(thing)
 
@@ -41,7 +45,10 @@ def dumps(job: Job) -> bytes:
     try:
         _ByName(file, protocol=5).dump(job)
         return file.getvalue()
-    except (pickle.PicklingError, AttributeError) as failure:
+    except (pickle.PicklingError, AttributeError, TypeError) as failure:
+        # The last is for a module, a dict's view and the like, which cloudpickle can send.
+        if isinstance(failure, TypeError) and not _is_interactive():
+            raise
         pickler = by_value_pickler(failure)
 
     class ByValue(pickler):  # type: ignore[misc, valid-type]
