@@ -18,6 +18,9 @@ os.environ["PYTHONPATH"] = os.pathsep.join([*_inherited, str(TESTS)])
 # A shell ignores Ctrl-C in a background job, and the tests and their programs would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+# Tests wait for what their programs print, and spawn does not pass `-u` on.
+os.environ["PYTHONUNBUFFERED"] = "1"
+
 # The peers report to nobody, and look for no cloud.
 os.environ.update(AWS_EC2_METADATA_DISABLED="true", HF_HUB_DISABLE_TELEMETRY="1", DO_NOT_TRACK="1")
 

@@ -69,7 +69,7 @@ def takes(at_least, at_most):
 @contextlib.contextmanager
 def program(code, prefix=(), **options):
     """A Python program in a session of its own, with its output on a pipe."""
-    command = [*prefix, sys.executable, "-u", "-c", textwrap.dedent(code)]
+    command = [*prefix, sys.executable, "-c", textwrap.dedent(code)]
     with subprocess.Popen(
         command, stdout=subprocess.PIPE, text=True, start_new_session=True, **options
     ) as process:
