@@ -29,6 +29,8 @@ configure_address() {
   local flags=(-O1 -g1 -D_GLIBCXX_ASSERTIONS -fsanitize=fuzzer-no-link -fno-sanitize-recover=all)
   # For the precompiled header: see tidy_database.py, and ccache's manual.
   flags+=(-D__is_signed=__is_a_signed -Xclang -fno-pch-timestamp)
+  # clang's precompiled header names its clone, so ccache must not hand it to another.
+  unset CCACHE_NOHASHDIR
   CXX="ccache clang++-19" configure build-address -Dpython=false -Dtests=true -Dfuzz=true \
     -Dbuildtype=plain -Db_ndebug=false -Db_sanitize=address,undefined -Db_lundef=false \
     -Dcpp_args="${flags[*]}"
