@@ -226,3 +226,13 @@ def test_the_image_benchmark_prints_every_row(data):
     )
     assert done.returncode == 0, done.stderr
     assert len(re.findall(r"\| (met|MISSED)", done.stdout)) == 10
+
+
+@pytest.mark.long
+def test_a_short_soak_delivers_the_same_batches_and_leaks_no_descriptor(data):
+    """Its exit status also judges speed, which no test does."""
+    options = "--images", data / "folder", "--minutes", 0, "--memory", 0
+    done = run(sys.executable, ROOT / "benchmarks/soak.py", *options)
+    assert "15 epochs; 24 workers replaced" in done.stdout, done.stdout + done.stderr
+    assert "Faults left the batches as they were." in done.stdout
+    assert re.search(r"\| descriptors .*\| flat", done.stdout)
