@@ -1,6 +1,7 @@
 /// Any text, even with a true checksum, is either refused or a state that a loader can start from.
 #include "base/error.h"
 #include "datapipes/codecs/json.h"
+#include "loader/order/order.h"
 #include "loader/resume/state.h"
 #include "tests/datapipes/numbers.h"
 
