@@ -6,6 +6,9 @@ simulated_tests = files('loader_test.cpp', 'runtime_test.cpp')
 cuda_simulator = []
 if nvcc.found() and host_machine.cpu_family() == 'x86_64'
   subdir('simulator')
+  if has_nccl
+    subdir('fake_nccl')
+  endif
   cuda_tests += simulated_tests + files('use_simulator.cpp')
   compile_kernels = executable(
     'compile_kernels',

@@ -1,7 +1,8 @@
 """A GPU's tensors, with a rank for each GPU.
 
 With HEADRACE_TEST_DEVICE=cuda the GPUs and NCCL are real. Otherwise they are the simulator's and
-fake_nccl.cpp, which shows that headrace keeps NCCL's rules as its header states them, and no more.
+tests/cuda/fake_nccl, which shows that headrace keeps NCCL's rules as its header states them, and
+no more.
 """
 
 import os
@@ -20,7 +21,7 @@ from support.processes import takes
 from support.ranks import Ranks
 from support.simulator import BUILD, LIBRARY, ON_REAL_DEVICE
 
-FAKE_NCCL = BUILD / "tests/distributed/libnccl.so.2"
+FAKE_NCCL = BUILD / "tests/cuda/fake_nccl/libnccl.so.2"
 REDUCE = "def work(rank, world): dist.all_reduce(hr.ones(1000).cuda())"
 
 
