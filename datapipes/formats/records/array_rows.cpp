@@ -55,6 +55,14 @@ void read_numbers(const ArrayColumn& column, std::uint64_t row, std::span<std::b
   make_native(target, *column.element.dtype, column.element.big_endian);
 }
 
+/// The processor cannot guess where a shuffled row is. The column is resident.
+void prefetch_row(const ArrayColumn& column, std::uint64_t row, std::size_t size) {
+  const std::uint8_t* start = column.region->resident() + column.start + row * column.row_stride;
+  for (std::size_t at = 0; at < std::min<std::size_t>(size, 1024); at += 64) {
+    __builtin_prefetch(start + at);
+  }
+}
+
 std::int64_t read_label(const ArrayColumn& column, std::uint64_t row) {
   std::array<std::byte, 8> bytes{};
   read_numbers(column, row, std::span(bytes).first(column.element.width));
@@ -262,7 +270,13 @@ class ArrayRows final : public SourceRows {
                                   first.is_label ? DType::int64 : *first.element.dtype, allocator);
     const std::size_t step = tensor.nbytes() / spots.size();
     std::byte* target = tensor.raw_data();
-    for (const auto& [file, row] : spots) {
+    constexpr std::size_t kAhead = 4;
+    const std::size_t stored = first.strides.empty() ? row_bytes(first) : 0;
+    for (std::size_t i = 0; i < spots.size(); ++i) {
+      if (i + kAhead < spots.size()) {
+        prefetch_row(tables_[spots[i + kAhead].part][field], spots[i + kAhead].row, stored);
+      }
+      const auto [file, row] = spots[i];
       const ArrayColumn& column = tables_[file][field];
       if (column.is_label) {
         const std::int64_t label = read_label(column, row);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <unordered_set>
 #include <utility>
 
 #include "base/cancellation.h"
@@ -11,6 +12,7 @@
 #include "datapipes/formats/file_names.h"
 #include "datapipes/formats/records/arrow_ipc.h"
 #include "datapipes/formats/records/arrow_provider.h"
+#include "datapipes/formats/records/arrow_stack.h"
 #include "datapipes/formats/records/arrow_values.h"
 #include "datapipes/formats/records/block_cache.h"
 #include "datapipes/formats/records/bytes.h"
@@ -20,6 +22,7 @@
 #include "datapipes/scans/scan_cache.h"
 #include "datapipes/storage/access.h"
 #include "datapipes/streams/expansion.h"
+#include "value/error_value.h"
 
 namespace hr {
 namespace {
@@ -37,6 +40,16 @@ struct Group {
   /// Where each of `types` stands among the children of a batch.
   std::vector<std::size_t> places;
   std::uint64_t bytes = 0;
+};
+
+struct Row {
+  std::shared_ptr<const Group> group;
+  const ArrowArray& batch;
+  std::int64_t index;
+
+  const ArrowArray& column(std::size_t number) const {
+    return *batch.children[group->places[number]];
+  }
 };
 
 /// Runs `body`, and names `subject()` in what Arrow or our own parsers refuse.
@@ -87,28 +100,38 @@ class TableRows : public SourceRows {
 
   Value get(std::uint64_t index, const Place& /*place*/) const final {
     const Starts::Spot spot = groups_.find(index);
-    const Extent& extent = extents_[spot.part];
-    check_file(extent.file);
-    const auto group = cache_.get<Group>(spot.part, [&] { return load_group(extent); });
-    const Starts::Spot place = group->starts.find(spot.row);
-    const ArrowArray& batch = group->batches[place.part]->array;
-    const std::string& path = source_.paths[extent.file];
+    const std::size_t file = extents_[spot.part].file;
+    check_file(file);
+    const Row row = row_at(spot);
+    const std::string& path = source_.paths[file];
     Dict sample;
-    std::uint64_t room = most_unpacked(group->bytes);
-    sample.reserve(group->types.size());
-    for (std::size_t i = 0; i < group->types.size(); ++i) {
-      const ArrowType& type = group->types[i];
+    std::uint64_t room = most_unpacked(row.group->bytes);
+    sample.reserve(row.group->types.size());
+    for (std::size_t i = 0; i < row.group->types.size(); ++i) {
+      const ArrowType& type = row.group->types[i];
       const auto subject = [&] {
         return fmt::format("column {} in row {} of {}", quote(type.name), files_.find(index).row,
                            quote(path));
       };
       sample.emplace_back(type.name, blaming(subject, [&] {
-                            return arrow_value(type, *batch.children[group->places[i]],
-                                               batch.offset + static_cast<std::int64_t>(place.row),
-                                               path, room);
+                            return arrow_value(type, row.column(i), row.index, path, room);
                           }));
     }
     return sample;
+  }
+
+  Fetched find_all(const List& keys, Allocator* stacks,
+                   const std::function<void(std::int64_t)>& at) const final {
+    try {
+      return {.batch = stacks != nullptr ? stack(keys, *stacks, at) : std::nullopt};
+    } catch (const NetworkError&) {
+      throw;  // Its retries are spent.
+    } catch (const std::exception&) {
+      if (is_interruption(std::current_exception())) {
+        throw;
+      }
+      return {};  // `get` throws it again, for the samples that it concerns.
+    }
   }
 
  protected:
@@ -144,6 +167,11 @@ class TableRows : public SourceRows {
     class_names_ = HubFeature(&features_).class_names(wanted.empty() ? names : wanted);
     Group group;
     blaming(naming(0), [&] { find_columns(schema, group); });
+    if (std::ranges::all_of(group.types, ArrowStack::takes)) {
+      for (const ArrowType& type : group.types) {
+        stacked_names_.push_back(type.name);
+      }
+    }
   }
 
   const ArrowProvider& provider_;
@@ -154,6 +182,52 @@ class TableRows : public SourceRows {
     std::size_t number;
     std::uint64_t rows;
   };
+
+  Row row_at(Starts::Spot spot) const {
+    auto group = cache_.get<Group>(spot.part, [&] { return load_group(extents_[spot.part]); });
+    const Starts::Spot place = group->starts.find(spot.row);
+    const ArrowArray& batch = group->batches[place.part]->array;
+    return {std::move(group), batch, batch.offset + static_cast<std::int64_t>(place.row)};
+  }
+
+  /// Row by row, since the groups of a shuffled batch may not all fit in memory.
+  std::optional<Value> stack(const List& keys, Allocator& allocator,
+                             const std::function<void(std::int64_t)>& at) const {
+    const auto is_index = [this](const Value& key) {
+      return key.kind() == Value::Kind::integer &&
+             static_cast<std::uint64_t>(key.as_int()) < size();
+    };
+    if (stacked_names_.empty() || keys.empty() || !std::ranges::all_of(keys, is_index)) {
+      return std::nullopt;
+    }
+    std::vector<ArrowStack> columns;
+    columns.reserve(stacked_names_.size());
+    for (const std::string& name : stacked_names_) {
+      columns.emplace_back(name, std::ssize(keys), allocator);
+    }
+    std::unordered_set<std::size_t> checked;
+    for (std::int64_t number = 0; const Value& key : keys) {
+      at(number++);
+      const Starts::Spot spot = groups_.find(static_cast<std::uint64_t>(key.as_int()));
+      if (const std::size_t file = extents_[spot.part].file; checked.insert(file).second) {
+        check_file(file);
+      }
+      const Row row = row_at(spot);
+      if (row.group->types.size() != columns.size()) {
+        return std::nullopt;
+      }
+      for (std::size_t i = 0; i < columns.size(); ++i) {
+        if (!columns[i].put(row.group->types[i], row.column(i), row.index)) {
+          return std::nullopt;
+        }
+      }
+    }
+    Dict batch;
+    for (const ArrowStack& column : columns) {
+      batch.emplace_back(column.name(), column.tensor());
+    }
+    return batch;
+  }
 
   void find_columns(const ArrowSchema& schema, Group& group) const {
     const std::vector<std::string> names = names_in(schema);
@@ -189,6 +263,8 @@ class TableRows : public SourceRows {
   Starts groups_;
   Value features_;
   std::vector<std::string> class_names_;
+  /// The columns, if `ArrowStack` takes them all.
+  std::vector<std::string> stacked_names_;
   BlockCache cache_;
 };
 

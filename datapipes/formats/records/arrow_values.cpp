@@ -73,6 +73,21 @@ class Column {
     return {};
   }
 
+  std::optional<std::string_view> numbers(std::int64_t index) const {
+    require(index >= 0 && index < array_.length);
+    if (is_null(index)) {
+      return std::nullopt;
+    }
+    const Span span = items(index);
+    const Column item = child(0);
+    if (item.has_null(span)) {
+      return std::nullopt;
+    }
+    const std::size_t width = item_size(item.type_.dtype);
+    return std::string_view(item.element(1, span.begin, width),
+                            static_cast<std::size_t>(span.size()) * width);
+  }
+
  private:
   Column child(std::size_t number) const {
     return {type_.children[number], *array_.children[number], table_path_, room_};
@@ -279,6 +294,12 @@ class Column {
 Value arrow_value(const ArrowType& type, const ArrowArray& array, std::int64_t index,
                   const std::string& table_path, std::uint64_t& room) {
   return Column(type, array, table_path, room).value(index);
+}
+
+std::optional<std::string_view> arrow_numbers(const ArrowType& type, const ArrowArray& array,
+                                              std::int64_t index) {
+  std::uint64_t no_room = 0;
+  return Column(type, array, {}, no_room).numbers(index);
 }
 
 }  // namespace hr

@@ -3,6 +3,7 @@ sources += files(
   'arrow_ipc.cpp',
   'arrow_provider.cpp',
   'arrow_rows.cpp',
+  'arrow_stack.cpp',
   'arrow_types.cpp',
   'arrow_values.cpp',
   'block_cache.cpp',

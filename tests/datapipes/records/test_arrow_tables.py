@@ -111,6 +111,75 @@ def test_lists_of_numbers_are_tensors(tmp_path, form):
     assert isinstance(sample["ragged"], list) and plain(sample["ragged"]) == [[1], [2]]
 
 
+NUMBERS = [part for part in SCALARS if pa.types.is_primitive(part[0]) and part[0] != pa.null()]
+
+
+@st.composite
+def number_columns(draw, count):
+    """Most can be stacked. Some have a null, or lists of two lengths."""
+    kind, item = draw(st.sampled_from(NUMBERS))
+    length, flaw = draw(st.integers(0, 3)), draw(st.integers(0, 9))
+    item = item | st.none() if flaw == 0 else item
+    lists = st.lists(item, min_size=length, max_size=length + (flaw == 1))
+    kinds = [(kind, item), (pa.list_(kind), lists), (pa.large_list(kind), lists)]
+    kinds += [(pa.list_(kind, length), lists)] if length > 0 and flaw != 1 else []
+    kind, values = draw(st.sampled_from(kinds))
+    return pa.array(draw(st.lists(values, min_size=count, max_size=count)), kind)
+
+
+def outcome(dataset, batches, **options):
+    try:
+        return [
+            [
+                (name, getattr(x, "dtype", None), getattr(x, "shape", None), plain(x))
+                for name, x in batch.items()
+            ]
+            for batch in hr.DataLoader(dataset, batch_sampler=batches, **options)
+        ]
+    except hr.CollateError:
+        return "refused"
+
+
+@FORMS
+@settings(max_examples=100, suppress_health_check=list(HealthCheck))
+@given(st.data())
+def test_a_batch_is_the_collation_of_its_rows(tmp_path_factory, form, data):
+    first = pa.table({name: data.draw(number_columns(5)) for name in "xy"})
+    other = pa.table({"x": data.draw(number_columns(5)), "y": first["y"]})
+    second = data.draw(st.sampled_from([first, first, first.select(["y", "x"]), other]))
+    paths = [write(tmp_path_factory.mktemp("table"), table, form) for table in (first, second)]
+    dataset = hr.datasets.open(paths)
+    batches = [data.draw(st.lists(st.integers(-1, 9), min_size=1, max_size=6))]
+    # The loader would recognise default_collate itself, and take the same short cut.
+    expected = outcome(dataset, batches, collate_fn=lambda samples: hr.default_collate([*samples]))
+    assert outcome(dataset, batches) == expected
+
+
+@FORMS
+def test_shuffled_batches_of_numbers_are_the_tables_rows(tmp_path, form):
+    tokens = np.arange(200, dtype="int16").reshape(50, 4)
+    table = pa.table({"tokens": list(tokens), "id": pa.array(range(50), pa.uint8())})
+    dataset = hr.datasets.open(write(tmp_path, table, form))
+    batches = list(hr.DataLoader(dataset, batch_size=16, shuffle=True, seed=0, num_workers=2))
+    assert sorted(i for batch in batches for i in batch["id"].tolist()) == [*range(50)]
+    for batch in batches:
+        assert batch["id"].dtype == hr.int64
+        assert same_array(batch["tokens"], tokens[batch["id"].tolist()])
+
+
+def test_a_damaged_row_group_costs_a_batch_only_its_own_rows(tmp_path):
+    path = write(tmp_path, pa.table({"id": range(9)}), "parquet", write_page_checksum=True)
+    chunk = pq.ParquetFile(path).metadata.row_group(1).column(0)
+    content = bytearray(path.read_bytes())
+    content[chunk.dictionary_page_offset + chunk.total_compressed_size - 1] ^= 1
+    path.write_bytes(content)
+    with pytest.raises(hr.DataError, match="row group 1") as caught:
+        list(hr.DataLoader(hr.datasets.open(path), batch_size=9))
+    assert "row 3" in str(caught.value)
+    [batch] = hr.DataLoader(hr.datasets.open(path), batch_size=9, on_error="skip")
+    assert batch["id"].tolist() == [0, 1, 2, 6, 7, 8]
+
+
 def test_rarer_types(tmp_path):
     long = "more than twelve bytes"
     columns = {
@@ -276,6 +345,15 @@ def test_a_parquet_file_that_is_replaced_while_in_use_is_refused(tmp_path):
     write(tmp_path, pa.table({"id": range(10, 16)}), "parquet")
     with pytest.raises(hr.DataError, match="a.parquet' has changed since it was opened"):
         dataset[5]
+
+
+def test_a_mapped_file_that_shrinks_fails_a_batch_of_numbers(tmp_path):
+    path = write(tmp_path, pa.table({"id": range(9000)}), "stream", group=9000)
+    dataset = hr.datasets.open(path)
+    assert dataset[0] == {"id": 0}
+    path.write_bytes(b"")
+    with pytest.raises(hr.DataError, match="shrank"):
+        list(hr.DataLoader(dataset, batch_size=9000))
 
 
 def test_a_mapped_file_that_shrinks_is_an_error(tmp_path):
