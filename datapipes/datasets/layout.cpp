@@ -84,6 +84,7 @@ std::vector<Layout> parts_of(const Paths& patterns, const OpenOptions& options) 
   // Once one remote path has been a file, so are all those that end alike.
   std::set<std::string> remote_files;
   for (const std::string& pattern : patterns) {
+    refuse_command(pattern);
     const bool literal = !is_url(pattern) && path_exists(pattern);
     for (std::string& path : literal ? Paths{pattern} : expand_braces(pattern)) {
       check_cancelled();

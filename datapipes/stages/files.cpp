@@ -121,6 +121,7 @@ std::vector<std::string> expand_paths(const std::vector<std::string>& patterns) 
   };
   std::vector<std::string> paths;
   for (const std::string& pattern : patterns) {
+    refuse_command(pattern);
     for (std::string& path :
          is_pattern(pattern, "{") ? expand_braces(pattern) : std::vector{pattern}) {
       check_cancelled();

@@ -116,6 +116,20 @@ def test_what_cannot_be_recognised_says_what_was_looked_for(tmp_path):
         hr.datasets.open(tmp_path, "xls")
 
 
+@pytest.mark.parametrize("source", [hr.datasets.open, hr.datapipes.ListDirFiles])
+@pytest.mark.parametrize("shard", ["a.tar", "{0..1}.tar", "*.tar"])
+def test_a_command_in_webdatasets_form_is_refused_with_a_remedy(source, shard):
+    with pytest.raises(ValueError, match="runs no commands. Give the URL itself") as caught:
+        list(source(f"pipe:fetch --token secret s3://bucket/{shard} -"))
+    assert "secret" not in str(caught.value)
+
+
+def test_a_file_may_be_named_as_such_a_command_is(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_shards(tmp_path, ["pipe:a.tar"])
+    assert origins(hr.datasets.open("pipe:a.tar")) == ["pipe:a.tar"]
+
+
 def test_a_missing_or_ruined_shard_is_named(tmp_path):
     write_shards(tmp_path, ["0.tar"])
     for pattern, name in {"{0..1}.tar": "1.tar", "*.tgz": "tgz", "nowhere": "nowhere"}.items():
