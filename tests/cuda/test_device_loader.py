@@ -32,12 +32,14 @@ LEFT_OUT = {
     "test_the_demo_streams_and_learns_the_users_images_or_its_own": NOT_BUNDLED,
     "test_the_cpp_example_streams_the_same_batches_as_python": NOT_BUNDLED,
     "test_the_image_benchmark_prints_every_row": NOT_BUNDLED,
+    "test_a_short_soak_delivers_the_same_batches_and_leaks_no_descriptor": NOT_BUNDLED,
 }
 
 # What a file or a test needs that the bundle lacks. A GPU's machine may have it.
 PEERS = {
     "test_hugging_face": ("datasets", "transformers"),
     "test_main_job": ("torchvision", "webdataset"),
+    "test_moving_over": ("torchvision", "webdataset"),
     "test_remote_loading": ("boto3", "xxhash"),
     "test_result_types": ("torchvision",),
     "test_resume_lightning": ("lightning",),

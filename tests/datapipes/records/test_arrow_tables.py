@@ -176,7 +176,8 @@ def test_a_damaged_row_group_costs_a_batch_only_its_own_rows(tmp_path):
     with pytest.raises(hr.DataError, match="row group 1") as caught:
         list(hr.DataLoader(hr.datasets.open(path), batch_size=9))
     assert "row 3" in str(caught.value)
-    [batch] = hr.DataLoader(hr.datasets.open(path), batch_size=9, on_error="skip")
+    with pytest.warns(UserWarning, match="left out sample [345]"):
+        [batch] = hr.DataLoader(hr.datasets.open(path), batch_size=9, on_error="skip")
     assert batch["id"].tolist() == [0, 1, 2, 6, 7, 8]
 
 
