@@ -22,12 +22,10 @@ Tensor gather_rows(const Tensor& table, std::span<const std::int64_t> indices,
   const auto step = table.strides()[0] * static_cast<std::int64_t>(item_size(table.dtype()));
   const std::byte* rows = table.raw_data();
   std::byte* target = batch.raw_data();
-  // The processor cannot guess where a shuffled row is, so it is told a little ahead.
   constexpr std::size_t kAhead = 2;
-  const std::size_t hinted = std::min<std::size_t>(size, 1024);
   for (std::size_t i = 0; i < indices.size(); ++i) {
-    for (std::size_t at = 0; i + kAhead < indices.size() && at < hinted; at += 64) {
-      __builtin_prefetch(rows + indices[i + kAhead] * step + at);
+    if (i + kAhead < indices.size()) {
+      prefetch_row(rows + indices[i + kAhead] * step, size);
     }
     std::memcpy(target + i * size, rows + indices[i] * step, size);
   }

@@ -4,7 +4,6 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <stdexcept>
 
 #include "base/error.h"
 #include "datapipes/remote/backend.h"
@@ -15,15 +14,6 @@ namespace hr {
 
 bool is_url(std::string_view path) {
   return !scheme_of(path).empty();
-}
-
-void refuse_command(const std::string& path) {
-  // The command is not repeated, since it may hold a token.
-  if (struct stat status{}; path.starts_with("pipe:") && ::stat(path.c_str(), &status) != 0) {
-    throw std::invalid_argument(
-        "a source starts with 'pipe:', but headrace runs no commands. Give the URL itself, such as "
-        "'s3://bucket/train-{000..127}.tar', or send the command's output to stdin and read '-'.");
-  }
 }
 
 FileStatus status_of(const std::string& path) {

@@ -22,9 +22,6 @@ FileStatus status_of(const std::string& path);
 /// Whether `path` is stdin ("-") or a named pipe, which can be read only once.
 bool is_pipe(const std::string& path);
 
-/// Throws std::invalid_argument for one of WebDataset's "pipe:" commands, which are never run.
-void refuse_command(const std::string& path);
-
 /// Whether a FileReader reads it in place. A pipe, or a server without ranges, gives only a
 /// stream.
 bool can_seek(const File& file);

@@ -245,6 +245,15 @@ bool path_exists(const std::string& path) {
   return path == "-" || ::stat(path.c_str(), &status) == 0;
 }
 
+void refuse_command(const std::string& path) {
+  // The command is not repeated, since it may hold a token.
+  if (path.starts_with("pipe:") && (is_url(path) || !path_exists(path))) {
+    throw std::invalid_argument(
+        "a source starts with 'pipe:', but headrace runs no commands. Give the URL itself, such as "
+        "'s3://bucket/train-{000..127}.tar', or send the command's output to stdin and read '-'.");
+  }
+}
+
 bool is_folder(const std::string& path) {
   if (is_url(path)) {
     return is_remote_folder(path);

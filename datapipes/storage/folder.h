@@ -50,6 +50,9 @@ std::string absolute_path(const std::string& path);
 
 /// False too where a server will not say, as S3 will not to those who may not list the bucket.
 bool path_exists(const std::string& path);
+
+/// Throws std::invalid_argument for one of WebDataset's "pipe:" commands, which are never run.
+void refuse_command(const std::string& path);
 bool is_folder(const std::string& path);
 
 }  // namespace hr

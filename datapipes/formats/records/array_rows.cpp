@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "collate/gather.h"
 #include "datapipes/formats/records/bytes.h"
 #include "datapipes/formats/records/elements.h"
 #include "datapipes/formats/records/rows.h"
@@ -53,14 +54,6 @@ void copy_row(const ArrayColumn& column, std::uint64_t row, std::span<std::byte>
 void read_numbers(const ArrayColumn& column, std::uint64_t row, std::span<std::byte> target) {
   copy_row(column, row, target);
   make_native(target, *column.element.dtype, column.element.big_endian);
-}
-
-/// The processor cannot guess where a shuffled row is. The column is resident.
-void prefetch_row(const ArrayColumn& column, std::uint64_t row, std::size_t size) {
-  const std::uint8_t* start = column.region->resident() + column.start + row * column.row_stride;
-  for (std::size_t at = 0; at < std::min<std::size_t>(size, 1024); at += 64) {
-    __builtin_prefetch(start + at);
-  }
 }
 
 std::int64_t read_label(const ArrayColumn& column, std::uint64_t row) {
@@ -274,7 +267,9 @@ class ArrayRows final : public SourceRows {
     const std::size_t stored = first.strides.empty() ? row_bytes(first) : 0;
     for (std::size_t i = 0; i < spots.size(); ++i) {
       if (i + kAhead < spots.size()) {
-        prefetch_row(tables_[spots[i + kAhead].part][field], spots[i + kAhead].row, stored);
+        const Starts::Spot later = spots[i + kAhead];
+        const ArrayColumn& from = tables_[later.part][field];
+        prefetch_row(from.region->resident() + from.start + later.row * from.row_stride, stored);
       }
       const auto [file, row] = spots[i];
       const ArrayColumn& column = tables_[file][field];
